@@ -1,0 +1,117 @@
+//! `glprof devices`.
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::destination::Destination;
+use super::measuring::cache_folder;
+use super::worker::{self, Launch, Message, Task};
+use crate::gl::{self, Bench, ContextRequest, Counter, DeviceChoice, Display, Profile};
+use crate::profile::{Timing, calibrate};
+
+/// List the EGL devices, with their GL versions, timing methods and counters
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  glprof devices
+  GALLIUM_DRIVER=softpipe glprof devices --format json")]
+pub struct Arguments {
+    /// Only this device: a number, part of a name, or surfaceless
+    #[arg(long)]
+    device: Option<DeviceChoice>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Device {
+    renderer: String,
+    /// The `GL_VERSION` of each profile that it has.
+    versions: Vec<String>,
+    timing: Timing,
+    pub counters: Vec<Counter>,
+}
+
+/// Runs in a worker, since it loads the driver.
+pub fn examine(choice: &DeviceChoice) -> Result<Device, gl::Error> {
+    let display = Display::open(choice)?;
+    let requests =
+        [(Profile::Compatibility, (1, 0)), (Profile::Core, (3, 2)), (Profile::Es, (1, 0)), (Profile::Es, (2, 0))];
+    let benches = requests
+        .into_iter()
+        .filter_map(|(profile, version)| Bench::new(&display, ContextRequest { profile, version }).ok());
+    let versions = benches.map(|bench| bench.driver.capabilities.release.clone()).collect();
+    let bench = Bench::any(&display)?;
+    Ok(Device {
+        renderer: bench.driver.capabilities.renderer.clone(),
+        versions,
+        timing: calibrate(&bench, cache_folder().as_deref()).timing,
+        counters: bench.driver.counters(),
+    })
+}
+
+pub fn query(choice: DeviceChoice) -> Result<Device> {
+    let mut found = None;
+    let ending = worker::run(&Task::Examine(choice), &Launch::default(), &mut |message, _| {
+        if let Message::Device(device) = message {
+            found = Some(device);
+        }
+        Ok(())
+    })?;
+    match found {
+        Some(device) => Ok(device),
+        None => bail!("{}", ending.failure.unwrap_or_default()),
+    }
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let out = Destination::open(self.output.as_deref(), &[])?;
+        let choices: Vec<_> = match self.device {
+            Some(choice) => vec![("chosen".to_owned(), String::new(), choice)],
+            None => {
+                let listed = gl::device_names()
+                    .into_iter()
+                    .enumerate()
+                    .map(|(index, name)| (index.to_string(), name, DeviceChoice::Index(index)));
+                listed.chain([("surfaceless".into(), "platform".into(), DeviceChoice::Surfaceless)]).collect()
+            }
+        };
+        let mut devices: Vec<_> = choices.into_iter().map(|(key, name, choice)| (key, name, query(choice))).collect();
+        if devices.iter().all(|device| device.2.is_err()) {
+            return devices.remove(0).2.map(drop);
+        }
+        let (mut text, mut json) = (String::new(), Vec::new());
+        for (key, name, device) in devices {
+            match &device {
+                Err(error) => writeln!(text, "{key}: {name}: not usable: {error:#}")?,
+                Ok(device) => {
+                    writeln!(text, "{key}: {name}: {}", device.renderer)?;
+                    device.versions.iter().try_for_each(|version| writeln!(text, "    version   {version}"))?;
+                    writeln!(text, "    timing    {}", device.timing.description())?;
+                    for group in device.counters.chunk_by(|one, other| one.group == other.group) {
+                        let names: Vec<_> = group.iter().map(|counter| counter.name.as_str()).collect();
+                        writeln!(text, "    counters  {}: {}", group[0].group, names.join(", "))?;
+                    }
+                }
+            }
+            let error = device.as_ref().err().map(|error| format!("{error:#}"));
+            json.push(serde_json::json!({ "device": key, "name": name, "driver": device.ok(), "error": error }));
+        }
+        out.finish(match self.format {
+            Format::Text => text,
+            Format::Json => serde_json::to_string_pretty(&json)? + "\n",
+        })
+    }
+}

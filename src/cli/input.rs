@@ -1,0 +1,80 @@
+//! A trace named on the command line: a file, or `-` for standard input.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use md5::{Digest, Md5};
+
+use crate::profile::TraceIdentity;
+use crate::trace::Reader;
+
+pub struct Input {
+    pub name: String,
+    original: File,
+    /// A pipe's contents, once they are needed twice.
+    copy: OnceCell<File>,
+}
+
+/// Opens a file again, with a position of its own, even if it has no name.
+pub fn reopen(file: &File) -> io::Result<File> {
+    File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let file = match name.as_str() {
+            "-" => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+            _ => File::open(path),
+        };
+        let file = file.with_context(|| format!("cannot open {name}"))?;
+        ensure!(!file.metadata()?.is_dir(), "{name} is a folder");
+        Ok(Self { name, original: file, copy: OnceCell::new() })
+    }
+
+    fn source(&self) -> &File {
+        self.copy.get().unwrap_or(&self.original)
+    }
+
+    /// `None` for a pipe.
+    pub fn length(&self) -> Option<u64> {
+        self.source().metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+    }
+
+    /// Copies a pipe to a temporary file, so that it can be read more than once.
+    pub fn spool(&self) -> Result<()> {
+        if self.length().is_none() {
+            let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
+            io::copy(&mut &self.original, &mut copy).with_context(|| format!("cannot copy {}", self.name))?;
+            self.copy.get_or_init(|| copy);
+        }
+        Ok(())
+    }
+
+    /// The file from its start. A pipe can be had only once.
+    pub fn file(&self) -> Result<File> {
+        Ok(if self.length().is_some() { reopen(self.source())? } else { self.source().try_clone()? })
+    }
+
+    pub fn reader(&self) -> Result<Reader> {
+        Reader::new(self.file()?).with_context(|| self.name.clone())
+    }
+
+    pub fn identity(&self) -> TraceIdentity {
+        let ends = self.length().and_then(|length| {
+            let mut part = vec![0; length.min(1 << 16) as usize];
+            let mut hash = Md5::new();
+            for offset in [0, length - part.len() as u64] {
+                self.source().read_exact_at(&mut part, offset).ok()?;
+                hash.update(&part);
+            }
+            Some(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+        });
+        TraceIdentity { file: self.name.clone(), file_bytes: self.length(), ends_md5: ends, program: None }
+    }
+}

@@ -1,0 +1,131 @@
+//! The options that mean the same in every command that replays.
+
+use std::env;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::input::Input;
+use super::session::Session;
+use crate::gl::{DeviceChoice, Size};
+use crate::profile::{self, Detail, Measures, ShaderCache, Timing};
+use crate::replay::{self, FrameEnd, FrameRange, Samples};
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Replaying")]
+pub struct Replaying {
+    /// The EGL device: a number or part of a name from `glprof devices`, or surfaceless
+    #[arg(long)]
+    pub device: Option<DeviceChoice>,
+    /// Measure only these frames. Earlier ones are replayed unmeasured
+    #[arg(long, value_name = "A-B")]
+    pub frames: Option<FrameRange>,
+    /// What ends a frame, for programs that never swap
+    #[arg(long, value_enum, value_name = "CALL", default_value_t)]
+    frame_end: FrameEnd,
+    /// The size of every window, in place of what the trace suggests
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// Samples of every window: a number, recorded, or requested (only if an attribute list asked)
+    #[arg(long, value_name = "N")]
+    pub samples: Option<Samples>,
+    /// Replay the last frame N more times; without N, until interrupted
+    #[arg(long = "loop", value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "-1")]
+    pub repeats: Option<i64>,
+    /// Decode the measured frames into memory first, so that no decoding falls within them
+    #[arg(long)]
+    preload: bool,
+    /// Control the driver's shader cache, in a private folder
+    #[arg(long, value_enum, value_name = "STATE")]
+    pub shader_cache: Option<ShaderCache>,
+    /// Use this timing method, and not the one that is found to work
+    #[arg(long, value_enum, value_name = "METHOD")]
+    timing: Option<Timing>,
+    /// Give up on a call after this long; 0 never does
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+#[derive(Clone, clap::Args)]
+#[command(next_help_heading = "Measuring")]
+pub struct Measuring {
+    /// What gets a record, besides each frame
+    #[arg(long, value_enum, default_value_t)]
+    pub detail: Detail,
+    /// What to measure
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', default_value = "gpu,cpu,pixels")]
+    measure: Vec<Measure>,
+    /// Counters or groups of them from `glprof devices`, or all
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    counters: Vec<String>,
+    /// Replay N times, and give each record its median and spread
+    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..=200))]
+    pub runs: u32,
+    #[command(flatten)]
+    pub replaying: Replaying,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Measure {
+    Gpu,
+    Cpu,
+    Pixels,
+    Memory,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    text.parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("expected a number of seconds")
+}
+
+/// Where the outcome of checking the timing methods is kept.
+pub fn cache_folder() -> Option<PathBuf> {
+    let base = env::var_os("XDG_CACHE_HOME").filter(|base| !base.is_empty()).map(PathBuf::from);
+    Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("glprof"))
+}
+
+impl Replaying {
+    /// A session that measures nothing yet.
+    pub fn session<'a>(&self, input: &'a Input) -> Session<'a> {
+        let replay = replay::Options {
+            device: self.device.clone().unwrap_or_default(),
+            size: self.size,
+            samples: self.samples.unwrap_or_default(),
+            frame_end: self.frame_end,
+            frames: self.frames.unwrap_or_default(),
+            preload: self.preload,
+            repeats: self.repeats.map_or(0, |repeats| repeats.try_into().unwrap_or(u64::MAX)),
+            ..Default::default()
+        };
+        let profile = profile::Options {
+            detail: Detail::Frame,
+            timing: self.timing,
+            cache: cache_folder(),
+            ..Default::default()
+        };
+        let mut session = Session::new(input, replay, profile);
+        session.timeout = Some(self.timeout).filter(|timeout| !timeout.is_zero());
+        session.shader_cache = self.shader_cache.unwrap_or_default();
+        session
+    }
+}
+
+impl Measuring {
+    pub fn session<'a>(&self, input: &'a Input) -> Session<'a> {
+        let mut session = self.replaying.session(input);
+        let has = |measure| self.measure.contains(&measure);
+        let per_call = self.detail > Detail::Frame;
+        session.profile.measures = Measures {
+            gpu: has(Measure::Gpu),
+            cpu: has(Measure::Cpu),
+            pixels: has(Measure::Pixels) && per_call,
+            memory: has(Measure::Memory) && per_call,
+        };
+        session.profile.detail = self.detail;
+        session.profile.counters = self.counters.clone();
+        session.replay.threaded_driver = self.detail <= Detail::Pass;
+        session.runs = self.runs;
+        session
+    }
+}

@@ -1,0 +1,223 @@
+//! What the registry says about a command.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::generated::COMMANDS;
+use super::thunk::{EntryPoint, Slots, Thunk};
+
+#[derive(Debug)]
+pub struct Command {
+    pub name: &'static str,
+    pub parameters: &'static [Parameter],
+    /// The class of the object that it returns.
+    pub result: Option<Class>,
+    alias: Option<&'static str>,
+    providers: &'static str,
+    thunk: Thunk,
+}
+
+/// A command's place in the table. That changes with the registry, so files get its name.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CommandId(u16);
+
+impl Serialize for CommandId {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => serializer.serialize_str(self.name()),
+            false => serializer.serialize_u16(self.0),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for CommandId {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let found = match deserializer.is_human_readable() {
+            true => Self::find(&Cow::<str>::deserialize(deserializer)?),
+            false => Some(Self(u16::deserialize(deserializer)?)).filter(|id| id.index() < COMMANDS.len()),
+        };
+        found.ok_or_else(|| de::Error::custom("unknown GL function"))
+    }
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    pub name: &'static str,
+    /// The type of the value, or of what it points to.
+    pub base: Type,
+    pub shape: Shape,
+    pub class: Option<Class>,
+    pub length: Length,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    Void,
+    Char,
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F32,
+    F64,
+    /// As wide as a pointer.
+    Size,
+    Sync,
+    /// A callback, or a handle from another API.
+    Opaque,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Value,
+    In,
+    Out,
+    InPointers,
+    OutPointers,
+}
+
+/// How many elements a pointer stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Length {
+    Unstated,
+    Fixed(u8),
+    /// The value of the parameter at this position, times a factor.
+    Counted(u8, u8),
+    /// It depends on the `pname` parameter.
+    ByName,
+}
+
+/// A space of object names. Shaders and programs are one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Class {
+    Buffer,
+    Texture,
+    Renderbuffer,
+    Sampler,
+    Program,
+    Sync,
+    BindlessHandle,
+    Framebuffer,
+    VertexArray,
+    Query,
+    Pipeline,
+    TransformFeedback,
+    Fence,
+}
+
+impl Class {
+    pub const COUNT: usize = Self::Fence as usize + 1;
+
+    /// Whether the contexts of a share group have these objects in common.
+    #[inline]
+    pub fn is_shared(self) -> bool {
+        (self as usize) < Self::Framebuffer as usize
+    }
+}
+
+impl Type {
+    pub fn size(self) -> usize {
+        match self {
+            Self::Void | Self::Char | Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 => 8,
+            Self::Size | Self::Sync | Self::Opaque => size_of::<usize>(),
+        }
+    }
+}
+
+impl CommandId {
+    pub fn find(name: &str) -> Option<Self> {
+        let index = COMMANDS.binary_search_by_key(&name, |command| command.name);
+        index.ok().map(|index| Self(index as u16))
+    }
+
+    pub fn all() -> impl ExactSizeIterator<Item = Self> {
+        (0..COMMANDS.len() as u16).map(Self)
+    }
+
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    #[inline]
+    pub fn name(self) -> &'static str {
+        self.command().name
+    }
+
+    #[inline]
+    pub fn command(self) -> &'static Command {
+        &COMMANDS[self.index()]
+    }
+}
+
+impl Command {
+    /// The versions and extensions that have it, by their registry names.
+    pub fn providers(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.providers.split_whitespace()
+    }
+
+    /// The name without its vendor suffix.
+    pub fn stem(&self) -> &'static str {
+        const SUFFIXES: &str = "ARB EXT KHR OES NVX NV AMD ATI APPLE ANGLE IBM IMG INTEL MESA OVR \
+                                QCOM SGIS SGIX SGI SUNX SUN GREMEDY HP INGR PGI 3DFX";
+        let mut stems = SUFFIXES.split(' ').filter_map(|suffix| self.name.strip_suffix(suffix));
+        stems.next().unwrap_or(self.name)
+    }
+
+    /// The other commands that do the same with the same arguments, the core one first.
+    pub(super) fn equivalents(&self) -> impl Iterator<Item = &'static Self> {
+        // The registry lists no alias where only the rules for errors differ, as in GLES 1's
+        // framebuffer objects.
+        let root = |command: &Self| command.alias.unwrap_or(command.stem());
+        let types = |command: &Self| command.parameters.iter().map(|each| (each.base, each.shape));
+        let name = root(self);
+        let core = CommandId::find(name).map(CommandId::command);
+        let siblings = COMMANDS
+            .iter()
+            .filter(move |other| (other.alias.is_some() || other.name.starts_with(name)) && root(other) == name);
+        core.into_iter().chain(siblings).filter(move |other| types(other).eq(types(self)))
+    }
+
+    pub fn position(&self, parameter: &str) -> Option<usize> {
+        self.parameters.iter().position(|each| each.name == parameter)
+    }
+
+    /// # Safety
+    ///
+    /// `entry` is this command's, its context is current, and every pointer in `slots` is good for
+    /// as much as the driver reads or writes, and for as long as the driver keeps it.
+    #[inline(always)]
+    pub unsafe fn invoke(&self, entry: EntryPoint, slots: &Slots) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { (self.thunk)(entry, slots) }
+    }
+}
+
+pub(super) const fn command(
+    name: &'static str,
+    thunk: Thunk,
+    result: Option<Class>,
+    parameters: &'static [Parameter],
+    alias: Option<&'static str>,
+    providers: &'static str,
+) -> Command {
+    Command { name, parameters, result, alias, providers, thunk }
+}
+
+pub(super) const fn parameter(
+    name: &'static str,
+    base: Type,
+    shape: Shape,
+    class: Option<Class>,
+    length: Length,
+) -> Parameter {
+    Parameter { name, base, shape, class, length }
+}

@@ -1,0 +1,166 @@
+//! Performance counters: pipeline statistics, `AMD_performance_monitor` and `INTEL_performance_query`.
+//!
+//! Counters are read in passes of their own, where nothing is timed, so each reading simply waits.
+
+mod amd;
+#[cfg(test)]
+mod fake;
+mod intel;
+mod statistics;
+
+use std::ffi::CStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Driver;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Counter {
+    pub name: String,
+    pub group: String,
+    pub unit: CounterUnit,
+    #[serde(skip)]
+    source: Source,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CounterUnit {
+    /// Events, cycles or bytes, which add up over calls.
+    Count,
+    Percent,
+    /// A rate or a level.
+    Value,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Source {
+    Statistic { target: u32 },
+    Amd { group: u32, id: u32, kind: u32, most_active: u32 },
+    Intel { query: u32, query_bytes: u32, offset: u32, kind: u32 },
+}
+
+impl Default for Source {
+    fn default() -> Self {
+        Self::Statistic { target: 0 }
+    }
+}
+
+/// The calls that counters need, so that tests can answer them without the hardware.
+trait Calls {
+    fn has(&self, extension: &str) -> bool;
+
+    /// # Safety
+    ///
+    /// As [`Driver::call`].
+    unsafe fn call(&self, name: &str, arguments: &[u64]);
+}
+
+impl Calls for Driver {
+    fn has(&self, extension: &str) -> bool {
+        self.capabilities.has(extension)
+    }
+
+    unsafe fn call(&self, name: &str, arguments: &[u64]) {
+        // SAFETY: the caller's promise.
+        unsafe { Self::call(self, name, arguments) };
+    }
+}
+
+fn address<T: ?Sized>(place: &mut T) -> u64 {
+    (place as *mut T).cast::<u8>() as u64
+}
+
+/// Room for the name of a group or a counter.
+#[repr(transparent)]
+struct Name([u8; 256]);
+
+impl Name {
+    const ROOM: u64 = 255;
+
+    fn new() -> Self {
+        Self([0; 256])
+    }
+
+    fn text(&self) -> String {
+        CStr::from_bytes_until_nul(&self.0).unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Counter {
+    /// Whether a user means it by this: its name, its group's, both with a slash between, or `all`.
+    pub fn is_named(&self, wanted: &str) -> bool {
+        let both = format!("{}/{}", self.group, self.name);
+        ["all", &self.name, &self.group, &both].iter().any(|name| name.eq_ignore_ascii_case(wanted))
+    }
+}
+
+impl Driver {
+    pub fn counters(&self) -> Vec<Counter> {
+        [statistics::list(self), amd::list(self), intel::list(self)].concat()
+    }
+}
+
+/// Splits counters into as few passes as the hardware allows, and gives each pass's indices.
+pub fn plan_passes(counters: &[Counter]) -> Vec<Vec<usize>> {
+    let mut passes: Vec<Vec<usize>> = Vec::new();
+    for (index, counter) in counters.iter().enumerate() {
+        let fits = |pass: &&mut Vec<usize>| {
+            let mut others = pass.iter().map(|other| counters[*other].source);
+            // Mesa has one mechanism behind both extensions, so they do not share a pass.
+            match counter.source {
+                Source::Statistic { .. } => true,
+                Source::Amd { group, most_active, .. } => {
+                    let rivals = others
+                        .clone()
+                        .filter(|other| matches!(other, Source::Amd { group: theirs, .. } if *theirs == group));
+                    rivals.count() < most_active.max(1) as usize
+                        && !others.any(|other| matches!(other, Source::Intel { .. }))
+                }
+                Source::Intel { query, .. } => others.all(|other| match other {
+                    Source::Intel { query: theirs, .. } => theirs == query,
+                    other => matches!(other, Source::Statistic { .. }),
+                }),
+            }
+        };
+        match passes.iter_mut().find(fits) {
+            Some(pass) => pass.push(index),
+            None => passes.push(vec![index]),
+        }
+    }
+    passes
+}
+
+/// Reads one pass's counters around pieces of work, in one context.
+pub struct CounterSession {
+    counters: Vec<Counter>,
+    statistics: statistics::Session,
+    amd: Option<amd::Monitor>,
+    intel: Option<intel::Instance>,
+}
+
+impl CounterSession {
+    pub fn new(driver: &Driver, counters: Vec<Counter>) -> Self {
+        Self {
+            statistics: statistics::Session::new(driver, &counters),
+            amd: amd::Monitor::new(driver, &counters),
+            intel: intel::Instance::new(driver, &counters),
+            counters,
+        }
+    }
+
+    pub fn begin(&mut self, driver: &Driver) {
+        self.statistics.begin(driver);
+        self.amd.iter().for_each(|monitor| monitor.begin(driver));
+        self.intel.iter().for_each(|instance| instance.begin(driver));
+    }
+
+    /// A value for each counter that the driver has delivered.
+    pub fn end(&mut self, driver: &Driver) -> Vec<Option<f64>> {
+        let mut values = vec![None; self.counters.len()];
+        self.intel.iter().for_each(|instance| instance.end(driver, &self.counters, &mut values));
+        self.amd.iter().for_each(|monitor| monitor.end(driver, &self.counters, &mut values));
+        self.statistics.end(driver, &mut values);
+        values
+    }
+}

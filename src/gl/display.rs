@@ -1,0 +1,198 @@
+//! EGL without a window system: devices, contexts and pbuffers.
+
+use std::ffi::{CStr, c_void};
+use std::num::NonZeroU32;
+use std::str::FromStr;
+use std::{convert::Infallible, env};
+
+use glutin::api::egl::{self, context::PossiblyCurrentContext, device::Device};
+use glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, GlProfile, RawContext};
+use glutin::display::{AsRawDisplay, RawDisplay};
+use glutin::prelude::*;
+use glutin::surface::{PbufferSurface, SurfaceAttributesBuilder};
+use raw_window_handle::{AndroidDisplayHandle, RawDisplayHandle};
+use serde::{Deserialize, Serialize};
+
+use super::{Profile, Size, Version};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "found no EGL driver that works without a display ({0}). On Debian or Ubuntu: \
+         apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri"
+    )]
+    NoDriver(String),
+    #[error("there is no EGL device {0:?}; `glprof devices` lists them")]
+    NoSuchDevice(String),
+    #[error("the driver cannot {0} ({1})")]
+    Egl(String, glutin::error::Error),
+    #[error("the driver gives no GL version")]
+    NoVersion,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum DeviceChoice {
+    /// The first GPU that works, else a software renderer, else the surfaceless platform.
+    #[default]
+    Best,
+    Index(usize),
+    /// Part of a name in [`device_names`].
+    Named(String),
+    /// Mesa's surfaceless platform, which needs `EGL_PLATFORM=surfaceless` in the environment.
+    Surfaceless,
+}
+
+impl FromStr for DeviceChoice {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(match text {
+            "surfaceless" => Self::Surfaceless,
+            _ => text.parse().map_or_else(|_| Self::Named(text.into()), Self::Index),
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ContextRequest {
+    pub profile: Profile,
+    pub version: Version,
+}
+
+#[derive(Clone)]
+pub struct Display {
+    display: egl::display::Display,
+    /// One for every context and pbuffer, so that any can be current with any.
+    config: egl::config::Config,
+}
+
+pub struct EglContext(PossiblyCurrentContext);
+
+pub struct Pbuffer(egl::surface::Surface<PbufferSurface>);
+
+fn devices() -> Vec<Device> {
+    Device::query_devices().into_iter().flatten().collect()
+}
+
+fn is_software(device: &Device) -> bool {
+    device.extensions().contains("EGL_MESA_device_software")
+}
+
+fn name(device: &Device) -> String {
+    let node = device.drm_render_device_node_path().map(|path| path.display().to_string());
+    let kind = if is_software(device) { "software" } else { "gpu" };
+    let parts = [Some(kind), device.name(), node.as_deref()];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+/// The EGL devices, in the order that [`DeviceChoice::Index`] counts them.
+pub fn device_names() -> Vec<String> {
+    devices().iter().map(name).collect()
+}
+
+impl Display {
+    pub fn open(choice: &DeviceChoice) -> Result<Self, Error> {
+        let mut devices = devices();
+        let chosen = match choice {
+            DeviceChoice::Surfaceless => return Self::surfaceless(),
+            DeviceChoice::Best => {
+                devices.sort_by_key(is_software);
+                let working = devices.iter().find_map(|device| Self::on_device(device).ok());
+                return working.map_or_else(Self::surfaceless, Ok);
+            }
+            DeviceChoice::Index(index) => devices.get(*index).ok_or(index.to_string()),
+            DeviceChoice::Named(part) => {
+                let matches = |device: &&Device| name(device).to_lowercase().contains(&part.to_lowercase());
+                devices.iter().find(matches).ok_or(part.clone())
+            }
+        };
+        Self::on_device(chosen.map_err(Error::NoSuchDevice)?)
+    }
+
+    fn on_device(device: &Device) -> Result<Self, Error> {
+        // SAFETY: no native display is passed.
+        Self::configure(unsafe { egl::display::Display::with_device(device, None) })
+    }
+
+    fn surfaceless() -> Result<Self, Error> {
+        if env::var_os("EGL_PLATFORM").is_none_or(|platform| platform != "surfaceless") {
+            return Err(Error::NoDriver("no device, and EGL_PLATFORM is not surfaceless".into()));
+        }
+        // glutin has no call for this platform, but takes Android's handle as EGL_DEFAULT_DISPLAY.
+        let handle = RawDisplayHandle::Android(AndroidDisplayHandle::new());
+        // SAFETY: that handle holds no pointer.
+        Self::configure(unsafe { egl::display::Display::new(handle) })
+    }
+
+    fn configure(display: glutin::error::Result<egl::display::Display>) -> Result<Self, Error> {
+        let no_driver = |error: glutin::error::Error| Error::NoDriver(error.to_string());
+        let display = display.map_err(no_driver)?;
+        let template = ConfigTemplateBuilder::new()
+            .with_surface_type(ConfigSurfaceTypes::PBUFFER)
+            .with_api(Api::empty())
+            .with_alpha_size(8)
+            .with_depth_size(24)
+            .with_stencil_size(8);
+        // SAFETY: the template names no native window.
+        let configs = unsafe { display.find_configs(template.build()) }.map_err(no_driver)?;
+        let config = configs
+            .filter(|config| config.alpha_size() == 8 && config.num_samples() == 0)
+            .min_by_key(|config| config.api().complement().bits().count_ones())
+            .ok_or_else(|| Error::NoDriver("it has no RGBA8 pbuffer with depth and stencil".into()))?;
+        Ok(Self { display, config })
+    }
+
+    pub fn create_context(&self, request: ContextRequest, share: Option<&EglContext>) -> Result<EglContext, Error> {
+        let (major, minor) = request.version;
+        let version = Some(glutin::context::Version::new(major, minor));
+        let builder = ContextAttributesBuilder::new();
+        let mut builder = match request.profile {
+            Profile::Es => builder.with_context_api(ContextApi::Gles(version)),
+            desktop => builder
+                .with_context_api(ContextApi::OpenGl(version))
+                .with_profile(if desktop == Profile::Core { GlProfile::Core } else { GlProfile::Compatibility }),
+        };
+        if let Some(share) = share {
+            builder = builder.with_sharing(&share.0);
+        }
+        // SAFETY: the attributes name no native window.
+        let context = unsafe { self.display.create_context(&self.config, &builder.build(None)) };
+        let what = || format!("make a context for {:?} {major}.{minor}", request.profile);
+        let context = context.map_err(|error| Error::Egl(what(), error))?;
+        Ok(EglContext(context.treat_as_possibly_current()))
+    }
+
+    pub fn create_pbuffer(&self, size: Size) -> Result<Pbuffer, Error> {
+        let side = |length| NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN);
+        let attributes = SurfaceAttributesBuilder::<PbufferSurface>::new().build(side(size.width), side(size.height));
+        // SAFETY: a pbuffer depends on no native object.
+        let surface = unsafe { self.display.create_pbuffer_surface(&self.config, &attributes) };
+        surface.map(Pbuffer).map_err(|error| Error::Egl(format!("make a {size} pbuffer"), error))
+    }
+
+    pub(super) fn address_of(&self, name: &CStr) -> *const c_void {
+        self.display.get_proc_address(name)
+    }
+
+    pub(super) fn raw(&self) -> *const c_void {
+        let RawDisplay::Egl(display) = self.display.raw_display();
+        display
+    }
+}
+
+impl EglContext {
+    /// Makes it current, with surfaces to draw to and to read from, or with none.
+    pub fn make_current(&self, surfaces: Option<(&Pbuffer, &Pbuffer)>) -> Result<(), Error> {
+        match surfaces {
+            Some((draw, read)) => self.0.make_current_draw_read(&draw.0, &read.0),
+            None => self.0.make_current_surfaceless(),
+        }
+        .map_err(|error| Error::Egl("make a context current".into(), error))
+    }
+
+    pub(super) fn raw(&self) -> *const c_void {
+        let RawContext::Egl(context) = self.0.raw_context();
+        context
+    }
+}

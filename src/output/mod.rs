@@ -1,0 +1,31 @@
+//! A file for each format, over the one data model. Text from a trace stays text in all of them.
+
+pub mod dump;
+mod number;
+pub mod snapshot;
+pub mod text;
+
+use std::borrow::Cow;
+
+use crate::profile::{About, Event};
+
+/// Formats a profile while it streams, by appending to a buffer.
+pub trait Exporter {
+    fn begin(&mut self, out: &mut Vec<u8>);
+
+    fn event(&mut self, event: &Event, out: &mut Vec<u8>);
+
+    fn end(&mut self, _about: &About, _out: &mut Vec<u8>) {}
+}
+
+/// Text with its control characters escaped, so that it cannot steer a terminal or start a line.
+#[inline]
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let steers =
+        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(steers) {
+        return text.into();
+    }
+    let escape = |letter: char| if steers(letter) { letter.escape_default().to_string() } else { letter.to_string() };
+    text.chars().map(escape).collect()
+}

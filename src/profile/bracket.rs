@@ -1,0 +1,109 @@
+//! The calls that go around a piece of GPU work, for each timing method.
+
+use std::time::Instant;
+
+use super::Timing;
+use super::queries::Queries;
+use crate::gl::Driver;
+
+#[inline]
+pub(super) fn nanos_since(origin: Instant) -> u64 {
+    let elapsed = origin.elapsed();
+    elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+}
+
+/// A moment in the GPU's work.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) enum Mark {
+    #[default]
+    Unmeasured,
+    /// The next result of the context's queries.
+    Query,
+    Known(u64),
+}
+
+impl Mark {
+    /// Marks the moment at which the GPU will have done everything so far.
+    #[inline]
+    pub fn set(timing: Timing, driver: &Driver, queries: &mut Queries, origin: Instant) -> Self {
+        if timing == Timing::Finish || !driver.capabilities.timestamps {
+            driver.finish();
+            return Self::Known(nanos_since(origin));
+        }
+        queries.timestamp(driver);
+        if timing == Timing::Flush {
+            driver.flush();
+        }
+        Self::Query
+    }
+
+    fn results(self) -> usize {
+        usize::from(self == Self::Query)
+    }
+
+    pub fn read(self, queries: &mut Queries) -> Option<u64> {
+        match self {
+            Self::Unmeasured => None,
+            Self::Query => queries.next_result(),
+            Self::Known(time) => Some(time),
+        }
+    }
+}
+
+/// What was issued around one piece of work, in order: a mark, a count of pixels, a mark.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Bracket {
+    pub start: Mark,
+    pub counts: bool,
+    pub end: Mark,
+}
+
+pub(super) struct Reading {
+    pub start: Option<u64>,
+    pub pixels: Option<u64>,
+    pub end: Option<u64>,
+}
+
+impl Bracket {
+    #[inline]
+    pub fn open(timing: Option<Timing>, counts: bool, driver: &Driver, queries: &mut Queries, origin: Instant) -> Self {
+        let start = timing.map_or(Mark::Unmeasured, |timing| Mark::set(timing, driver, queries, origin));
+        if counts {
+            queries.begin_count(driver);
+        }
+        Self { start, counts, end: Mark::Unmeasured }
+    }
+
+    /// The first half of closing. After it the driver holds none of the work back in a batch of vertices.
+    #[inline]
+    pub fn submit(&self, driver: &Driver, queries: &mut Queries) {
+        if self.counts {
+            queries.end_count(driver);
+        }
+    }
+
+    #[inline]
+    pub fn close(&mut self, timing: Option<Timing>, driver: &Driver, queries: &mut Queries, origin: Instant) {
+        self.end = timing.map_or(Mark::Unmeasured, |timing| Mark::set(timing, driver, queries, origin));
+    }
+
+    /// How many query results it takes.
+    #[inline]
+    pub fn results(&self) -> usize {
+        self.start.results() + usize::from(self.counts) + self.end.results()
+    }
+
+    pub fn read(&self, queries: &mut Queries) -> Reading {
+        Reading {
+            start: self.start.read(queries),
+            pixels: if self.counts { queries.next_result() } else { None },
+            end: self.end.read(queries),
+        }
+    }
+}
+
+impl Reading {
+    pub fn duration(&self) -> Option<u64> {
+        Some(self.end?.saturating_sub(self.start?))
+    }
+}

@@ -1,0 +1,174 @@
+//! Holds records back until their queries are read, and turns raw readings into true durations.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+
+use super::bracket::{Bracket, Mark, Reading};
+use super::queries::Queries;
+use super::{CallRecord, Event, FrameRecord};
+use crate::replay::{ContextId, Operation};
+
+/// A context and a recorded framebuffer. On a tiler, an empty bracket costs more on a larger target.
+pub(super) type Place = (ContextId, u32);
+
+/// How many of the latest empty brackets the cost is the median of.
+const EMPTY_SAMPLES: usize = 15;
+/// A shorter wait is within the error of lining up the two clocks.
+const LEAST_WAIT_NS: u64 = 20_000;
+
+pub(super) struct Work {
+    pub ordinal: u64,
+    pub record: CallRecord,
+    pub bracket: Bracket,
+    pub target: u32,
+    /// When the call was made and when it returned, whether or not CPU time is reported.
+    pub issued: (u64, u64),
+}
+
+pub(super) enum Entry {
+    FrameBegin {
+        frame: u64,
+        cpu_start_ns: u64,
+    },
+    Work(Work),
+    /// A bracket around nothing, and how long it took to issue.
+    Empty(Place, Bracket, u64),
+    FrameEnd(FrameRecord, ContextId, Mark),
+}
+
+#[derive(Default)]
+struct EmptyCost {
+    /// The duration on the GPU, and the time that it took to issue.
+    samples: VecDeque<(u64, u64)>,
+    gpu_ns: u64,
+    issue_ns: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Ledger {
+    entries: VecDeque<Entry>,
+    empty_costs: FxHashMap<Place, EmptyCost>,
+    pub measures_gpu: bool,
+    /// When the latest work so far was done.
+    gpu_end: u64,
+    frame_gpu_start: u64,
+    pub frames: u64,
+    pub frames_ns: u64,
+    pub overhead_ns: u64,
+}
+
+fn median(values: impl Iterator<Item = u64>) -> u64 {
+    let mut values: Vec<u64> = values.collect();
+    let middle = (values.len() - 1) / 2;
+    *values.select_nth_unstable(middle).1
+}
+
+impl Ledger {
+    #[inline]
+    pub fn push(&mut self, entry: Entry) {
+        self.entries.push_back(entry);
+    }
+
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Takes back the start of a frame that has had no GPU work, if it is still held.
+    pub fn cancel_frame(&mut self) -> bool {
+        let start = self.entries.iter().rposition(|entry| matches!(entry, Entry::FrameBegin { .. }));
+        start.and_then(|start| self.entries.remove(start)).is_some()
+    }
+
+    /// The context that the oldest entry is waiting for.
+    pub fn blocker(&self) -> Option<ContextId> {
+        self.entries.front().map(|entry| Self::needs(entry).0)
+    }
+
+    fn needs(entry: &Entry) -> (ContextId, usize) {
+        match entry {
+            Entry::FrameBegin { .. } => (0, 0),
+            Entry::Work(work) => (work.record.context, work.bracket.results()),
+            Entry::Empty(place, bracket, _) => (place.0, bracket.results()),
+            Entry::FrameEnd(_, context, mark) => (*context, usize::from(*mark == Mark::Query)),
+        }
+    }
+
+    /// Gives out every entry whose results are in, up to the first whose are not, or up to a
+    /// frame's start with `hold_open_frame`.
+    pub fn settle(&mut self, pools: &mut [Queries], hold_open_frame: bool, mut emit: impl FnMut(Event)) {
+        let open = self.entries.iter().rposition(|entry| hold_open_frame && matches!(entry, Entry::FrameBegin { .. }));
+        for _ in 0..open.unwrap_or(self.entries.len()) {
+            let (context, results) = Self::needs(&self.entries[0]);
+            let queries = &mut pools[context as usize];
+            if !queries.has_results(results) {
+                return;
+            }
+            match self.entries.pop_front().expect("it was just looked at") {
+                Entry::FrameBegin { frame, cpu_start_ns } => {
+                    self.frame_gpu_start = self.gpu_end.max(cpu_start_ns);
+                    emit(Event::FrameBegin {
+                        frame,
+                        gpu_start_ns: self.measures_gpu.then_some(self.frame_gpu_start),
+                        cpu_start_ns,
+                    });
+                }
+                Entry::Work(mut work) => {
+                    let reading = work.bracket.read(queries);
+                    self.complete(&mut work, &reading);
+                    emit(Event::Call(work.ordinal, work.record));
+                }
+                Entry::Empty(place, bracket, issue_ns) => {
+                    self.note_empty(place, bracket.read(queries).duration(), issue_ns)
+                }
+                Entry::FrameEnd(mut frame, _, mark) => {
+                    if let Some(end) = mark.read(queries) {
+                        self.gpu_end = self.gpu_end.max(end).max(frame.cpu_start_ns + frame.cpu_ns);
+                        frame.gpu_ns = Some(self.gpu_end.saturating_sub(self.frame_gpu_start).max(1));
+                    }
+                    frame.gpu_start_ns = self.measures_gpu.then_some(self.frame_gpu_start);
+                    self.frames += 1;
+                    self.frames_ns += frame.duration_ns();
+                    emit(Event::FrameEnd(frame));
+                }
+            }
+        }
+    }
+
+    fn note_empty(&mut self, place: Place, gpu_ns: Option<u64>, issue_ns: u64) {
+        let cost = self.empty_costs.entry(place).or_default();
+        if let Some(gpu_ns) = gpu_ns {
+            if cost.samples.len() == EMPTY_SAMPLES {
+                cost.samples.pop_front();
+            }
+            cost.samples.push_back((gpu_ns, issue_ns));
+            cost.gpu_ns = median(cost.samples.iter().map(|sample| sample.0));
+            cost.issue_ns = median(cost.samples.iter().map(|sample| sample.1));
+        }
+        self.overhead_ns += cost.gpu_ns.max(cost.issue_ns);
+    }
+
+    fn complete(&mut self, work: &mut Work, reading: &Reading) {
+        let (record, (called, returned)) = (&mut work.record, work.issued);
+        record.pixels = reading.pixels;
+        let Some(start) = reading.start else { return };
+        // These never block on earlier work by their nature; the rest may have to.
+        let queued = matches!(record.operation, Operation::Draw | Operation::Clear | Operation::Dispatch);
+        if !queued
+            && record.pass_calls().is_none()
+            && (called + LEAST_WAIT_NS..=returned + LEAST_WAIT_NS).contains(&start)
+        {
+            record.extra_mut().wait_ns = Some(start.min(returned).saturating_sub(called));
+        }
+        let Some(end) = reading.end else { return };
+        let (empty, issue) =
+            self.empty_costs.get(&(record.context, work.target)).map_or((0, 0), |cost| (cost.gpu_ns, cost.issue_ns));
+        self.overhead_ns += empty.max(issue);
+        let own_start = record.compile_ns().map_or(start, |compile| start.max(called + compile));
+        let duration = end.saturating_sub(own_start + empty).max(1);
+        // The bracket's cost comes off the front, since the work ends when the last mark says.
+        let start = end.saturating_sub(duration).max(called).max(self.frame_gpu_start);
+        (record.gpu_start_ns, record.gpu_ns) = (Some(start), Some(duration));
+        self.gpu_end = self.gpu_end.max(start + duration);
+    }
+}

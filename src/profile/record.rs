@@ -1,0 +1,159 @@
+//! What a profile is made of. Times are nanoseconds since the first measured frame began.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Fingerprint, Timing};
+use crate::gl::{CommandId, Counter, Picture};
+use crate::replay::{ContextId, Operation, Problem, Warning};
+
+/// One item of the stream that a profiler gives.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub enum Event {
+    Driver(DriverInfo),
+    /// The counters that were asked for, and in how many passes they can be read.
+    Counters(Vec<Counter>, usize),
+    FrameBegin {
+        frame: u64,
+        gpu_start_ns: Option<u64>,
+        cpu_start_ns: u64,
+    },
+    /// With the number of calls replayed before it, which is the same in every pass.
+    Call(u64, CallRecord),
+    FrameEnd(FrameRecord),
+    /// It comes before the records that are still held back for its frame.
+    Picture(u64, Option<Fingerprint>),
+    Snapshot {
+        call: u64,
+        picture: Option<Picture>,
+    },
+    /// One of the first few of its kind. The rest are only counted.
+    Warning(Warning),
+    Status(Status),
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DriverInfo {
+    pub vendor: String,
+    pub renderer: String,
+    pub version: String,
+    /// `None` if no GPU time was measured.
+    pub timing: Option<Timing>,
+}
+
+/// Totals so far.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Status {
+    pub problems: BTreeMap<Problem, u64>,
+    /// How many frames have been given out.
+    pub frames: u64,
+    /// How many measured frames the program itself has ended.
+    pub swaps: u64,
+    /// The sum of the frames' durations.
+    pub frames_ns: u64,
+    /// How much of that went to measuring, going by the cost of empty brackets.
+    pub overhead_ns: u64,
+    /// From the first measured frame's start until all work so far was done.
+    pub elapsed_ns: u64,
+    /// The CPU time that other processes used meanwhile. It is known only at the end.
+    pub others_ns: Option<u64>,
+}
+
+/// A call, a run from `glBegin` to `glEnd`, or a pass under its first call.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CallRecord {
+    pub no: u64,
+    pub function: CommandId,
+    pub operation: Operation,
+    pub context: ContextId,
+    /// The program that the call runs, or 0.
+    pub program: u32,
+    pub program_in_use: u32,
+    pub gpu_start_ns: Option<u64>,
+    /// At least 1 for GPU work.
+    pub gpu_ns: Option<u64>,
+    pub cpu_start_ns: Option<u64>,
+    pub cpu_ns: Option<u64>,
+    pub pixels: Option<u64>,
+    pub extra: Option<Box<Extra>>,
+}
+
+/// What most records lack.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Extra {
+    /// The part of `cpu_ns` that went to waiting for earlier work.
+    pub wait_ns: Option<u64>,
+    /// The time that the driver took to compile a shader within this call. `gpu_ns` leaves it out.
+    pub compile_ns: Option<u64>,
+    /// How many pieces of GPU work a pass has.
+    pub calls: Option<u64>,
+    pub memory: Option<Memory>,
+    /// In the order of [`Event::Counters`].
+    pub counters: Vec<Option<f64>>,
+    pub gpu_spread: Option<Spread>,
+    pub cpu_spread: Option<Spread>,
+}
+
+/// The replaying process's memory before a call, and what the call added.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    pub virtual_bytes: u64,
+    pub virtual_growth_bytes: i64,
+    pub resident_bytes: u64,
+    pub resident_growth_bytes: i64,
+}
+
+/// The range of a duration over several runs.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Spread {
+    pub least_ns: u64,
+    pub most_ns: u64,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct FrameRecord {
+    pub frame: u64,
+    /// The call that ended it, or the last one that was replayed.
+    pub last_call: u64,
+    /// How many calls of the trace it has.
+    pub calls: u64,
+    /// When its first call was made, or when the frame before was done if that was later.
+    pub gpu_start_ns: Option<u64>,
+    /// Until its last work was done.
+    pub gpu_ns: Option<u64>,
+    pub cpu_start_ns: u64,
+    pub cpu_ns: u64,
+    /// Its duration in each run, if there were several.
+    pub runs_ns: Vec<u64>,
+}
+
+impl CallRecord {
+    pub fn extra_mut(&mut self) -> &mut Extra {
+        self.extra.get_or_insert_default()
+    }
+
+    pub fn wait_ns(&self) -> Option<u64> {
+        self.extra.as_ref()?.wait_ns
+    }
+
+    pub fn compile_ns(&self) -> Option<u64> {
+        self.extra.as_ref()?.compile_ns
+    }
+
+    /// How many pieces of work it has, if it is a whole pass.
+    pub fn pass_calls(&self) -> Option<u64> {
+        self.extra.as_ref()?.calls
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.pass_calls().is_some() { "pass" } else { self.function.name() }
+    }
+}
+
+impl FrameRecord {
+    /// How long the frame took: by the GPU's clock, which runs until all its work is done.
+    pub fn duration_ns(&self) -> u64 {
+        self.gpu_ns.unwrap_or(self.cpu_ns)
+    }
+}

@@ -1,0 +1,112 @@
+//! Decides which calls run when: straight from the decoder, decoded beforehand, or again and again.
+
+use std::collections::VecDeque;
+use std::mem;
+
+use super::replayer::{Halt, Replayer};
+use super::{Observer, Options};
+use crate::trace::{self, Batch, ReadAhead};
+
+/// A frame that is held in memory is split into batches of about this size.
+const HELD_BATCH_BYTES: usize = 1 << 20;
+
+pub(super) struct Feed {
+    input: ReadAhead,
+    preloaded: VecDeque<Batch>,
+    /// Set when the file has been read to a bad end.
+    pub damage: Option<trace::Error>,
+}
+
+impl Feed {
+    pub fn new(input: ReadAhead) -> Self {
+        Self { input, preloaded: VecDeque::new(), damage: None }
+    }
+
+    pub fn run<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
+        if options.repeats > 0 {
+            return self.run_repeating(replayer, options);
+        }
+        let mut batch = Batch::default();
+        let mut preload = options.preload;
+        while self.next(&mut batch, replayer.observer) {
+            if preload {
+                let reached = replayer.frames + replayer.count_frame_ends(&batch);
+                if reached >= options.frames.first {
+                    self.preload(replayer, reached, options.frames.last);
+                    preload = false;
+                }
+            }
+            replayer.run(&batch)?;
+        }
+        Ok(())
+    }
+
+    fn next(&mut self, batch: &mut Batch, observer: &mut impl Observer) -> bool {
+        match self.preloaded.pop_front() {
+            // Freeing it now would cost the frame what preloading is there to save.
+            Some(next) if next.calls().len() > 0 => {
+                let mut spent = mem::replace(batch, next);
+                spent.clear();
+                self.preloaded.push_back(spent);
+                true
+            }
+            _ => self.read(batch, observer),
+        }
+    }
+
+    fn read(&mut self, batch: &mut Batch, observer: &mut impl Observer) -> bool {
+        let waits = !self.input.is_ready();
+        if waits {
+            observer.waiting(true);
+        }
+        let read = self.input.read(batch);
+        if waits {
+            observer.waiting(false);
+        }
+        read.unwrap_or_else(|error| {
+            self.damage = Some(error);
+            false
+        })
+    }
+
+    fn preload<O: Observer>(&mut self, replayer: &mut Replayer<O>, mut frame: u64, last: u64) {
+        let mut batch = Batch::default();
+        while frame <= last && self.read(&mut batch, replayer.observer) {
+            frame += replayer.count_frame_ends(&batch);
+            self.preloaded.push_back(mem::take(&mut batch));
+        }
+    }
+
+    /// Only the end of the next frame shows that a frame is not the last, so each is held until then.
+    fn run_repeating<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
+        let (mut held, mut open) = (Vec::new(), Vec::<Batch>::new());
+        let mut batch = Batch::default();
+        let mut frames = 0;
+        'file: while self.read(&mut batch, replayer.observer) {
+            for call in batch.calls() {
+                if open.last().is_none_or(|last| last.footprint() > HELD_BATCH_BYTES) {
+                    open.push(Batch::default());
+                }
+                let last = open.last_mut().expect("one was just added");
+                last.push(call);
+                last.file_position = batch.file_position;
+                if replayer.ends_frame(call) {
+                    held.iter().try_for_each(|batch| replayer.run(batch))?;
+                    held = mem::take(&mut open);
+                    frames += 1;
+                    if frames > options.frames.last {
+                        break 'file;
+                    }
+                }
+            }
+        }
+        let swaps = !held.is_empty();
+        if !swaps {
+            held = mem::take(&mut open);
+        }
+        for _ in 0..options.repeats {
+            replayer.run_and_rewind(&held, swaps)?;
+        }
+        held.iter().chain(&open).try_for_each(|batch| replayer.run(batch))
+    }
+}

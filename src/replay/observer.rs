@@ -1,0 +1,62 @@
+//! The hooks around calls and frames.
+
+use super::{Context, Contexts, Step, Warning};
+use crate::gl::{Display, Picture};
+use crate::trace::{Batch, Call};
+
+/// Whether the replay makes a call, or leaves it to the observer.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Issue {
+    Call,
+    Omit,
+}
+
+/// Watches a replay. Each context passed is current, and outside `glBegin` and `glEnd`.
+#[allow(unused_variables)]
+pub trait Observer {
+    /// The driver is loaded, and the trace has no context yet.
+    fn begin(&mut self, display: &Display) {}
+
+    /// Before anything is done about a call. Returning false stops the replay.
+    #[inline]
+    fn reached(&mut self, call: Call) -> bool {
+        true
+    }
+
+    /// The last thing before the driver gets a call. A run from `glBegin` to `glEnd` is one call,
+    /// and the calls that go into a display list are not shown.
+    #[inline]
+    fn start(&mut self, step: &mut Step) -> Issue {
+        Issue::Call
+    }
+
+    /// The first thing after the driver has returned.
+    #[inline]
+    fn stop(&mut self, context: &Context) {}
+
+    /// A call has taken effect without an error, or was a debugging aid that the driver lacks.
+    #[inline]
+    fn succeeded(&mut self, step: &Step) {}
+
+    /// A frame's last call has been made, and its work flushed.
+    fn frame_end(&mut self, contexts: &mut Contexts) {}
+
+    /// A moment between calls, every few thousand of them, for housekeeping.
+    fn interval(&mut self, batch: &Batch, contexts: &mut Contexts) {}
+
+    /// The replay starts or stops waiting for the file.
+    fn waiting(&mut self, waiting: bool) {}
+
+    /// Another context is about to become current.
+    fn leaving(&mut self, context: &Context) {}
+
+    /// The context is about to be destroyed.
+    fn retiring(&mut self, context: &Context) {}
+
+    fn snapshot(&mut self, call: Call, picture: Option<Picture>) {}
+
+    fn warn(&mut self, warning: Warning) {}
+
+    /// The replay is over, whatever the reason.
+    fn finish(&mut self, contexts: &mut Contexts) {}
+}

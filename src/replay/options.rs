@@ -1,0 +1,98 @@
+//! How to replay.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gl::{DeviceChoice, Size};
+use crate::trace::CallSet;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Options {
+    pub device: DeviceChoice,
+    /// The size of every window, in place of what the trace suggests.
+    pub size: Option<Size>,
+    pub samples: Samples,
+    pub frame_end: FrameEnd,
+    /// The frames of interest. The replay stops after the last.
+    pub frames: FrameRange,
+    /// Decodes those frames before the first of them starts.
+    pub preload: bool,
+    /// How many more times the last frame is replayed.
+    pub repeats: u64,
+    /// The calls after which to read the picture. The replay stops after the last.
+    pub snapshots: Option<CallSet>,
+    pub ignored: Option<CallSet>,
+    /// Lets the driver work on a thread of its own, though errors then get later call numbers.
+    pub threaded_driver: bool,
+    /// Gives GLES programs desktop contexts, which can count pixels.
+    pub es_on_desktop: bool,
+}
+
+/// The calls that end a frame, besides swaps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum FrameEnd {
+    /// Swaps alone
+    #[default]
+    Swap,
+    /// glFlush too
+    Flush,
+    /// glFinish too
+    Finish,
+}
+
+/// How many samples a window has.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Samples {
+    /// As many as the trace shows that it had.
+    #[default]
+    Recorded,
+    /// As many as the program named in an attribute list. One that picks a config by itself, as
+    /// GLFW does, gets the plain window that glretrace gives it, and so the same checksums.
+    Requested,
+    Fixed(u32),
+}
+
+impl FromStr for Samples {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "recorded" => Ok(Self::Recorded),
+            "requested" => Ok(Self::Requested),
+            _ => text.parse().map(Self::Fixed).map_err(|_| "expected a number, recorded or requested"),
+        }
+    }
+}
+
+/// Frames from `first` to `last`, both included.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FrameRange {
+    pub first: u64,
+    pub last: u64,
+}
+
+impl FrameRange {
+    pub fn contains(self, frame: u64) -> bool {
+        (self.first..=self.last).contains(&frame)
+    }
+}
+
+impl Default for FrameRange {
+    fn default() -> Self {
+        Self { first: 0, last: u64::MAX }
+    }
+}
+
+impl FromStr for FrameRange {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (first, last) = text.split_once('-').unwrap_or((text, text));
+        match (first.parse(), if last.is_empty() { Ok(u64::MAX) } else { last.parse() }) {
+            (Ok(first), Ok(last)) if first <= last => Ok(Self { first, last }),
+            _ => Err("expected N, A- or A-B, with A no greater than B"),
+        }
+    }
+}

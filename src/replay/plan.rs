@@ -1,0 +1,100 @@
+//! Everything about replaying a command that can be settled once, at its first call.
+
+use super::field::Fields;
+use super::rule::{self, Rule, listed};
+use super::special::{self, Special};
+use super::{Operation, unsupported};
+use crate::gl::{Class, Command, CommandId, Slots};
+use crate::trace::Call;
+
+pub(super) struct Plan {
+    pub id: CommandId,
+    pub command: &'static Command,
+    pub stem: &'static str,
+    pub rules: Box<[Rule]>,
+    pub fields: Fields,
+    pub special: Special,
+    pub operation: Operation,
+    /// The class of the object that it returns.
+    pub result: Option<Class>,
+    /// Whether it creates or deletes names.
+    pub changes_names: bool,
+    /// Whether it takes only numbers and has no special case, like most of immediate mode.
+    pub plain: bool,
+}
+
+/// What a replay does about a command.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Support {
+    Replayed,
+    /// It only asks, or it only gives hints about the recorded process.
+    Needless,
+    Unsupported(String),
+    /// It has this parameter, which nothing describes. No command should be in this state.
+    Unknown(&'static str),
+}
+
+/// Commands that name memory or callbacks of the recorded process, and draw nothing.
+const HINTS: &str = "glDebugMessageCallback glDebugMessageControl glDebugMessageEnable \
+    glVertexArrayRange glFlushVertexArrayRange glTextureRange glPixelDataRange glFlushPixelDataRange \
+    glQueryMatrixx glFrameTerminator glTestObject glFinishObject";
+
+/// Queries that stall the program, write to a buffer or make an object.
+const ACTIVE_QUERIES: &str = "glGetQueryBufferObject glGetTextureHandle glGetTextureSamplerHandle glGetImageHandle";
+
+impl Support {
+    pub fn of(id: CommandId) -> Self {
+        Plan::new(id).err().unwrap_or(Self::Replayed)
+    }
+
+    /// Each reason for not replaying a command, with the extensions that it applies to.
+    pub fn families() -> impl Iterator<Item = (&'static str, &'static str)> {
+        unsupported::FAMILIES.into_iter()
+    }
+}
+
+impl Plan {
+    pub fn new(id: CommandId) -> Result<Self, Support> {
+        let command = id.command();
+        let stem = command.stem();
+        let operation = Operation::of(command);
+        let special = special::find(command, operation);
+        let asks = ["glGet", "glIs", "glAre"].iter().any(|verb| stem.starts_with(verb));
+        let active = special.is_some() || ACTIVE_QUERIES.split(' ').any(|prefix| stem.starts_with(prefix));
+        if (asks && !active) || listed(HINTS, stem) {
+            return Err(Support::Needless);
+        }
+        if let Some(reason) = unsupported::reason(command) {
+            return Err(Support::Unsupported(reason));
+        }
+        let claims = special.map_or("", |special| special.claims);
+        let rules = command.parameters.iter().map(|parameter| match listed(claims, parameter.name) {
+            true => Ok(Rule::Claimed),
+            false => Rule::of(command, parameter).ok_or(Support::Unknown(parameter.name)),
+        });
+        let rules: Box<[Rule]> = rules.collect::<Result<_, _>>()?;
+        let result = rule::result_class(command);
+        let changes = |rule: &Rule| matches!(rule, Rule::NewNames(..) | Rule::DeletedNames(..) | Rule::DeletedName(_));
+        let number = |rule: &Rule| matches!(rule, Rule::Integer | Rule::Float | Rule::Double);
+        Ok(Self {
+            id,
+            command,
+            stem,
+            fields: Fields::of(command),
+            changes_names: result.is_some() || rules.iter().any(changes),
+            plain: special.is_none() && result.is_none() && rules.iter().all(number),
+            special: special.unwrap_or_default(),
+            rules,
+            operation,
+            result,
+        })
+    }
+
+    /// Fills the slots of a command that is [`plain`](Self::plain).
+    #[inline(always)]
+    pub fn convert_numbers(&self, call: Call, slots: &mut Slots) {
+        for ((rule, value), slot) in self.rules.iter().zip(call.arguments()).zip(slots) {
+            *slot = rule.number(value).unwrap_or_default();
+        }
+    }
+}

@@ -1,0 +1,406 @@
+//! The loop that takes each call to the driver.
+
+#![allow(unsafe_code)]
+
+use std::mem;
+
+use super::arguments::Scratch;
+use super::feed::Feed;
+use super::plan::{Plan, Support};
+use super::special::buffers;
+use super::warning::{Handled, Trouble, trouble};
+use super::window_system::{self, Contexts};
+use super::{FrameEnd, Issue, Observer, Operation, Options, Problem, Step, Warning};
+use crate::gl::{self, CommandId, DriverError, EntryPoint, MAX_PARAMETERS, Slots};
+use crate::trace::{self, Api, Batch, Call, ReadAhead, Reader};
+
+/// How much of other threads' calls may wait for a `glEnd`.
+const MAX_DEFERRED_BYTES: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Gl(#[from] gl::Error),
+    #[error(transparent)]
+    Trace(#[from] trace::Error),
+    #[error("this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; use apitrace's d3dretrace")]
+    Direct3d,
+    #[error(
+        "the trace has no GL calls: its program ended before it drew, or draws through another API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
+    )]
+    NoCalls,
+    #[error(
+        "none of the trace's {0} GL calls has a context: record it again with the other of `apitrace trace --api egl` and `--api gl`"
+    )]
+    NoContext(u64),
+    #[error("call {0}: {1}")]
+    Context(u64, gl::Error),
+    #[error("the driver lost the context at call {0}, as it does when the GPU hangs or is reset")]
+    ContextLost(u64),
+}
+
+/// How a replay ended that did not fail.
+#[derive(Debug)]
+pub struct Outcome {
+    /// How many frames were ended.
+    pub frames: u64,
+    /// Where the file is cut off or torn.
+    pub damage: Option<trace::Error>,
+}
+
+/// Why no further call is made.
+pub(super) enum Halt {
+    Done,
+    Failed(Box<Error>),
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Failed(Box::new(error))
+    }
+}
+
+/// What to do with the calls of one function.
+enum Action {
+    Gl(Plan),
+    WindowSystem(window_system::Handler),
+    /// The tracer's record of a write to a mapped buffer.
+    CopyToMapping,
+    Nothing,
+    Skip(Problem, String),
+    Direct3d,
+}
+
+struct Function {
+    action: Action,
+    ends_frame: bool,
+}
+
+pub(super) struct Replayer<'a, O> {
+    pub observer: &'a mut O,
+    pub frames: u64,
+    options: &'a Options,
+    contexts: Contexts,
+    /// By function index.
+    functions: Vec<Option<Box<Function>>>,
+    slots: Slots,
+    scratch: Scratch,
+    /// Calls of other threads that came between a `glBegin` and its `glEnd`.
+    deferred: Batch,
+    calls_without_context: u64,
+}
+
+/// Replays a trace on this thread, and decodes it on another.
+pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -> Result<Outcome, Error> {
+    let mut feed = Feed::new(ReadAhead::new(reader));
+    let mut replayer = Replayer {
+        observer,
+        frames: 0,
+        options,
+        contexts: Contexts::new(options)?,
+        functions: Vec::new(),
+        slots: [0; MAX_PARAMETERS],
+        scratch: Scratch::default(),
+        deferred: Batch::default(),
+        calls_without_context: 0,
+    };
+    replayer.observer.begin(&replayer.contexts.process().display);
+    let ran = feed.run(&mut replayer, options).and_then(|()| replayer.run_deferred());
+    replayer.end_primitive();
+    replayer.observer.finish(&mut replayer.contexts);
+    match (ran, feed.damage) {
+        (Err(Halt::Failed(error)), _) => Err(*error),
+        (Ok(()), Some(error @ trace::Error::Io(_))) => Err(error.into()),
+        (Ok(()), damage) if !replayer.contexts.any_was_current() => {
+            Err(match (replayer.calls_without_context, damage) {
+                (0, Some(damage)) => damage.into(),
+                (0, None) => Error::NoCalls,
+                (calls, _) => Error::NoContext(calls),
+            })
+        }
+        (ran, damage) => Ok(Outcome { frames: replayer.frames, damage: damage.filter(|_| ran.is_ok()) }),
+    }
+}
+
+impl Function {
+    #[cold]
+    fn new(call: Call, frame_end: FrameEnd) -> Box<Self> {
+        let function = call.function();
+        let name = function.name.as_str();
+        let action = match CommandId::find(name).map(Plan::new) {
+            Some(Ok(plan)) if plan.rules.len() == function.arguments.len() => Action::Gl(plan),
+            Some(Ok(plan)) => Action::Skip(
+                Problem::SkippedCall,
+                format!("it takes {} arguments, and the trace has {}", plan.rules.len(), function.arguments.len()),
+            ),
+            Some(Err(Support::Unsupported(reason))) => Action::Skip(Problem::Unsupported, reason),
+            Some(Err(Support::Needless)) => Action::Nothing,
+            None if name == "memcpy" => Action::CopyToMapping,
+            None if function.role.api == Some(Api::Direct3d) => Action::Direct3d,
+            None if function.role.api.is_some() => {
+                window_system::handler(name).map_or(Action::Nothing, Action::WindowSystem)
+            }
+            _ => Action::Skip(Problem::Unsupported, "glprof does not know this function".into()),
+        };
+        let ends_frame = function.role.ends_frame
+            || matches!((frame_end, name), (FrameEnd::Flush, "glFlush") | (FrameEnd::Finish, "glFinish"));
+        Box::new(Self { action, ends_frame })
+    }
+
+    #[inline(always)]
+    fn of<'f>(functions: &'f mut Vec<Option<Box<Self>>>, call: Call, options: &Options) -> &'f Self {
+        let index = call.function_index();
+        if functions.len() <= index {
+            functions.resize_with(index + 1, || None);
+        }
+        functions[index].get_or_insert_with(|| Self::new(call, options.frame_end))
+    }
+}
+
+impl<O: Observer> Replayer<'_, O> {
+    pub fn ends_frame(&mut self, call: Call) -> bool {
+        Function::of(&mut self.functions, call, self.options).ends_frame
+    }
+
+    pub fn count_frame_ends(&mut self, batch: &Batch) -> u64 {
+        batch.calls().filter(|call| self.ends_frame(*call)).count() as u64
+    }
+
+    pub fn run(&mut self, batch: &Batch) -> Result<(), Halt> {
+        let mut interval_due = true;
+        let selective = self.options.snapshots.is_some() || self.options.ignored.is_some();
+        for call in batch.calls() {
+            if !self.observer.reached(call) {
+                return Err(Halt::Done);
+            }
+            if self.contexts.in_primitive() {
+                if !selective && self.add_to_primitive(call) {
+                    continue;
+                }
+            } else if mem::take(&mut interval_due) {
+                self.observer.interval(batch, &mut self.contexts);
+            }
+            self.call(call)?;
+        }
+        Ok(())
+    }
+
+    /// Runs a frame in such a way that it can run again.
+    pub fn run_and_rewind(&mut self, frame: &[Batch], swaps: bool) -> Result<(), Halt> {
+        self.contexts.start_repeatable();
+        frame.iter().try_for_each(|batch| self.run(batch))?;
+        self.run_deferred()?;
+        if !swaps {
+            self.end_frame();
+        }
+        self.contexts.rewind(self.observer);
+        Ok(())
+    }
+
+    /// The short way for the vertices of immediate mode, which can be nearly all of a trace.
+    #[inline(always)]
+    fn add_to_primitive(&mut self, call: Call) -> bool {
+        if let Some(Some(function)) = self.functions.get(call.function_index())
+            && let Action::Gl(plan) = &function.action
+            && plan.plain
+            && let Some(context) = self.contexts.current_on(call.thread())
+            && let Some(entry) = context.driver.entry(plan.id)
+        {
+            plan.convert_numbers(call, &mut self.slots);
+            // SAFETY: the command takes only numbers.
+            unsafe { plan.command.invoke(entry, &self.slots) };
+            return true;
+        }
+        false
+    }
+
+    #[inline(never)]
+    fn call(&mut self, call: Call) -> Result<(), Halt> {
+        if self.options.ignored.as_ref().is_some_and(|set| set.contains(call)) {
+            return Ok(());
+        }
+        let in_primitive = self.contexts.in_primitive();
+        if in_primitive && self.contexts.current_on(call.thread()).is_none() {
+            // Switching contexts here would put another thread's time into this draw's.
+            self.deferred.push(call);
+            return if self.deferred.footprint() > MAX_DEFERRED_BYTES { self.run_deferred() } else { Ok(()) };
+        }
+        let function = Function::of(&mut self.functions, call, self.options);
+        let ends_frame = function.ends_frame;
+        let handled = match &function.action {
+            Action::Gl(plan) => match self.contexts.enter(call, self.observer)? {
+                Some(context) => {
+                    let mut step = Step {
+                        call,
+                        context,
+                        operation: plan.operation,
+                        bytes: 0,
+                        plan,
+                        slots: &mut self.slots,
+                        scratch: &mut self.scratch,
+                        result: 0,
+                    };
+                    issue(&mut step, self.observer)
+                }
+                None => {
+                    self.calls_without_context += 1;
+                    trouble(Problem::NoContext, "no context is current")
+                }
+            },
+            &Action::WindowSystem(handler) => {
+                self.end_primitive();
+                self.contexts.handle(handler, call, self.observer)?
+            }
+            Action::CopyToMapping => buffers::copy_to_mapping(self.contexts.process(), call),
+            Action::Nothing => Ok(()),
+            Action::Skip(problem, reason) => trouble(*problem, reason),
+            Action::Direct3d if self.contexts.any_was_current() => Ok(()),
+            Action::Direct3d => return Err(Error::Direct3d.into()),
+        };
+        if let Err(trouble) = handled {
+            self.report(call, *trouble)?;
+        }
+        if ends_frame || self.options.snapshots.is_some() {
+            self.show(call, ends_frame)?;
+        }
+        if in_primitive && !self.contexts.in_primitive() && self.deferred.calls().len() > 0 {
+            self.run_deferred()?;
+        }
+        Ok(())
+    }
+
+    /// Takes the snapshot and ends the frame that a call is due.
+    fn show(&mut self, call: Call, ends_frame: bool) -> Result<(), Halt> {
+        let snapshots = self.options.snapshots.as_ref();
+        if ends_frame {
+            self.end_primitive();
+        }
+        let context = self.contexts.enter(call, self.observer)?;
+        if snapshots.is_some_and(|set| set.contains(call)) {
+            let context = context.filter(|context| !context.in_primitive);
+            let picture = context.and_then(|context| context.picture());
+            self.observer.snapshot(call, picture);
+        }
+        if ends_frame {
+            self.end_frame();
+        }
+        let last_frame = self.frames > self.options.frames.last && self.options.repeats == 0;
+        match last_frame || snapshots.is_some_and(|set| call.no() >= set.last()) {
+            true => Err(Halt::Done),
+            false => Ok(()),
+        }
+    }
+
+    fn end_frame(&mut self) {
+        if let Some(context) = self.contexts.current() {
+            context.present();
+        }
+        self.frames += 1;
+        self.observer.frame_end(&mut self.contexts);
+    }
+
+    /// Supplies the `glEnd` that a broken trace leaves out.
+    fn end_primitive(&mut self) {
+        if let Some(context) = self.contexts.current().filter(|context| context.in_primitive) {
+            context.in_primitive = false;
+            context.unchecked(|driver| driver.set("glEnd", &[]));
+            if context.list.is_none() {
+                self.observer.stop(context);
+            }
+        }
+    }
+
+    fn run_deferred(&mut self) -> Result<(), Halt> {
+        self.end_primitive();
+        let deferred = mem::take(&mut self.deferred);
+        deferred.calls().try_for_each(|call| self.call(call))
+    }
+
+    #[cold]
+    fn report(&mut self, call: Call, trouble: Trouble) -> Result<(), Halt> {
+        let (mut problem, text) = match trouble {
+            Trouble::Needless => return Ok(()),
+            Trouble::ContextLost => return Err(Error::ContextLost(call.no()).into()),
+            Trouble::Warn(problem, text) => (problem, text),
+        };
+        let skipped = matches!(problem, Problem::SkippedCall | Problem::Unsupported | Problem::MissingFunction);
+        if skipped && CommandId::find(call.name()).is_some_and(|id| Operation::of(id.command()) == Operation::Draw) {
+            problem = Problem::SkippedDraw;
+        }
+        let function = call.name().to_owned();
+        self.observer.warn(Warning { call: call.no(), function, problem, text });
+        Ok(())
+    }
+}
+
+/// Prepares a call, makes it between the observer's hooks, and follows it up.
+#[inline(always)]
+fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
+    let plan = step.plan;
+    let special = &plan.special;
+    let Some(entry) = step.context.driver.entry(plan.id) else {
+        special.if_missing(step)?;
+        observer.succeeded(step);
+        return Ok(());
+    };
+    let (was_in_primitive, shown) = (step.context.in_primitive, step.context.list.is_none());
+    step.convert()?;
+    if step.operation.is_gpu_work() && !was_in_primitive {
+        step.context.prepare_window(step.operation);
+    }
+    if let Some(before) = special.before {
+        before(step)?;
+    }
+    if was_in_primitive || !shown || observer.start(step) == Issue::Call {
+        invoke(step, entry);
+    }
+    if !step.context.in_primitive && shown {
+        observer.stop(step.context);
+    }
+    if let Some(restore) = special.restore {
+        restore(step);
+    }
+    if step.context.in_primitive {
+        return Ok(());
+    }
+    if step.context.errors.may_have_one() {
+        match step.context.errors.take(&step.context.driver) {
+            None => {}
+            Some(DriverError::ContextLost) => return Err(Box::new(Trouble::ContextLost)),
+            Some(DriverError::Other(text)) => {
+                let incomplete = text.contains("FRAMEBUFFER_OPERATION");
+                let problem = if incomplete { Problem::IncompleteFramebuffer } else { Problem::GlError };
+                // A threaded driver's error may be an earlier call's.
+                if step.context.process.options.threaded_driver {
+                    follow_up(step, observer, shown)?;
+                }
+                return trouble(problem, text);
+            }
+        }
+    }
+    follow_up(step, observer, shown)
+}
+
+#[inline(always)]
+fn invoke(step: &mut Step, entry: EntryPoint) {
+    if step.plan.special.instead.is_none_or(|instead| !instead(step)) {
+        // SAFETY: the rules and the special case have given every pointer enough memory, in the
+        // batch, the scratch space or the context.
+        step.result = unsafe { step.plan.command.invoke(entry, step.slots) };
+    }
+    if let Some(in_primitive) = step.plan.special.sets_in_primitive {
+        step.context.in_primitive = in_primitive;
+    }
+}
+
+#[inline(always)]
+fn follow_up(step: &mut Step, observer: &mut impl Observer, shown: bool) -> Handled {
+    if step.plan.changes_names {
+        step.learn_names();
+    }
+    let after = step.plan.special.after.map_or(Ok(()), |after| after(step));
+    if shown {
+        observer.succeeded(step);
+    }
+    after
+}

@@ -1,0 +1,162 @@
+//! Buffer contents: uploads, read-backs, and mappings that the tracer's `memcpy` calls write to.
+
+#![allow(unsafe_code)]
+
+use std::collections::BTreeMap;
+
+use rustc_hash::FxHashMap;
+
+use super::Special;
+use crate::replay::arguments::Pointer;
+use crate::replay::context::Process;
+use crate::replay::warning::{Handled, refuse, require};
+use crate::replay::{ContextId, Field, Operation, Step};
+use crate::trace::Call;
+
+/// A share group and a live buffer.
+type Owner = (ContextId, u32);
+
+/// The buffers that are mapped for writing. An entry goes before its memory does.
+#[derive(Default)]
+pub(in crate::replay) struct Mappings {
+    by_recorded_address: BTreeMap<u64, Mapping>,
+    addresses: FxHashMap<Owner, u64>,
+}
+
+struct Mapping {
+    memory: *mut u8,
+    length: u64,
+    owner: Owner,
+}
+
+impl Mappings {
+    fn add(&mut self, address: u64, mapping: Mapping) {
+        self.remove(mapping.owner.0, Some(mapping.owner.1));
+        self.addresses.insert(mapping.owner, address);
+        if let Some(replaced) = self.by_recorded_address.insert(address, mapping) {
+            self.addresses.remove(&replaced.owner);
+        }
+    }
+
+    /// Forgets the mapping of one buffer, or those of a whole share group.
+    pub fn remove(&mut self, group: ContextId, buffer: Option<u32>) {
+        let Some(buffer) = buffer else {
+            self.addresses.retain(|owner, _| owner.0 != group);
+            return self.by_recorded_address.retain(|_, mapping| mapping.owner.0 != group);
+        };
+        if let Some(address) = self.addresses.remove(&(group, buffer)) {
+            self.by_recorded_address.remove(&address);
+        }
+    }
+}
+
+pub(super) fn find(stem: &str) -> Option<Special> {
+    Some(match stem.replace("Named", "").as_str() {
+        "glBufferData" | "glBufferStorage" => Special::claiming("data", allocate),
+        "glBufferSubData" => Special::claiming("data", upload),
+        "glGetBufferSubData" => Special::claiming("data", |step| {
+            step.bytes = step.amount(Field::Size).unwrap_or(0);
+            step.output_data(step.bytes)
+        }),
+        "glMapBuffer" | "glMapBufferRange" => Special::after(map),
+        "glUnmapBuffer" => Special::before(unmap),
+        _ => return None,
+    })
+}
+
+fn binding(target: u32) -> u32 {
+    match target {
+        glow::ARRAY_BUFFER => glow::ARRAY_BUFFER_BINDING,
+        glow::ELEMENT_ARRAY_BUFFER => glow::ELEMENT_ARRAY_BUFFER_BINDING,
+        glow::PIXEL_PACK_BUFFER => glow::PIXEL_PACK_BUFFER_BINDING,
+        glow::PIXEL_UNPACK_BUFFER => glow::PIXEL_UNPACK_BUFFER_BINDING,
+        glow::UNIFORM_BUFFER => glow::UNIFORM_BUFFER_BINDING,
+        glow::TRANSFORM_FEEDBACK_BUFFER => glow::TRANSFORM_FEEDBACK_BUFFER_BINDING,
+        glow::DRAW_INDIRECT_BUFFER => glow::DRAW_INDIRECT_BUFFER_BINDING,
+        glow::DISPATCH_INDIRECT_BUFFER => glow::DISPATCH_INDIRECT_BUFFER_BINDING,
+        glow::ATOMIC_COUNTER_BUFFER => glow::ATOMIC_COUNTER_BUFFER_BINDING,
+        glow::SHADER_STORAGE_BUFFER => glow::SHADER_STORAGE_BUFFER_BINDING,
+        glow::QUERY_BUFFER => glow::QUERY_BUFFER_BINDING,
+        glow::PARAMETER_BUFFER => glow::PARAMETER_BUFFER_BINDING,
+        // The copy and texture targets are their own bindings.
+        _ => target,
+    }
+}
+
+fn owner(step: &Step) -> Owner {
+    let buffer = match step.position(Field::Buffer) {
+        Some(position) => step.word_at(position),
+        None => step.context.driver.bound(binding(step.word(Field::Target))),
+    };
+    (step.context.share_group(), buffer)
+}
+
+fn upload(step: &mut Step) -> Handled {
+    step.bytes = step.amount(Field::Size).unwrap_or(0);
+    step.set(Field::Data, step.memory(step.recorded(Field::Data), step.bytes)?);
+    Ok(())
+}
+
+/// New storage also ends a mapping.
+fn allocate(step: &mut Step) -> Handled {
+    const EXTERNAL_VIRTUAL_MEMORY: u32 = 0x9160;
+    if step.word(Field::Target) == EXTERNAL_VIRTUAL_MEMORY {
+        return refuse("the driver would keep using the recorded process's memory");
+    }
+    match Pointer::from(step.recorded(Field::Data)) {
+        Pointer::Number(0) => step.operation = Operation::State,
+        _ => upload(step)?,
+    }
+    unmap(step)
+}
+
+fn unmap(step: &mut Step) -> Handled {
+    let mut mappings = step.context.process.mappings.borrow_mut();
+    if !mappings.addresses.is_empty() {
+        let (group, buffer) = owner(step);
+        mappings.remove(group, Some(buffer));
+    }
+    Ok(())
+}
+
+fn map(step: &mut Step) -> Handled {
+    let (owner, driver) = (owner(step), &step.context.driver);
+    let access = step.word(Field::Access);
+    let (length, writable) = match step.amount(Field::Length) {
+        Some(length) => (length, access & glow::MAP_WRITE_BIT != 0),
+        None => {
+            let size: u32 = match step.position(Field::Buffer) {
+                Some(_) => driver.get("glGetNamedBufferParameteriv", &[owner.1, glow::BUFFER_SIZE]),
+                None => driver.get("glGetBufferParameteriv", &[step.word(Field::Target), glow::BUFFER_SIZE]),
+            };
+            (size.into(), access != glow::READ_ONLY)
+        }
+    };
+    if writable && step.result != 0 && owner.1 != 0 {
+        let mapping = Mapping { memory: step.result as *mut u8, length, owner };
+        step.context.process.mappings.borrow_mut().add(step.call.result().bits(), mapping);
+    }
+    Ok(())
+}
+
+/// Replays `memcpy(dest, src, n)`, where `dest` is an address within a recorded mapping.
+pub(in crate::replay) fn copy_to_mapping(process: &Process, call: Call) -> Handled {
+    let (address, length) = (call.argument(0).bits(), call.argument(2).bits());
+    if length == 0 {
+        return Ok(());
+    }
+    let bytes = call.argument(1).bytes().unwrap_or_default();
+    require("bytes", bytes.len(), length)?;
+    let mappings = process.mappings.borrow();
+    let found = mappings.by_recorded_address.range(..=address).next_back();
+    let found = found.map(|(start, mapping)| (address - start, mapping));
+    let Some((offset, mapping)) = found.filter(|(offset, mapping)| *offset < mapping.length) else {
+        return refuse("it writes to an address where no buffer is mapped for writing");
+    };
+    if length > mapping.length - offset {
+        return refuse(format!("it writes {length} bytes at offset {offset} of a mapping of {}", mapping.length));
+    }
+    // SAFETY: both ranges were checked, and the buffer is still mapped.
+    unsafe { mapping.memory.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), length as usize) };
+    Ok(())
+}

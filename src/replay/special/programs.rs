@@ -1,0 +1,178 @@
+//! Shaders and programs: which is in use, and whether they compile and link.
+
+use rustc_hash::FxHashMap;
+
+use super::Special;
+use crate::gl::Driver;
+use crate::replay::warning::{Handled, trouble};
+use crate::replay::{Context, Field, Operation, Problem, Step};
+
+/// The programs that a context has in use.
+#[derive(Default)]
+pub(in crate::replay) struct Programs {
+    recorded: u32,
+    live: u32,
+    pipeline: u32,
+    /// By live name.
+    pipelines: FxHashMap<u32, Pipeline>,
+}
+
+#[derive(Default)]
+struct Pipeline {
+    /// The live program that `glUniform` sets.
+    active: u32,
+    /// Recorded names.
+    vertex: u32,
+    fragment: u32,
+    compute: u32,
+}
+
+impl Programs {
+    /// The live program that `glUniform` sets.
+    #[inline]
+    pub(super) fn uniform_target(&self) -> u32 {
+        match self.live {
+            0 => self.pipelines.get(&self.pipeline).map_or(0, |pipeline| pipeline.active),
+            live => live,
+        }
+    }
+
+    pub fn delete_pipeline(&mut self, live: u32) {
+        self.pipelines.remove(&live);
+    }
+}
+
+impl Context {
+    /// The recorded name that `glUseProgram` was last given.
+    #[inline]
+    pub fn program_in_use(&self) -> u32 {
+        self.programs.recorded
+    }
+
+    /// The recorded name of the program that an operation runs, or 0. Of a pipeline's, that is the
+    /// fragment program if it has one.
+    #[inline]
+    pub fn program_run_by(&self, operation: Operation) -> u32 {
+        let programs = &self.programs;
+        match (operation, programs.recorded) {
+            (Operation::Draw | Operation::Dispatch, 0) => match programs.pipelines.get(&programs.pipeline) {
+                None => 0,
+                Some(pipeline) if operation == Operation::Dispatch => pipeline.compute,
+                Some(Pipeline { fragment: 0, vertex, .. }) => *vertex,
+                Some(pipeline) => pipeline.fragment,
+            },
+            (Operation::Draw | Operation::Dispatch, program) => program,
+            _ => 0,
+        }
+    }
+
+    /// Follows `glUseProgram`, made directly or by a display list.
+    pub(super) fn use_program(&mut self, recorded: u32, live: u32) {
+        if let Some(list) = self.list {
+            self.group.borrow_mut().list_programs.insert(list.name, (recorded, live));
+        }
+        // The uniforms that go into a list after it are for this program too.
+        self.programs.live = live;
+        if self.executes() {
+            self.programs.recorded = recorded;
+        }
+    }
+
+    /// Goes back to the program that is really in use, when a list has been defined.
+    pub(super) fn end_list_program(&mut self) {
+        self.programs.live = self.known_name(crate::gl::Class::Program, self.programs.recorded.into()) as u32;
+    }
+}
+
+pub(super) fn find(stem: &str) -> Option<Special> {
+    Some(match stem {
+        "glUseProgram" | "glUseProgramObject" | "glActiveProgram" => Special::after(|step| {
+            let (recorded, live) = (step.call.argument(0).bits() as u32, step.word_at(0));
+            step.context.use_program(recorded, live);
+            Ok(())
+        }),
+        "glBindProgramPipeline" => Special::after(|step| {
+            step.context.programs.pipeline = step.word_at(0);
+            Ok(())
+        }),
+        "glActiveShaderProgram" => Special::after(|step| {
+            let program = step.word_at(1);
+            pipeline(step).active = program;
+            Ok(())
+        }),
+        "glUseProgramStages" => Special::after(use_stages),
+        "glShaderSource" => Special::before(give_es_version),
+        "glCompileShader" | "glCompileShaderInclude" | "glSpecializeShader" => Special::after(|step| {
+            let shader = step.word_at(0);
+            verdict(
+                &step.context.driver,
+                shader,
+                ["glGetShaderiv", "glGetShaderInfoLog"],
+                glow::COMPILE_STATUS,
+                "compile",
+            )
+        }),
+        "glLinkProgram" => Special::after(|step| linked(step, step.word_at(0))),
+        "glCreateShaderProgram" | "glCreateShaderProgramv" => Special::after(|step| linked(step, step.result as u32)),
+        // A binary is of no use to another driver, and the program usually has its shaders too.
+        "glProgramBinary" => Special {
+            after: Some(|step| linked(step, step.word_at(0))),
+            ..Special::instead(|step| {
+                let (driver, program) = (&step.context.driver, step.word(Field::Program));
+                driver.get::<u32>("glGetProgramiv", &[program, glow::ATTACHED_SHADERS]) > 0
+                    && driver.set("glLinkProgram", &[program]).is_some()
+            })
+        },
+        _ => return None,
+    })
+}
+
+fn pipeline<'s>(step: &'s mut Step) -> &'s mut Pipeline {
+    let name = step.word_at(0);
+    step.context.programs.pipelines.entry(name).or_default()
+}
+
+fn use_stages(step: &mut Step) -> Handled {
+    let (stages, program) = (step.word_at(1), step.call.argument(2).bits() as u32);
+    let Pipeline { vertex, fragment, compute, .. } = pipeline(step);
+    for (bit, stage) in
+        [(glow::VERTEX_SHADER_BIT, vertex), (glow::FRAGMENT_SHADER_BIT, fragment), (glow::COMPUTE_SHADER_BIT, compute)]
+    {
+        if stages & bit != 0 {
+            *stage = program;
+        }
+    }
+    Ok(())
+}
+
+/// A desktop context takes a shader without a version for GLSL 1.10.
+fn give_es_version(step: &mut Step) -> Handled {
+    if step.context.recorded_es && !step.context.driver.capabilities.is_es() {
+        let source: Vec<u8> =
+            step.call.argument(2).elements().filter_map(|part| part.bytes()).flatten().copied().collect();
+        let versioned =
+            source.split(|byte| *byte == b'#').skip(1).any(|rest| rest.trim_ascii_start().starts_with(b"version"));
+        if !versioned {
+            let source = [b"#version 100\n", &source[..]].concat();
+            let text = step.texts(2, [&source[..]].into_iter());
+            step.slots[1..4].copy_from_slice(&[1, text, 0]);
+        }
+    }
+    Ok(())
+}
+
+fn linked(step: &mut Step, program: u32) -> Handled {
+    if let Some(interface) = step.context.group.borrow_mut().interfaces.get_mut(&program) {
+        interface.relinked();
+    }
+    verdict(&step.context.driver, program, ["glGetProgramiv", "glGetProgramInfoLog"], glow::LINK_STATUS, "link")
+}
+
+fn verdict(driver: &Driver, object: u32, [get, log]: [&str; 2], status: u32, verb: &str) -> Handled {
+    if driver.get::<u32>(get, &[object, status]) != 0 {
+        return Ok(());
+    }
+    let log = driver.text(log, &[object]);
+    let lines: Vec<_> = log.lines().filter(|line| !line.trim().is_empty()).take(3).collect();
+    trouble(Problem::Shader, format!("it failed to {verb}: {}", lines.join("; ")))
+}

@@ -1,0 +1,407 @@
+//! Every context and drawable of a trace, and which are current on each recorded thread.
+//!
+//! A context is made when it first becomes current, since WGL says what it shares only afterwards.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::calls::{Handler, Request};
+use super::drawable::{Drawable, SharedDrawable};
+use super::formats::{Config, Format, Formats};
+use crate::gl::{self, ContextRequest, Display, Driver, EglContext, Profile, Size};
+use crate::replay::context::{Process, ShareGroup};
+use crate::replay::warning::Handled;
+use crate::replay::{Context, ContextId, Error, Observer, Options};
+use crate::trace::Call;
+
+pub(super) const LEGACY: ContextRequest = ContextRequest { profile: Profile::Compatibility, version: (1, 0) };
+
+/// A context as the trace has described it.
+struct Recorded {
+    request: ContextRequest,
+    format: Format,
+    group: Rc<RefCell<ShareGroup>>,
+    /// It goes once no thread has it current.
+    destroyed: bool,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Thread {
+    context: Option<ContextId>,
+    drawables: Option<(SharedDrawable, SharedDrawable)>,
+    /// What `eglBindAPI` has chosen; GLES is the default.
+    pub desktop_api: bool,
+}
+
+pub struct Contexts {
+    /// The one that is current in the driver.
+    current: Option<Box<Context>>,
+    /// The recorded thread whose context that is.
+    thread: Option<u32>,
+    idle: FxHashMap<ContextId, Box<Context>>,
+    recorded: FxHashMap<ContextId, Recorded>,
+    handles: FxHashMap<u64, ContextId>,
+    drawables: FxHashMap<u64, SharedDrawable>,
+    threads: FxHashMap<u32, Thread>,
+    /// As they were when a frame began that will run again.
+    threads_before_frame: FxHashMap<u32, Thread>,
+    pub(super) formats: Formats,
+    /// The drawable that each of CGL's contexts and WGL's device contexts stands for.
+    pub(super) aliases: FxHashMap<u64, u64>,
+    /// The width and height that the trace has been told for each drawable.
+    pub(super) told_sizes: FxHashMap<u64, Size>,
+    next_context: ContextId,
+    next_drawable: u64,
+    any_was_current: bool,
+    process: Rc<Process>,
+}
+
+impl Contexts {
+    pub(in crate::replay) fn new(options: &Options) -> Result<Self, gl::Error> {
+        let process = Process {
+            display: Display::open(&options.device)?,
+            options: options.clone(),
+            mappings: RefCell::default(),
+            images: RefCell::default(),
+            repeating: Cell::new(false),
+        };
+        Ok(Self {
+            current: None,
+            thread: None,
+            idle: FxHashMap::default(),
+            recorded: FxHashMap::default(),
+            handles: FxHashMap::default(),
+            drawables: FxHashMap::default(),
+            threads: FxHashMap::default(),
+            threads_before_frame: FxHashMap::default(),
+            formats: Formats::default(),
+            aliases: FxHashMap::default(),
+            told_sizes: FxHashMap::default(),
+            next_context: 0,
+            next_drawable: 0,
+            any_was_current: false,
+            process: Rc::new(process),
+        })
+    }
+
+    /// The context that is current in the driver.
+    #[inline]
+    pub fn current(&mut self) -> Option<&mut Context> {
+        self.current.as_deref_mut()
+    }
+
+    /// Makes a context current for as long as `body` runs. Gives `None` if it is gone.
+    pub fn visit<T>(&mut self, id: ContextId, body: impl FnOnce(&mut Context) -> T) -> Option<T> {
+        if let Some(current) = self.current().filter(|current| current.id == id) {
+            return Some(body(current));
+        }
+        let context = self.idle.get_mut(&id)?;
+        let result = context.make_current().ok().map(|()| body(context));
+        if self.current().is_none_or(|current| current.make_current().is_err()) {
+            self.thread = None;
+            self.idle.extend(self.current.take().map(|context| (context.id, context)));
+        }
+        result
+    }
+
+    /// Every context that has been current and still exists.
+    pub fn ids(&self) -> Vec<ContextId> {
+        self.idle.keys().copied().chain(self.current.as_ref().map(|current| current.id)).collect()
+    }
+
+    pub(in crate::replay) fn process(&self) -> &Process {
+        &self.process
+    }
+
+    pub(in crate::replay) fn any_was_current(&self) -> bool {
+        self.any_was_current
+    }
+
+    #[inline]
+    pub(in crate::replay) fn in_primitive(&self) -> bool {
+        self.current.as_ref().is_some_and(|context| context.in_primitive)
+    }
+
+    /// The thread's context, if no switch is needed to use it.
+    #[inline]
+    pub(in crate::replay) fn current_on(&mut self, thread: u32) -> Option<&mut Context> {
+        self.current.as_deref_mut().filter(|_| self.thread == Some(thread))
+    }
+
+    /// The context of the call's thread, made current.
+    #[inline]
+    pub(in crate::replay) fn enter(
+        &mut self,
+        call: Call,
+        observer: &mut dyn Observer,
+    ) -> Result<Option<&mut Context>, Error> {
+        if self.thread != Some(call.thread()) {
+            let switched = self.switch(call.thread(), observer);
+            switched.map_err(|error| Error::Context(call.no(), error))?;
+        }
+        Ok(self.current_on(call.thread()))
+    }
+
+    pub(in crate::replay) fn handle(
+        &mut self,
+        handler: Handler,
+        call: Call,
+        observer: &mut dyn Observer,
+    ) -> Result<Handled, Error> {
+        let mut request = Request { call, contexts: self, observer, warning: Ok(()) };
+        handler(&mut request).map_err(|error| Error::Context(call.no(), error))?;
+        Ok(request.warning)
+    }
+
+    pub(super) fn thread(&mut self, thread: u32) -> &mut Thread {
+        self.threads.entry(thread).or_default()
+    }
+
+    /// Makes the thread's context current. If it has none, the driver's stays as it is.
+    pub(super) fn switch(&mut self, thread: u32, observer: &mut dyn Observer) -> Result<(), gl::Error> {
+        let Thread { context: Some(id), drawables, .. } = self.thread(thread).clone() else {
+            self.thread.take_if(|current| *current == thread);
+            return Ok(());
+        };
+        let (draw, read) = drawables.unzip();
+        let address = |drawable: &Option<SharedDrawable>| drawable.as_ref().map(Rc::as_ptr);
+        let unchanged = self.current().is_some_and(|current| {
+            current.id == id
+                && address(&current.window.draw) == address(&draw)
+                && address(&current.window.read) == address(&read)
+        });
+        if !unchanged {
+            self.leave(observer);
+            let mut context = match self.idle.remove(&id) {
+                Some(context) => context,
+                None => self.realise(id, draw.as_ref())?,
+            };
+            (context.window.draw, context.window.read) = (draw, read);
+            self.current.insert(context).make_current()?;
+        }
+        self.thread = Some(thread);
+        Ok(())
+    }
+
+    fn leave(&mut self, observer: &mut dyn Observer) {
+        self.thread = None;
+        if let Some(context) = self.current.take() {
+            observer.leaving(&context);
+            self.idle.insert(context.id, context);
+        }
+    }
+
+    fn realise(&mut self, id: ContextId, drawable: Option<&SharedDrawable>) -> Result<Box<Context>, gl::Error> {
+        let Recorded { request, group, .. } = &self.recorded[&id];
+        let recorded_es = request.profile == Profile::Es;
+        let on_desktop = recorded_es && self.process.options.es_on_desktop;
+        let egl = Rc::new(self.create(if on_desktop { LEGACY } else { *request }, group.borrow().anchor.as_deref())?);
+        group.borrow_mut().anchor.get_or_insert_with(|| Rc::clone(&egl));
+        // The first drawable gives a context its viewport and its draw buffer.
+        match drawable.map(|drawable| drawable.borrow()) {
+            Some(drawable) => egl.make_current(Some((&drawable.pbuffer, &drawable.pbuffer)))?,
+            None => egl.make_current(None)?,
+        }
+        let driver = Driver::load(&self.process.display)?;
+        if on_desktop && request.version.0 >= 2 {
+            const POINT_SPRITE: u32 = 0x8861;
+            // What GLES always has on.
+            for capability in
+                [glow::PROGRAM_POINT_SIZE, POINT_SPRITE, glow::FRAMEBUFFER_SRGB, glow::TEXTURE_CUBE_MAP_SEAMLESS]
+            {
+                driver.enable(capability);
+            }
+        }
+        self.any_was_current = true;
+        Ok(Box::new(Context::new(id, egl, driver, Rc::clone(&self.process), Rc::clone(group), recorded_es)))
+    }
+
+    /// Programs ask for more than they use, so a driver that is too old gets the least of the
+    /// profile. Each call that it lacks is then reported.
+    fn create(&self, request: ContextRequest, share: Option<&EglContext>) -> Result<EglContext, gl::Error> {
+        let display = &self.process.display;
+        display.create_context(request, share).or_else(|error| {
+            let version = match request.profile {
+                Profile::Compatibility => (1, 0),
+                Profile::Core => (3, 2),
+                Profile::Es => (request.version.0.clamp(1, 2), 0),
+            };
+            display.create_context(ContextRequest { version, ..request }, share).map_err(|_| error)
+        })
+    }
+
+    pub(super) fn format(&self, config: Config) -> Format {
+        self.formats.get(config, self.process.options.samples)
+    }
+
+    /// Notes a new context. A handle that is used again was destroyed, whether or not the trace says so.
+    pub(super) fn add_context(
+        &mut self,
+        handle: u64,
+        request: ContextRequest,
+        format: Format,
+        share: u64,
+        observer: &mut dyn Observer,
+    ) -> ContextId {
+        let id = self.next_context;
+        self.next_context += 1;
+        let shared = self.handles.get(&share).map(|share| Rc::clone(&self.recorded[share].group));
+        let group = shared.unwrap_or_else(|| Rc::new(RefCell::new(ShareGroup { id, ..ShareGroup::default() })));
+        self.recorded.insert(id, Recorded { request, format, group, destroyed: false });
+        if let Some(replaced) = self.handles.insert(handle, id) {
+            self.destroy(replaced, observer);
+        }
+        id
+    }
+
+    pub(super) fn destroy_context(&mut self, handle: u64, observer: &mut dyn Observer) {
+        if !self.process.repeating.get()
+            && let Some(id) = self.handles.remove(&handle)
+        {
+            self.destroy(id, observer);
+        }
+    }
+
+    fn destroy(&mut self, id: ContextId, observer: &mut dyn Observer) {
+        self.recorded.entry(id).and_modify(|recorded| recorded.destroyed = true);
+        let mut users = self.threads.values().chain(self.threads_before_frame.values());
+        if users.all(|thread| thread.context != Some(id)) {
+            self.retire(id, observer);
+            if let Some(Recorded { group, .. }) = self.recorded.remove(&id)
+                && Rc::strong_count(&group) == 1
+            {
+                self.process.mappings.borrow_mut().remove(group.borrow().id, None);
+            }
+        }
+    }
+
+    /// Drops the live context.
+    fn retire(&mut self, id: ContextId, observer: &mut dyn Observer) {
+        if self.idle.contains_key(&id) || self.current().is_some_and(|current| current.id == id) {
+            self.leave(observer);
+            self.visit(id, |context| observer.retiring(context));
+            self.idle.remove(&id);
+        }
+    }
+
+    /// Follows `wglShareLists`, which has the second context give up its objects, if it has any.
+    pub(super) fn share(&mut self, first: u64, second: u64, observer: &mut dyn Observer) {
+        let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second)) else { return };
+        let [one, other] = [first, second].map(|id| Rc::clone(&self.recorded[&id].group));
+        if Rc::ptr_eq(&one, &other) {
+            return;
+        }
+        let (kept, dropped) = if one.borrow().anchor.is_none() { (other, one) } else { (one, other) };
+        let moved: Vec<_> =
+            self.recorded.iter().filter(|(_, each)| Rc::ptr_eq(&each.group, &dropped)).map(|(id, _)| *id).collect();
+        for id in moved {
+            self.retire(id, observer);
+            self.recorded.entry(id).and_modify(|recorded| recorded.group = Rc::clone(&kept));
+        }
+        self.process.mappings.borrow_mut().remove(dropped.borrow().id, None);
+    }
+
+    /// Notes a new drawable, of a fixed size if one is given.
+    pub(super) fn add_drawable(
+        &mut self,
+        handle: u64,
+        format: Format,
+        size: Option<Size>,
+    ) -> Result<SharedDrawable, gl::Error> {
+        self.next_drawable += 1;
+        let drawable =
+            Drawable::new(&self.process.display, self.next_drawable, format, size.or(self.process.options.size))?;
+        self.destroy_drawable(handle);
+        self.drawables.insert(handle, Rc::clone(&drawable));
+        Ok(drawable)
+    }
+
+    pub(super) fn drawable(&self, handle: u64) -> Option<&SharedDrawable> {
+        self.drawables.get(&handle)
+    }
+
+    /// It lives on while it is current.
+    pub(super) fn destroy_drawable(&mut self, handle: u64) {
+        if self.process.repeating.get() {
+            return;
+        }
+        self.told_sizes.remove(&handle);
+        if let Some(drawable) = self.drawables.remove(&handle).filter(|drawable| Rc::strong_count(drawable) == 1)
+            && let Some(context) = self.current()
+            && let Some(storage) = context.group.borrow_mut().stand_ins.remove(&drawable.borrow().id)
+        {
+            storage.delete(&context.driver);
+        }
+    }
+
+    /// Follows every kind of `MakeCurrent`. What the trace has not created, as in a trimmed one or
+    /// for an X window, is created here.
+    pub(super) fn bind(
+        &mut self,
+        thread: u32,
+        context: u64,
+        draw: u64,
+        read: u64,
+        observer: &mut dyn Observer,
+    ) -> Result<(), gl::Error> {
+        let id = (context != 0).then(|| match self.handles.get(&context) {
+            Some(id) => *id,
+            None => self.add_context(context, LEGACY, self.format(Config::Handle(0)), 0, observer),
+        });
+        let mut drawables = None;
+        if let Some(id) = id.filter(|_| draw != 0) {
+            let format = self.recorded[&id].format;
+            let mut find =
+                |handle| self.drawable(handle).cloned().map_or_else(|| self.add_drawable(handle, format, None), Ok);
+            drawables = Some((find(draw)?, find(if read == 0 { draw } else { read })?));
+        }
+        let state = self.thread(thread);
+        let released = std::mem::replace(&mut state.context, id);
+        state.drawables = drawables;
+        // Releasing a context flushes it, and other contexts may rely on that.
+        if let Some(context) = self.current_on(thread).filter(|_| id.is_none()) {
+            context.driver.flush();
+        }
+        if let Some(released) = released.filter(|released| self.recorded[released].destroyed) {
+            self.destroy(released, observer);
+        }
+        self.switch(thread, observer)?;
+        self.apply_told_size(draw);
+        Ok(())
+    }
+
+    pub(super) fn apply_told_size(&mut self, handle: u64) {
+        if let Some((size, drawable)) = self.told_sizes.get(&handle).zip(self.drawables.get(&handle))
+            && let Some(context) = self.current.as_mut()
+            && context.window.draw.as_ref().is_some_and(|draw| Rc::ptr_eq(draw, drawable))
+        {
+            context.window_size_told(*size);
+        }
+    }
+
+    /// The context behind a handle, if it has ever been current.
+    pub(super) fn live(&self, handle: u64) -> Option<&Context> {
+        let id = self.handles.get(&handle)?;
+        self.current.as_deref().filter(|current| current.id == *id).or_else(|| self.idle.get(id).map(Box::as_ref))
+    }
+
+    /// Notes where a frame starts that will run again.
+    pub(in crate::replay) fn start_repeatable(&mut self) {
+        self.process.repeating.set(true);
+        self.threads_before_frame = self.threads.clone();
+    }
+
+    /// Returns to that start.
+    pub(in crate::replay) fn rewind(&mut self, observer: &mut dyn Observer) {
+        self.process.repeating.set(false);
+        for id in self.ids() {
+            self.visit(id, Context::rewind);
+        }
+        self.threads = std::mem::take(&mut self.threads_before_frame);
+        self.thread = None;
+        let doomed: Vec<_> = self.recorded.iter().filter(|(_, each)| each.destroyed).map(|(id, _)| *id).collect();
+        doomed.into_iter().for_each(|id| self.destroy(id, observer));
+    }
+}

@@ -1,0 +1,307 @@
+//! Framebuffer 0 as one context sees it: what stands behind it, and how large that is.
+//!
+//! It is the drawable's pbuffer where that can serve. A multisampled or sRGB window gets a stand-in
+//! framebuffer object, since drivers cannot be relied on for such pbuffers.
+//!
+//! A trace does not record a window's size, so it grows to hold the viewports that are drawn with.
+//! A viewport counts only once it is used: programs often set one just before binding the
+//! framebuffer object that it is meant for.
+
+use std::mem;
+
+use super::drawable::{MAX_SIDE, SharedDrawable, Sizing};
+use crate::gl::{self, Attachment, Driver, Picture, Renderbuffer, Size};
+use crate::replay::{Context, Operation};
+
+#[derive(Default)]
+pub(in crate::replay) struct Window {
+    pub(super) draw: Option<SharedDrawable>,
+    pub(super) read: Option<SharedDrawable>,
+    /// The recorded name of the framebuffer that is drawn to.
+    target: u32,
+    wanted: Option<Wanted>,
+    /// Whether the program has ever set a viewport.
+    has_viewport: bool,
+    stand_in: Option<StandIn>,
+    /// Whether a read has been sent to the resolved picture.
+    redirected: bool,
+}
+
+/// A viewport that is larger than the window, and has not been drawn with.
+#[derive(Clone, Copy)]
+struct Wanted {
+    size: Size,
+    /// Whether a framebuffer object has been bound since.
+    doubtful: bool,
+    scissor_set: bool,
+}
+
+/// A context's framebuffer objects around a [`StandInStorage`].
+struct StandIn {
+    framebuffer: u32,
+    resolved: u32,
+    color: Renderbuffer,
+}
+
+/// What a share group has in place of one drawable's buffers.
+#[derive(Clone, Copy)]
+pub(in crate::replay) struct StandInStorage {
+    color: Renderbuffer,
+    depth_stencil: Renderbuffer,
+    resolved: Renderbuffer,
+}
+
+impl StandInStorage {
+    fn new(driver: &Driver, color: Attachment) -> Self {
+        Self {
+            color: driver.create_renderbuffer(color),
+            depth_stencil: driver.create_renderbuffer(Attachment { format: glow::DEPTH24_STENCIL8, ..color }),
+            resolved: driver.create_renderbuffer(Attachment { samples: 0, ..color }),
+        }
+    }
+
+    pub(super) fn delete(&self, driver: &Driver) {
+        for renderbuffer in [self.color, self.depth_stencil, self.resolved] {
+            driver.delete("glDeleteRenderbuffers", renderbuffer.name);
+        }
+    }
+}
+
+impl Window {
+    /// The live name of the trace's framebuffer 0.
+    #[inline]
+    pub fn framebuffer(&self) -> u32 {
+        self.stand_in.as_ref().map_or(0, |stand_in| stand_in.framebuffer)
+    }
+
+    pub fn bind(&mut self, recorded: u32) {
+        self.target = recorded;
+        if let Some(wanted) = &mut self.wanted {
+            wanted.doubtful |= recorded != 0;
+        }
+    }
+
+    /// Deleting a bound framebuffer binds the driver's framebuffer 0.
+    pub fn reread_binding(&mut self, driver: &Driver) {
+        if driver.draw_framebuffer() == 0 {
+            self.target = 0;
+        }
+        rebind(driver, 0, self.framebuffer());
+    }
+}
+
+/// Binds `new` for reading and for drawing, wherever `old` is bound.
+fn rebind(driver: &Driver, old: u32, new: u32) {
+    for (target, binding) in [
+        (glow::DRAW_FRAMEBUFFER, glow::DRAW_FRAMEBUFFER_BINDING),
+        (glow::READ_FRAMEBUFFER, glow::READ_FRAMEBUFFER_BINDING),
+    ] {
+        if old != new && driver.bound(binding) == old {
+            driver.set("glBindFramebuffer", &[target, new]);
+        }
+    }
+}
+
+impl Context {
+    /// The recorded name of the framebuffer that is drawn to.
+    #[inline]
+    pub fn render_target(&self) -> u32 {
+        self.window.target
+    }
+
+    /// The colour buffer of the window, if the context has one.
+    pub fn window_storage(&self) -> Option<Attachment> {
+        let drawable = self.window.draw.as_ref()?.borrow();
+        Some(Attachment {
+            size: drawable.size,
+            format: if drawable.encodes_srgb { glow::SRGB8_ALPHA8 } else { glow::RGBA8 },
+            samples: drawable.format.samples,
+        })
+    }
+
+    /// Makes it current with its drawables as they are now.
+    pub(super) fn make_current(&mut self) -> Result<(), gl::Error> {
+        match self.window.draw.as_ref().zip(self.window.read.as_ref()) {
+            Some((draw, read)) => self.egl.make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
+            None => self.egl.make_current(None)?,
+        }
+        self.update_stand_in();
+        Ok(())
+    }
+
+    fn update_stand_in(&mut self) {
+        let needed = |color: &Attachment| color.samples > 0 || color.format != glow::RGBA8;
+        let color = self.window_storage().filter(|color| needed(color) && self.driver.capabilities.blits);
+        let (driver, before) = (&self.driver, self.window.framebuffer());
+        let Some((color, drawable)) = color.zip(self.window.draw.as_ref()) else {
+            if let Some(stand_in) = self.window.stand_in.take() {
+                driver.delete("glDeleteFramebuffers", stand_in.framebuffer);
+                driver.delete("glDeleteFramebuffers", stand_in.resolved);
+            }
+            return;
+        };
+        let mut group = self.group.borrow_mut();
+        let storage = group.stand_ins.entry(drawable.borrow().id).or_insert_with(|| StandInStorage::new(driver, color));
+        if storage.color.storage != color {
+            mem::replace(storage, StandInStorage::new(driver, color)).delete(driver);
+        }
+        let attached = self.window.stand_in.as_ref().map(|stand_in| (stand_in.color.name, stand_in.color.storage));
+        if attached == Some((storage.color.name, color)) {
+            return;
+        }
+        let stand_in = self.window.stand_in.get_or_insert_with(|| StandIn {
+            framebuffer: driver.get("glGenFramebuffers", &[1]),
+            resolved: driver.get("glGenFramebuffers", &[1]),
+            color: storage.color,
+        });
+        stand_in.color = storage.color;
+        driver.attach(stand_in.framebuffer, glow::COLOR_ATTACHMENT0, &storage.color);
+        driver.attach(stand_in.framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &storage.depth_stencil);
+        driver.attach(stand_in.resolved, glow::COLOR_ATTACHMENT0, &storage.resolved);
+        rebind(driver, before, stand_in.framebuffer);
+    }
+
+    /// Follows `glEnable(GL_FRAMEBUFFER_SRGB)`. Until then a capable window is like any other.
+    pub(in crate::replay) fn start_srgb(&mut self) {
+        let Some(drawable) = self.window.draw.clone() else { return };
+        let (capable, size) = (drawable.borrow().format.srgb, drawable.borrow().size);
+        if capable && !mem::replace(&mut drawable.borrow_mut().encodes_srgb, true) {
+            self.update_stand_in();
+            let (all, stand_in) =
+                (glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT, self.window.framebuffer());
+            self.unchecked(|driver| {
+                driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, all))
+            });
+        }
+    }
+
+    /// The live name for one of the window's buffers, such as `GL_BACK`.
+    pub(in crate::replay) fn window_buffer(&self, buffer: u32) -> u32 {
+        match (buffer, self.window.stand_in.is_some()) {
+            (glow::FRONT_LEFT..=glow::FRONT_AND_BACK | glow::COLOR, true) => glow::COLOR_ATTACHMENT0,
+            (glow::DEPTH, true) => glow::DEPTH_ATTACHMENT,
+            (glow::STENCIL, true) => glow::STENCIL_ATTACHMENT,
+            _ => buffer,
+        }
+    }
+
+    pub(in crate::replay) fn viewport_set(&mut self, size: Size, by_tracer: bool) {
+        self.window.has_viewport = true;
+        self.settle(false);
+        self.window.wanted = None;
+        let Some(drawable) = self.window.draw.as_ref().map(|drawable| drawable.borrow()) else { return };
+        let unknown = drawable.sizing == Sizing::Unknown;
+        if unknown || (self.window.target == 0 && drawable.size.union(size) != drawable.size) {
+            self.window.wanted = Some(Wanted { size, doubtful: self.window.target != 0, scissor_set: false });
+        }
+        drop(drawable);
+        if by_tracer {
+            self.settle(true);
+        }
+    }
+
+    pub(in crate::replay) fn scissor_set(&mut self, size: Size) {
+        let unknown = self.window.draw.as_ref().is_some_and(|drawable| drawable.borrow().sizing == Sizing::Unknown);
+        if let Some(wanted) = &mut self.window.wanted {
+            wanted.scissor_set = true;
+            // This pair is the tracer's, in a trace too old to say so.
+            if unknown && wanted.size == size {
+                self.settle(false);
+            }
+        }
+    }
+
+    /// Gives the window its size before GPU work.
+    #[inline]
+    pub(in crate::replay) fn prepare_window(&mut self, operation: Operation) {
+        if self.window.wanted.is_some() && self.list.is_none() && operation != Operation::Upload {
+            self.settle(operation == Operation::Draw);
+        }
+    }
+
+    /// Grows the window to the wanted size, if the window is the target. It takes a draw to be
+    /// `sure` of a viewport that a framebuffer object may have been meant by.
+    fn settle(&mut self, sure: bool) {
+        if self.window.target == 0
+            && let Some(wanted) = self.window.wanted.take_if(|wanted| sure || !wanted.doubtful)
+        {
+            self.grow_window(wanted.size, !wanted.scissor_set);
+        }
+    }
+
+    pub(in crate::replay) fn grow_window(&mut self, least: Size, reset_scissor: bool) {
+        let Some(shared) = self.window.draw.clone() else { return };
+        let mut drawable = shared.borrow_mut();
+        if drawable.sizing == Sizing::Fixed || least.area() == 0 || least.width.max(least.height) > MAX_SIDE {
+            return;
+        }
+        drawable.sizing = Sizing::Growing;
+        let size = drawable.size.union(least);
+        if size == drawable.size {
+            return;
+        }
+        let Ok(pbuffer) = self.process.display.create_pbuffer(size) else { return };
+        let _outgrown = mem::replace(&mut drawable.pbuffer, pbuffer);
+        drawable.size = size;
+        drop(drawable);
+        // A failure leaves the old pbuffer current, and the next switch of contexts reports it.
+        let _ = self.make_current();
+        if reset_scissor {
+            self.driver.scissor(0, 0, size.width as i32, size.height as i32);
+        }
+        if !self.window.has_viewport {
+            self.driver.viewport(0, 0, size.width as i32, size.height as i32);
+        }
+    }
+
+    /// Takes the size that a query of the window has given, if no viewport has shown one.
+    pub(super) fn window_size_told(&mut self, size: Size) {
+        if !self.window.has_viewport {
+            self.grow_window(size, true);
+        }
+    }
+
+    /// Resolves a multisampled stand-in, and gives the framebuffer that holds the result.
+    fn resolve(&self) -> Option<u32> {
+        let stand_in = self.window.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)?;
+        self.driver.with_framebuffer(glow::READ_FRAMEBUFFER, stand_in.framebuffer, || {
+            self.driver.blit_to(stand_in.resolved, stand_in.color.storage.size, glow::COLOR_BUFFER_BIT);
+        });
+        Some(stand_in.resolved)
+    }
+
+    /// A multisampled window can be read directly, and a multisampled framebuffer object cannot.
+    pub(in crate::replay) fn begin_window_read(&mut self) {
+        if self.window.stand_in.is_some()
+            && self.driver.bound(glow::READ_FRAMEBUFFER_BINDING) == self.window.framebuffer()
+            && let Some(resolved) = self.resolve()
+        {
+            self.driver.set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, resolved]);
+            self.window.redirected = true;
+        }
+    }
+
+    pub(in crate::replay) fn end_window_read(&mut self) {
+        if mem::take(&mut self.window.redirected) {
+            self.driver.set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, self.window.framebuffer()]);
+        }
+    }
+
+    /// Does what a swap does to a real window. Swapping a pbuffer does nothing at all.
+    pub(in crate::replay) fn present(&mut self) {
+        if self.list.is_none() {
+            self.settle(false);
+            self.unchecked(|_| self.resolve());
+        }
+        self.driver.flush();
+    }
+
+    /// The picture in the buffer that is drawn to.
+    pub fn picture(&mut self) -> Option<Picture> {
+        self.settle(false);
+        let window = self.window_storage().map(|color| color.size);
+        let mut picture = self.unchecked(|driver| driver.read_draw_buffer(window))?;
+        picture.opaque = self.window.target == 0 && !self.recorded_es;
+        Some(picture)
+    }
+}

@@ -1,0 +1,33 @@
+//! The apitrace file format: containers, the call decoder, a writer and call sets.
+//!
+//! Nothing here knows GL. A file is untrusted: every length is checked against the bytes that
+//! exist, and memory is bounded by the largest call, not by the length of the file.
+
+mod batch;
+mod call_set;
+mod container;
+mod cursor;
+mod error;
+mod event;
+mod read_ahead;
+mod reader;
+mod role;
+mod signature;
+mod snappy;
+mod unpacker;
+mod value;
+mod writer;
+
+pub use batch::{Batch, Call};
+pub use call_set::{CallSet, CallSetError};
+pub use container::Container;
+pub use error::{Damage, Error};
+pub use read_ahead::ReadAhead;
+pub use reader::{Header, Reader};
+pub use role::{Api, Role};
+pub use signature::{Constants, FunctionSignature, StackFrame, StructSignature};
+pub use value::{OwnedValue, Value, Values, View};
+pub use writer::Writer;
+
+/// The newest format version that can be read.
+pub const NEWEST_VERSION: u64 = 6;

@@ -1,0 +1,112 @@
+//! Decodes on another thread, a bounded number of bytes ahead of the consumer.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
+use std::{mem, thread};
+
+use super::{Batch, Error, Reader};
+
+/// The decoder rests at this many queued bytes, until half are used. Waking it rarely keeps system
+/// calls out of the consumer's frames.
+const AHEAD_BYTES: usize = 16 << 20;
+
+/// A [`Reader`] that runs on its own thread. Neither side ever spins.
+pub struct ReadAhead(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+}
+
+#[derive(Default)]
+struct Queue {
+    ready: VecDeque<Batch>,
+    ready_bytes: usize,
+    spent: Vec<Batch>,
+    end: Option<Result<(), Error>>,
+    decoder_rests: bool,
+    consumer_waits: bool,
+    abandoned: bool,
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().expect("no holder of the lock panics")
+    }
+
+    fn wait_while<'a>(
+        &self,
+        queue: MutexGuard<'a, Queue>,
+        condition: impl FnMut(&mut Queue) -> bool,
+    ) -> MutexGuard<'a, Queue> {
+        let woken = self.changed.wait_while(queue, condition);
+        woken.expect("no holder of the lock panics")
+    }
+
+    fn decode(&self, mut reader: Reader) {
+        let mut batch = Batch::default();
+        loop {
+            let read = reader.read(&mut batch);
+            let mut queue = self.lock();
+            if let Ok(true) = read {
+                let next = queue.spent.pop().unwrap_or_default();
+                queue.ready_bytes += batch.footprint();
+                queue.ready.push_back(mem::replace(&mut batch, next));
+            } else {
+                queue.end = Some(read.map(drop));
+            }
+            if queue.consumer_waits {
+                self.changed.notify_all();
+            }
+            queue.decoder_rests = queue.ready_bytes >= AHEAD_BYTES;
+            let queue = self.wait_while(queue, |queue| queue.decoder_rests && !queue.abandoned);
+            if queue.end.is_some() || queue.abandoned {
+                return;
+            }
+        }
+    }
+}
+
+impl ReadAhead {
+    pub fn new(reader: Reader) -> Self {
+        let shared = Arc::new(Shared::default());
+        let decoder = Arc::clone(&shared);
+        thread::spawn(move || decoder.decode(reader));
+        Self(shared)
+    }
+
+    /// Whether [`Self::read`] would return without waiting.
+    pub fn is_ready(&self) -> bool {
+        let queue = self.0.lock();
+        !queue.ready.is_empty() || queue.end.is_some()
+    }
+
+    /// As [`Reader::read`]. The old contents of `batch` go back to the decoder to be refilled.
+    pub fn read(&mut self, batch: &mut Batch) -> Result<bool, Error> {
+        let mut queue = self.0.lock();
+        queue.consumer_waits = true;
+        queue = self.0.wait_while(queue, |queue| queue.ready.is_empty() && queue.end.is_none());
+        queue.consumer_waits = false;
+        let Some(next) = queue.ready.pop_front() else {
+            return queue.end.replace(Ok(())).unwrap_or(Ok(())).map(|()| false);
+        };
+        queue.ready_bytes -= next.footprint();
+        let spent = mem::replace(batch, next);
+        if spent.footprint() < AHEAD_BYTES {
+            queue.spent.push(spent);
+        }
+        if queue.decoder_rests && queue.ready_bytes <= AHEAD_BYTES / 2 {
+            queue.decoder_rests = false;
+            self.0.changed.notify_all();
+        }
+        Ok(true)
+    }
+}
+
+impl Drop for ReadAhead {
+    fn drop(&mut self) {
+        self.0.lock().abandoned = true;
+        self.0.changed.notify_all();
+    }
+}

@@ -1,0 +1,220 @@
+//! Writes traces in the snappy container, in any format version.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::io::{self, Write};
+
+use byteorder::{LittleEndian, WriteBytesExt};
+
+use super::OwnedValue;
+use super::event::{ENTER, LEAVE};
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+/// Writes calls, each as an [`enter`](Self::enter) and a later [`leave`](Self::leave).
+pub struct Writer<W: Write> {
+    out: W,
+    version: u64,
+    stream: Vec<u8>,
+    next_no: u64,
+    functions: HashMap<String, u64>,
+    enums: HashMap<Vec<(String, i64)>, u64>,
+    bitmasks: HashMap<Vec<(String, i64)>, u64>,
+    structs: HashMap<(String, Vec<String>), u64>,
+}
+
+fn uint(stream: &mut Vec<u8>, mut value: u64) {
+    while value >= 0x80 {
+        stream.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    stream.push(value as u8);
+}
+
+fn tagged(stream: &mut Vec<u8>, tag: u8, value: u64) {
+    stream.push(tag);
+    uint(stream, value);
+}
+
+fn integer(stream: &mut Vec<u8>, value: i64) {
+    tagged(stream, if value < 0 { 3 } else { 4 }, value.unsigned_abs());
+}
+
+fn counted(stream: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
+    uint(stream, bytes.as_ref().len() as u64);
+    stream.extend_from_slice(bytes.as_ref());
+}
+
+/// Writes a signature's id, and says whether its body must follow.
+fn id<K: Eq + Hash>(stream: &mut Vec<u8>, ids: &mut HashMap<K, u64>, key: K) -> bool {
+    let next = ids.len() as u64;
+    let id = *ids.entry(key).or_insert(next);
+    uint(stream, id);
+    id == next
+}
+
+impl<W: Write> Writer<W> {
+    /// Starts a trace. Versions before 6 have no room for `properties`.
+    pub fn new(mut out: W, version: u64, properties: &[(&str, &str)]) -> io::Result<Self> {
+        out.write_all(b"at")?;
+        let mut stream = Vec::new();
+        uint(&mut stream, version);
+        if version >= 6 {
+            uint(&mut stream, version);
+            for (name, value) in properties {
+                counted(&mut stream, name);
+                counted(&mut stream, value);
+            }
+            counted(&mut stream, "");
+        }
+        Ok(Self {
+            out,
+            version,
+            stream,
+            next_no: 0,
+            functions: HashMap::new(),
+            enums: HashMap::new(),
+            bitmasks: HashMap::new(),
+            structs: HashMap::new(),
+        })
+    }
+
+    /// Enters a call and gives its number. A function has the same arguments throughout a trace;
+    /// those that only `leave` knows are [`OwnedValue::Missing`] here.
+    pub fn enter(&mut self, thread: u32, function: &str, arguments: &[(&str, OwnedValue)], fake: bool) -> u64 {
+        let stream = &mut self.stream;
+        stream.push(ENTER);
+        if self.version >= 4 {
+            uint(stream, thread.into());
+        }
+        if id(stream, &mut self.functions, function.to_owned()) {
+            counted(stream, function);
+            uint(stream, arguments.len() as u64);
+            arguments.iter().for_each(|(name, _)| counted(stream, name));
+        }
+        if self.version < 4 && thread != 0 {
+            tagged(stream, 3, thread.into());
+        }
+        if fake {
+            tagged(stream, 5, 1);
+        }
+        for (index, (_, value)) in arguments.iter().enumerate() {
+            self.argument(index, value);
+        }
+        self.stream.push(0);
+        self.next_no += 1;
+        self.next_no - 1
+    }
+
+    /// Leaves a call, with its output arguments by position and its result.
+    pub fn leave(&mut self, no: u64, outputs: &[(usize, OwnedValue)], result: &OwnedValue) -> io::Result<()> {
+        tagged(&mut self.stream, LEAVE, no);
+        for (index, value) in outputs {
+            self.argument(*index, value);
+        }
+        if *result != OwnedValue::Missing {
+            self.stream.push(2);
+            self.value(result);
+        }
+        self.stream.push(0);
+        self.write_chunks(self.stream.len() / CHUNK_BYTES * CHUNK_BYTES)
+    }
+
+    pub fn finish(mut self) -> io::Result<W> {
+        self.write_chunks(self.stream.len())?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+
+    fn write_chunks(&mut self, length: usize) -> io::Result<()> {
+        for chunk in self.stream[..length].chunks(CHUNK_BYTES) {
+            let packed = snap::raw::Encoder::new().compress_vec(chunk)?;
+            self.out.write_u32::<LittleEndian>(packed.len() as u32)?;
+            self.out.write_all(&packed)?;
+        }
+        self.stream.drain(..length);
+        Ok(())
+    }
+
+    fn argument(&mut self, index: usize, value: &OwnedValue) {
+        if *value != OwnedValue::Missing {
+            tagged(&mut self.stream, 1, index as u64);
+            self.value(value);
+        }
+    }
+
+    fn value(&mut self, value: &OwnedValue) {
+        let stream = &mut self.stream;
+        match value {
+            OwnedValue::Missing | OwnedValue::Null => stream.push(0),
+            OwnedValue::Bool(value) => stream.push(1 + u8::from(*value)),
+            OwnedValue::Int(value) => integer(stream, *value),
+            OwnedValue::UInt(value) => tagged(stream, 4, *value),
+            OwnedValue::Float(value) => stream.extend([5].into_iter().chain(value.to_le_bytes())),
+            OwnedValue::Double(value) => stream.extend([6].into_iter().chain(value.to_le_bytes())),
+            OwnedValue::String(bytes) | OwnedValue::Blob(bytes) => {
+                stream.push(if matches!(value, OwnedValue::Blob(_)) { 8 } else { 7 });
+                counted(stream, bytes);
+            }
+            OwnedValue::Enum(named, value) => self.enumerant(named, *value),
+            OwnedValue::Bitmask(named, bits) => {
+                stream.push(10);
+                if id(stream, &mut self.bitmasks, named.clone()) {
+                    uint(stream, named.len() as u64);
+                    for (name, bits) in named {
+                        counted(stream, name);
+                        uint(stream, *bits as u64);
+                    }
+                }
+                uint(stream, *bits);
+            }
+            OwnedValue::Array(elements) => {
+                tagged(stream, 11, elements.len() as u64);
+                elements.iter().for_each(|element| self.value(element));
+            }
+            OwnedValue::Struct(name, members) => {
+                stream.push(12);
+                let names = members.iter().map(|member| member.0.clone()).collect();
+                if id(stream, &mut self.structs, (name.clone(), names)) {
+                    counted(stream, name);
+                    uint(stream, members.len() as u64);
+                    members.iter().for_each(|member| counted(stream, &member.0));
+                }
+                members.iter().for_each(|member| self.value(&member.1));
+            }
+            OwnedValue::Pointer(address) => tagged(stream, 13, *address),
+            OwnedValue::Pair(pair) => {
+                stream.push(14);
+                pair.iter().for_each(|value| self.value(value));
+            }
+            OwnedValue::WideString(units) => {
+                tagged(stream, 15, units.len() as u64);
+                units.iter().for_each(|unit| uint(stream, *unit));
+            }
+        }
+    }
+
+    fn enumerant(&mut self, named: &[(String, i64)], value: i64) {
+        let stream = &mut self.stream;
+        // Before version 3 a signature is one name and its value, and nothing follows it.
+        let listed = self.version >= 3;
+        let named = match named.iter().position(|pair| pair.1 == value) {
+            _ if listed => named,
+            Some(index) => &named[index..=index],
+            None => return integer(stream, value),
+        };
+        stream.push(9);
+        if id(stream, &mut self.enums, named.to_vec()) {
+            if listed {
+                uint(stream, named.len() as u64);
+            }
+            for (name, value) in named {
+                counted(stream, name);
+                integer(stream, *value);
+            }
+        }
+        if listed {
+            integer(stream, value);
+        }
+    }
+}
