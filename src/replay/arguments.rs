@@ -5,7 +5,7 @@ use super::special::uniforms;
 use super::warning::{Handled, needless, refuse, require};
 use super::{Field, Step};
 use crate::gl::{Class, MAX_PARAMETERS, Type};
-use crate::trace::{Value, View};
+use crate::trace::{Value, Values, View};
 
 /// The most memory that is set aside for the driver to write to.
 const MAX_OUTPUT: u64 = 1 << 31;
@@ -44,6 +44,19 @@ impl Scratch {
         let elements: &mut [T] = bytemuck::cast_slice_mut(room);
         elements.iter_mut().zip(values).for_each(|(element, value)| *element = value);
         room.as_mut_ptr() as u64
+    }
+
+    /// The address of recorded numbers as a C array.
+    #[inline]
+    pub fn numbers(&mut self, position: usize, base: Type, elements: Values) -> u64 {
+        match (base, base.size()) {
+            (Type::F32, _) => self.fill(position, elements.map(Value::float)),
+            (Type::F64, _) => self.fill(position, elements.map(Value::double)),
+            (_, 1) => self.fill(position, elements.map(|value| value.bits() as u8)),
+            (_, 2) => self.fill(position, elements.map(|value| value.bits() as u16)),
+            (_, 4) => self.fill(position, elements.map(|value| value.bits() as u32)),
+            _ => self.fill(position, elements.map(Value::bits)),
+        }
     }
 
     /// The first `count` elements that were put at a position.
@@ -188,15 +201,7 @@ impl Step<'_> {
             return Ok(self.scratch.copy(position, bytes));
         }
         require("elements", elements.len(), needed)?;
-        let scratch = &mut *self.scratch;
-        Ok(match (base, base.size()) {
-            (Type::F32, _) => scratch.fill(position, elements.map(Value::float)),
-            (Type::F64, _) => scratch.fill(position, elements.map(Value::double)),
-            (_, 1) => scratch.fill(position, elements.map(|value| value.bits() as u8)),
-            (_, 2) => scratch.fill(position, elements.map(|value| value.bits() as u16)),
-            (_, 4) => scratch.fill(position, elements.map(|value| value.bits() as u32)),
-            _ => scratch.fill(position, elements.map(Value::bits)),
-        })
+        Ok(self.scratch.numbers(position, base, elements))
     }
 
     /// The address of recorded memory, of which the driver reads `needed` bytes during the call.

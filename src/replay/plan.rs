@@ -1,7 +1,8 @@
 //! Everything about replaying a command that can be settled once, at its first call.
 
+use super::arguments::Scratch;
 use super::field::Fields;
-use super::rule::{self, Rule, listed};
+use super::rule::{self, Count, Rule, listed};
 use super::special::{self, Special};
 use super::{Operation, unsupported};
 use crate::gl::{Class, Command, CommandId, Slots};
@@ -19,7 +20,8 @@ pub(super) struct Plan {
     pub result: Option<Class>,
     /// Whether it creates or deletes names.
     pub changes_names: bool,
-    /// Whether it takes only numbers and has no special case, like most of immediate mode.
+    /// Whether it has no special case and takes only numbers or one short array of them, like
+    /// nearly all of immediate mode.
     pub plain: bool,
 }
 
@@ -82,7 +84,9 @@ impl Plan {
             stem,
             fields: Fields::of(command),
             changes_names: result.is_some() || rules.iter().any(changes),
-            plain: special.is_none() && result.is_none() && rules.iter().all(number),
+            plain: special.is_none()
+                && result.is_none()
+                && (rules.iter().all(number) || matches!(*rules, [Rule::Array(_, Count::Fixed(_))])),
             special: special.unwrap_or_default(),
             rules,
             operation,
@@ -90,11 +94,18 @@ impl Plan {
         })
     }
 
-    /// Fills the slots of a command that is [`plain`](Self::plain).
+    /// Fills the slots of a command that is [`plain`](Self::plain), unless its array is amiss.
     #[inline(always)]
-    pub fn convert_numbers(&self, call: Call, slots: &mut Slots) {
+    pub fn convert_plain(&self, call: Call, slots: &mut Slots, scratch: &mut Scratch) -> bool {
+        if let [Rule::Array(base, Count::Fixed(count))] = *self.rules {
+            let elements = call.argument(0).elements();
+            let whole = elements.len() >= count.into();
+            slots[0] = scratch.numbers(0, base, elements);
+            return whole;
+        }
         for ((rule, value), slot) in self.rules.iter().zip(call.arguments()).zip(slots) {
             *slot = rule.number(value).unwrap_or_default();
         }
+        true
     }
 }

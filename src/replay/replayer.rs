@@ -205,9 +205,9 @@ impl<O: Observer> Replayer<'_, O> {
             && plan.plain
             && let Some(context) = self.contexts.current_on(call.thread())
             && let Some(entry) = context.driver.entry(plan.id)
+            && plan.convert_plain(call, &mut self.slots, &mut self.scratch)
         {
-            plan.convert_numbers(call, &mut self.slots);
-            // SAFETY: the command takes only numbers.
+            // SAFETY: the command takes only numbers, or an array that is whole.
             unsafe { plan.command.invoke(entry, &self.slots) };
             return true;
         }

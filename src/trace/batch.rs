@@ -46,13 +46,32 @@ impl Batch {
 
     /// The memory that the batch holds on to, in bytes.
     pub fn footprint(&self) -> usize {
-        self.bytes.len() + size_of_val(&self.cells[..]) + size_of_val(&self.calls[..])
+        self.bytes.capacity() + size_of_val(&self.cells[..]) + size_of_val(&self.calls[..])
     }
 
     pub fn clear(&mut self) {
         self.bytes.clear();
         self.cells.clear();
         self.calls.clear();
+    }
+
+    /// Takes over the contents of `workspace`, which keeps its own cells to decode into again.
+    ///
+    /// A recycled batch is in another core's cache. Writing to it value by value takes three times
+    /// as long as decoding in place and copying it whole.
+    pub(super) fn take_from(&mut self, workspace: &mut Self) {
+        std::mem::swap(&mut self.bytes, &mut workspace.bytes);
+        self.cells.clone_from(&workspace.cells);
+        self.calls.clone_from(&workspace.calls);
+        self.signatures.clone_from(&workspace.signatures);
+        self.file_position = workspace.file_position;
+    }
+
+    /// Frees the room that an unusually large call took.
+    pub(super) fn release_blobs(&mut self) {
+        if self.bytes.capacity() > 1 << 19 {
+            self.bytes = Vec::new();
+        }
     }
 
     /// Appends a copy of a call. It must be from the same trace as the calls before it, and from

@@ -8,7 +8,7 @@ use super::{Batch, Error, Reader};
 
 /// The decoder rests at this many queued bytes, until half are used. Waking it rarely keeps system
 /// calls out of the consumer's frames.
-const AHEAD_BYTES: usize = 16 << 20;
+const AHEAD_BYTES: usize = 12 << 20;
 
 /// A [`Reader`] that runs on its own thread. Neither side ever spins.
 pub struct ReadAhead(Arc<Shared>);
@@ -45,12 +45,14 @@ impl Shared {
     }
 
     fn decode(&self, mut reader: Reader) {
-        let mut batch = Batch::default();
+        let (mut workspace, mut batch) = (Batch::default(), Batch::default());
         loop {
-            let read = reader.read(&mut batch);
+            let read = reader.read(&mut workspace);
+            batch.take_from(&mut workspace);
             let mut queue = self.lock();
             if let Ok(true) = read {
                 let next = queue.spent.pop().unwrap_or_default();
+                queue.spent.iter_mut().for_each(Batch::release_blobs);
                 queue.ready_bytes += batch.footprint();
                 queue.ready.push_back(mem::replace(&mut batch, next));
             } else {
@@ -93,9 +95,7 @@ impl ReadAhead {
         };
         queue.ready_bytes -= next.footprint();
         let spent = mem::replace(batch, next);
-        if spent.footprint() < AHEAD_BYTES {
-            queue.spent.push(spent);
-        }
+        queue.spent.push(spent);
         if queue.decoder_rests && queue.ready_bytes <= AHEAD_BYTES / 2 {
             queue.decoder_rests = false;
             self.0.changed.notify_all();

@@ -13,6 +13,8 @@ use super::{Batch, Container, Damage, Error, NEWEST_VERSION};
 
 /// Input for one batch: small enough that its cells are still in the cache when they are used.
 const BATCH_BYTES: usize = 128 << 10;
+/// A length in the file is believed only so far before the bytes are there.
+const MOST_RESERVED: usize = 64 << 20;
 const BATCH_CELLS: usize = 1 << 18;
 /// Each thread of the recorded program leaves at most a few calls open.
 const MAX_OPEN_CALLS: u64 = 1 << 16;
@@ -142,13 +144,14 @@ impl Reader {
     fn read_some(&mut self, batch: &mut Batch) {
         batch.clear();
         // One huge call must not leave every recycled batch huge.
-        batch.bytes.shrink_to(self.needed.max(8 << 20));
+        batch.bytes.shrink_to(2 * self.needed.max(BATCH_BYTES));
         batch.bytes.append(&mut self.tail);
         // Growing by a share keeps it linear to parse a long event again and again.
         let wanted = match self.needed {
             0 => BATCH_BYTES,
             needed => BATCH_BYTES.max(needed + 64).max(2 * batch.bytes.len()),
         };
+        batch.bytes.reserve_exact(wanted.min(MOST_RESERVED).saturating_sub(batch.bytes.len()));
         let more = self.unpacker.fill(&mut batch.bytes, wanted);
         let input_end = batch.bytes.len();
 

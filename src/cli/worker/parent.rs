@@ -133,6 +133,13 @@ fn spawn(board: &File, launch: &Launch) -> Result<Child> {
         .env(BOARD_VARIABLE, board.as_raw_fd().to_string())
         .env("EGL_PLATFORM", "surfaceless")
         .envs(launch.environment.iter().cloned());
+    // With a heap as small as a replay's, glibc gives the driver's working memory back to the system
+    // after each frame and faults it in again. That can double a frame's time, and is not the program's.
+    for (name, bytes) in [("MALLOC_TRIM_THRESHOLD_", 64 << 20), ("MALLOC_MMAP_THRESHOLD_", 4 << 20)] {
+        if env::var_os(name).is_none() {
+            command.env(name, u32::to_string(&bytes));
+        }
+    }
     let input = launch.input.map(Input::file).transpose()?;
     Ok(command.stdin(input.map_or(Stdio::null(), Stdio::from)).stdout(Stdio::piped()).spawn()?)
 }

@@ -11,7 +11,7 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         "glBindFramebuffer" => Special::after(|step| {
             if step.word_at(0) != glow::READ_FRAMEBUFFER {
                 let recorded = step.call.argument(1).bits() as u32;
-                step.context.window.bind(recorded);
+                step.context.bind_target(recorded);
             }
             Ok(())
         }),

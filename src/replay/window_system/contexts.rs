@@ -208,9 +208,7 @@ impl Contexts {
         if on_desktop && request.version.0 >= 2 {
             const POINT_SPRITE: u32 = 0x8861;
             // What GLES always has on.
-            for capability in
-                [glow::PROGRAM_POINT_SIZE, POINT_SPRITE, glow::FRAMEBUFFER_SRGB, glow::TEXTURE_CUBE_MAP_SEAMLESS]
-            {
+            for capability in [glow::PROGRAM_POINT_SIZE, POINT_SPRITE, glow::TEXTURE_CUBE_MAP_SEAMLESS] {
                 driver.enable(capability);
             }
         }

@@ -7,6 +7,7 @@
 //! A viewport counts only once it is used: programs often set one just before binding the
 //! framebuffer object that it is meant for.
 
+use std::cell::OnceCell;
 use std::mem;
 
 use super::drawable::{MAX_SIDE, SharedDrawable, Sizing};
@@ -25,6 +26,7 @@ pub(in crate::replay) struct Window {
     stand_in: Option<StandIn>,
     /// Whether a read has been sent to the resolved picture.
     redirected: bool,
+    pbuffer_encodes: OnceCell<bool>,
 }
 
 /// A viewport that is larger than the window, and has not been drawn with.
@@ -74,13 +76,6 @@ impl Window {
         self.stand_in.as_ref().map_or(0, |stand_in| stand_in.framebuffer)
     }
 
-    pub fn bind(&mut self, recorded: u32) {
-        self.target = recorded;
-        if let Some(wanted) = &mut self.wanted {
-            wanted.doubtful |= recorded != 0;
-        }
-    }
-
     /// Deleting a bound framebuffer binds the driver's framebuffer 0.
     pub fn reread_binding(&mut self, driver: &Driver) {
         if driver.draw_framebuffer() == 0 {
@@ -126,11 +121,47 @@ impl Context {
             None => self.egl.make_current(None)?,
         }
         self.update_stand_in();
+        self.encode_as_es();
         Ok(())
     }
 
+    /// Mesa lets a desktop context turn sRGB encoding on for any pbuffer.
+    fn pbuffer_encodes(&self) -> bool {
+        let encodes = |driver: &Driver, buffer| {
+            let about = [glow::READ_FRAMEBUFFER, buffer, glow::FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING];
+            driver.get::<u32>("glGetFramebufferAttachmentParameteriv", &about) == glow::SRGB
+        };
+        *self.window.pbuffer_encodes.get_or_init(|| {
+            let any = |driver: &Driver| [glow::BACK_LEFT, glow::FRONT_LEFT].iter().any(|each| encodes(driver, *each));
+            self.driver.capabilities.desktop((3, 0))
+                && self.unchecked(|driver| driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || any(driver)))
+        })
+    }
+
+    /// Follows `glBindFramebuffer` for drawing.
+    pub(in crate::replay) fn bind_target(&mut self, recorded: u32) {
+        self.window.target = recorded;
+        if let Some(wanted) = &mut self.window.wanted {
+            wanted.doubtful |= recorded != 0;
+        }
+        self.encode_as_es();
+    }
+
+    /// GLES encodes for every sRGB target without being asked, and a linear window is never one.
+    fn encode_as_es(&self) {
+        if self.recorded_es && self.driver.capabilities.desktop((3, 0)) {
+            let linear =
+                self.window.target == 0 && self.window_storage().is_none_or(|color| color.format == glow::RGBA8);
+            if linear {
+                self.driver.disable(glow::FRAMEBUFFER_SRGB)
+            } else {
+                self.driver.enable(glow::FRAMEBUFFER_SRGB)
+            }
+        }
+    }
+
     fn update_stand_in(&mut self) {
-        let needed = |color: &Attachment| color.samples > 0 || color.format != glow::RGBA8;
+        let needed = |color: &Attachment| color.samples > 0 || (color.format != glow::RGBA8 && !self.pbuffer_encodes());
         let color = self.window_storage().filter(|color| needed(color) && self.driver.capabilities.blits);
         let (driver, before) = (&self.driver, self.window.framebuffer());
         let Some((color, drawable)) = color.zip(self.window.draw.as_ref()) else {
@@ -169,9 +200,11 @@ impl Context {
             self.update_stand_in();
             let (all, stand_in) =
                 (glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT, self.window.framebuffer());
-            self.unchecked(|driver| {
-                driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, all))
-            });
+            if stand_in != 0 {
+                self.unchecked(|driver| {
+                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, all))
+                });
+            }
         }
     }
 
