@@ -1,0 +1,92 @@
+//! Crashes, hangs, signals, pipes and output files.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Command, Stdio};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::run::{BINARY, Output, Trace, glprof};
+use crate::script::Script;
+
+/// Starts an endless profile, and once it streams sends a signal to its worker or to itself.
+fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>, String, String) {
+    let trace = Trace::sample("ribbons");
+    let mut command = Command::new(BINARY);
+    command.args(["profile", "--loop"]).args(options).arg(&trace.path).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut out, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+    out.read_line(&mut text).unwrap();
+    let is_worker = |pid: &i32| {
+        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
+        status.contains(&format!("PPid:\t{}\n", child.id()))
+    };
+    let processes = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    let target = if to_worker { processes.into_iter().find(is_worker).unwrap() } else { child.id() as i32 };
+    kill_process(Pid::from_raw(target).unwrap(), signal).unwrap();
+    out.read_to_string(&mut text).unwrap();
+    let output = child.wait_with_output().unwrap();
+    (output.status.code(), text, String::from_utf8(output.stderr).unwrap())
+}
+
+#[test]
+fn a_crash_or_an_interrupt_names_the_call_and_keeps_whole_frames() {
+    for (signal, to_worker, message) in [(Signal::ABORT, true, "the replay crashed at call "), (Signal::INT, false, "interrupted at call ")] {
+        let (code, text, messages) = disturbed(signal, to_worker, &[]);
+        assert!(code == Some(1) && messages.contains(message), "{messages}");
+        assert!(text.matches("frame end").count() > 8 && text.lines().last().unwrap().starts_with("frame end"));
+    }
+}
+
+#[test]
+fn a_hang_is_ended_and_named() {
+    let mut script = Script::glx().with_square();
+    let sound = script.rectangle(2, 2);
+    script.swap();
+    crate::profiling::costly(&mut script);
+    let endless = script.add("glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)");
+    let output = script.save().attempt("profile --timeout 2 --timing finish");
+    assert_eq!(output.says(&format!("the driver hung at call {endless}, glDrawArraysInstanced")).code, Some(1));
+    assert_eq!(output.pixels(sound), 4);
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run_quietly() {
+    let trace = Trace::sample("ribbons");
+    for line in ["profile --loop", "dump -v"] {
+        let script = format!("set -o pipefail; '{BINARY}' {line} '{}' | head -c 1", trace.path.display());
+        let output = Command::new("bash").args(["-c", &script]).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(0), ""));
+    }
+}
+
+#[test]
+fn a_piped_gles_trace_is_counted_as_a_file_is() {
+    let trace = Trace::sample("ripples");
+    let piped: Output = glprof().args(["profile", "--measure", "pixels", "-"]).write_stdin(fs::read(&trace.path).unwrap()).into();
+    assert_eq!(piped.rows("call"), trace.clean("profile --measure pixels").rows("call"));
+    piped.prints(&format!(" {} ", 320 * 320));
+}
+
+#[test]
+fn an_output_file_is_replaced_whole_or_not_at_all() {
+    let (good, bad) = (Trace::sample("ribbons"), Trace::new(b"at"));
+    for trace in [&good, &bad] {
+        fs::write(trace.folder.path().join("out"), "old").unwrap();
+        trace.attempt("profile -o out");
+        assert_eq!(fs::read_dir(trace.folder.path()).unwrap().count(), 2);
+    }
+    assert_eq!(fs::read_to_string(bad.folder.path().join("out")).unwrap(), "old");
+    assert_eq!(fs::read_to_string(good.folder.path().join("out")).unwrap().matches("\nframe end").count(), 8);
+    assert_eq!(good.attempt("profile -o test.trace").says("would replace the input").code, Some(2));
+}
+
+#[test]
+fn a_missing_driver_is_met_with_the_packages_to_install() {
+    let trace = Trace::sample("ribbons");
+    let output: Output = trace.command("profile").env("__EGL_VENDOR_LIBRARY_FILENAMES", trace.folder.path().join("none")).into();
+    assert_eq!(output.says("apt-get install libegl1").code, Some(1));
+    trace.attempt("profile --device 99").says("no EGL device");
+    assert_eq!(trace.clean("profile --device surfaceless").frames(), 8);
+    Output::from(glprof().arg("devices")).prints("timing").prints("fragment_invocations");
+}
