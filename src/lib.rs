@@ -7,6 +7,7 @@
 //!                    └── gl ────┘                  cli joins them
 //! ```
 
+mod analysis;
 pub mod cli;
 pub mod gl;
 mod output;

@@ -165,11 +165,28 @@ fn generate(root: Node) -> (String, String) {
     (commands + "];\n", format!("{NOTICE}use crate::gl::thunk::thunk;\n\n{thunks}"))
 }
 
+/// The text of `formats.rs`: the enums that can be a texture's format, each under its shortest name.
+fn formats(root: Node) -> String {
+    let mut names = BTreeMap::<u32, &str>::new();
+    let all = children(root, "enums").flat_map(|list| children(list, "enum"));
+    for each in all.filter(|each| {
+        each.attribute("group")
+            .is_some_and(|groups| groups.contains("InternalFormat") || groups.contains("PixelFormat"))
+    }) {
+        let (value, name) = (each.attribute("value").unwrap(), &each.attribute("name").unwrap()[3..]);
+        let known = names.entry(u32::from_str_radix(&value[2..], 16).unwrap()).or_insert(name);
+        *known = std::cmp::min_by_key(*known, name, |name| name.len());
+    }
+    let rows: String = names.iter().map(|(value, name)| format!("({value:#x}, {name:?}),\n")).collect();
+    format!("{NOTICE}/// Sorted by value.\npub static FORMATS: [(u32, &str); {}] = [\n{rows}];\n", names.len())
+}
+
 #[test]
 fn the_generated_table_matches_the_registry() {
     let xml = fs::read_to_string(REGISTRY).expect("Debian's khronos-api should be installed");
-    let (commands, thunks) = generate(Document::parse(&xml).unwrap().root_element());
-    for (file, text) in [("commands", commands), ("thunks", thunks)] {
+    let document = Document::parse(&xml).unwrap();
+    let (commands, thunks) = generate(document.root_element());
+    for (file, text) in [("commands", commands), ("thunks", thunks), ("formats", formats(document.root_element()))] {
         let path = format!("{}/src/gl/generated/{file}.rs", env!("CARGO_MANIFEST_DIR"));
         if env::var_os("UPDATE_GENERATED").is_some() {
             fs::write(&path, &text).unwrap();

@@ -66,9 +66,7 @@ impl Destination {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.file.write_all(&self.buffer).with_context(|| format!("cannot write {}", self.name))?;
-        self.buffer.clear();
-        Ok(())
+        Write::flush(self).with_context(|| format!("cannot write {}", self.name))
     }
 
     pub fn commit(mut self) -> Result<()> {
@@ -79,9 +77,30 @@ impl Destination {
         Ok(())
     }
 
+    /// The file that is being written, as it is so far.
+    pub fn written(&self) -> Option<&Path> {
+        self.replacement.as_ref().map(|replacement| replacement.0.as_ref())
+    }
+
     /// Writes all of the data at once.
     pub fn finish(mut self, data: impl Into<Vec<u8>>) -> Result<()> {
         self.buffer = data.into();
         self.commit()
+    }
+}
+
+impl Write for Destination {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.buffer.extend_from_slice(bytes);
+        if self.buffer.len() >= BUFFER_BYTES {
+            Write::flush(self)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.write_all(&self.buffer)?;
+        self.buffer.clear();
+        Ok(())
     }
 }

@@ -21,7 +21,7 @@ pub struct Replaying {
     pub frames: Option<FrameRange>,
     /// What ends a frame, for programs that never swap
     #[arg(long, value_enum, value_name = "CALL", default_value_t)]
-    frame_end: FrameEnd,
+    pub frame_end: FrameEnd,
     /// The size of every window, in place of what the trace suggests
     #[arg(long, value_name = "WxH")]
     size: Option<Size>,
@@ -112,6 +112,13 @@ impl Replaying {
 }
 
 impl Measuring {
+    /// A session that gives all that a saved profile has.
+    pub fn thorough_session<'a>(&self, input: &'a Input) -> Session<'a> {
+        let mut session = self.session(input);
+        (session.thorough, session.profile.describe) = (true, true);
+        session
+    }
+
     pub fn session<'a>(&self, input: &'a Input) -> Session<'a> {
         let mut session = self.replaying.session(input);
         let has = |measure| self.measure.contains(&measure);

@@ -1,14 +1,22 @@
 //! The command line. Data goes to standard output, and everything else to standard error.
 
+mod answer;
+mod compare;
 mod destination;
 mod devices;
 mod dump;
+mod explain;
 mod info;
 mod input;
+mod manual;
 mod measuring;
 mod profile;
 mod replay;
+mod report;
 mod session;
+mod simplify;
+mod source;
+mod summary;
 mod worker;
 
 use std::env;
@@ -30,11 +38,18 @@ use crate::output::printable;
   glprof compare before.trace after.trace
   glprof report game.trace -o report.html")]
 enum Command {
+    Summary(summary::Arguments),
+    Compare(compare::Arguments),
+    Explain(explain::Arguments),
+    Report(report::Arguments),
     Profile(profile::Arguments),
     Replay(replay::Arguments),
+    Simplify(simplify::Arguments),
     Dump(dump::Arguments),
     Info(info::Arguments),
     Devices(devices::Arguments),
+    Man(manual::Pages),
+    Completions(manual::Completions),
 }
 
 /// Writes a line to standard error. There is no one to tell if that fails.
@@ -57,6 +72,13 @@ pub fn main() -> ExitCode {
     let result = match worker::is_worker() {
         true => worker::serve().map(done),
         false => match Command::parse_from(arguments()) {
+            Command::Summary(arguments) => arguments.run().map(done),
+            Command::Compare(arguments) => arguments.run(),
+            Command::Explain(arguments) => arguments.run().map(done),
+            Command::Report(arguments) => arguments.run().map(done),
+            Command::Simplify(arguments) => arguments.run().map(done),
+            Command::Man(arguments) => arguments.run().map(done),
+            Command::Completions(arguments) => arguments.run().map(done),
             Command::Profile(arguments) => arguments.run().map(done),
             Command::Replay(arguments) => arguments.run().map(done),
             Command::Dump(arguments) => arguments.run().map(done),

@@ -8,8 +8,8 @@ use super::destination::Destination;
 use super::input::Input;
 use super::measuring::Measuring;
 use super::session::{Session, conclude};
-use crate::output::Exporter;
 use crate::output::text::{Glretrace, Text};
+use crate::output::{Exporter, csv::Csv, json::Json, perfetto::Perfetto};
 use crate::profile::{About, Event};
 
 /// Print a record for each call that does GPU work, and for each frame
@@ -39,6 +39,12 @@ enum Format {
     Apitrace2012,
     /// What glretrace prints today
     Apitrace,
+    /// A header, and a row for each record
+    Csv,
+    /// A saved profile, for summary, compare and report
+    Json,
+    /// For the Perfetto UI
+    Perfetto,
 }
 
 /// Streams a session through an exporter, and gives every event to `also`. Nothing is written
@@ -70,13 +76,21 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let input = Input::open(&self.trace)?;
         let mut out = Destination::open(self.output.as_deref(), &[&self.trace])?;
-        let mut session = self.measuring.session(&input);
+        let mut session = if self.format == Format::Json {
+            self.measuring.thorough_session(&input)
+        } else {
+            self.measuring.session(&input)
+        };
+        session.profile.describe |= matches!(self.format, Format::Csv | Format::Perfetto);
         session.shows_progress = !out.is_terminal();
         let detail = self.measuring.detail;
         let mut exporter: Box<dyn Exporter> = match self.format {
             Format::Text => Box::new(Text::new(detail)),
             Format::Apitrace2012 => Box::new(Text::original(detail)),
             Format::Apitrace => Box::new(Glretrace(session.profile.measures)),
+            Format::Csv => Box::<Csv>::default(),
+            Format::Json => Box::<Json>::default(),
+            Format::Perfetto => Box::<Perfetto>::default(),
         };
         let about = export(&session, exporter.as_mut(), &mut out, |_, _| Ok(()))?;
         // A file is not replaced by a run that measured nothing.

@@ -10,9 +10,9 @@ use anyhow::{Context, Result, bail};
 use tempfile::TempDir;
 
 use super::input::Input;
-use super::worker::{self, Ending, Launch, Message, Spill, SpillEvents, Task};
+use super::worker::{self, Delivery, Ending, Errand, Launch, Message, Spill, SpillEvents, Task};
 use super::{Usage, say};
-use crate::profile::{self, About, Detail, Event, Join, Measures, Pass, ShaderCache};
+use crate::profile::{self, About, Census, Detail, Event, Join, Measures, Pass, Profile, SCHEMA, ShaderCache};
 use crate::replay;
 
 #[derive(Clone)]
@@ -24,6 +24,11 @@ pub struct Session<'a> {
     pub shader_cache: ShaderCache,
     pub timeout: Option<Duration>,
     pub environment: Vec<(OsString, OsString)>,
+    /// Adds what a saved profile has besides its records: frame times from replays in which nothing
+    /// else is measured, checksums of the pictures, and a census of the calls.
+    pub thorough: bool,
+    /// What else the last replay does.
+    pub errand: Option<Errand>,
     pub shows_progress: bool,
     pub shows_warnings: bool,
 }
@@ -51,6 +56,8 @@ impl<'a> Session<'a> {
             shader_cache: ShaderCache::System,
             timeout: None,
             environment: Vec::new(),
+            thorough: false,
+            errand: None,
             shows_progress: true,
             shows_warnings: true,
         }
@@ -63,15 +70,30 @@ impl<'a> Session<'a> {
 
     /// Gives every event to `sink`. A replay that fails is no error here: see [`About::failure`].
     pub fn run(&self, sink: &mut dyn FnMut(Event) -> Result<()>) -> Result<About> {
+        Ok(self.run_errand(sink)?.0)
+    }
+
+    /// Keeps the whole profile in memory.
+    pub fn collect(&self) -> Result<(Profile, Option<Delivery>)> {
+        let (mut profile, mut open) = (Profile { schema: SCHEMA, ..Profile::default() }, Vec::new());
+        let (about, delivery) = self.run_errand(&mut |event| {
+            profile.add(event, &mut open);
+            Ok(())
+        })?;
+        Ok((Profile { about, ..profile }, delivery))
+    }
+
+    fn run_errand(&self, sink: &mut dyn FnMut(Event) -> Result<()>) -> Result<(About, Option<Delivery>)> {
         if !self.profile.counters.is_empty() && self.profile.detail == Detail::Frame {
             return Err(Usage("--counters needs --detail pass, draw or call".into()).into());
         }
-        if self.counts() || self.runs > 1 || self.shader_cache == ShaderCache::Warm {
+        if self.counts() || self.thorough || self.runs > 1 || self.shader_cache == ShaderCache::Warm {
             self.input.spool()?;
         }
         let mut about = About {
             glprof: env!("CARGO_PKG_VERSION").into(),
             trace: self.input.identity(),
+            replayed: profile::Replayed::of(&self.replay),
             detail: self.profile.detail,
             measures: self.profile.measures,
             runs: self.runs,
@@ -83,25 +105,37 @@ impl<'a> Session<'a> {
         let warm_cache = (self.shader_cache == ShaderCache::Warm).then(temporary_folder).transpose()?;
         if let Some(folder) = &warm_cache {
             timed.environment.extend(cache_environment(folder));
-            timed.aside().replay_once("warming the shader cache", &mut |_, _| Ok(()))?;
+            // Drivers compile a shader again for counting its pixels.
+            for warming in [timed.aside()].into_iter().chain(self.thorough.then(|| timed.frames_only())) {
+                warming.replay_once("warming the shader cache", &mut |_, _| Ok(()))?;
+            }
         }
         let mut join = Join::default();
         self.read_counters(&mut join, &mut about)?;
         if !about.counters.is_empty() {
             sink(Event::Counters(about.counters.clone(), 0))?;
         }
+        if self.thorough {
+            let (frames, frame_end) = (self.replay.frames, self.replay.frame_end);
+            about.census = self.input.reader().ok().map(|reader| Census::take(reader, frames, frame_end));
+            timed.profile.fingerprints = self.profile.detail > Detail::Frame;
+            for _ in (0..self.runs).take_while(|_| self.profile.detail > Detail::Frame && !worker::interrupted()) {
+                timed.frames_only().spill("timing frames")?.0.join_to(&mut join, Pass::Undisturbed)?;
+            }
+        }
         let mut runs = Vec::new();
         while runs.len() + 1 < self.runs as usize && !worker::interrupted() {
-            runs.push(timed.spill(&format!("run {} of {}", runs.len() + 1, self.runs))?.0);
+            runs.push(timed.aside().spill(&format!("run {} of {}", runs.len() + 1, self.runs))?.0);
         }
         // What Ctrl-C has left is given out in place of the last run.
         let stand_in = worker::interrupted().then(|| (!runs.is_empty()).then(|| runs.remove(0))).flatten();
         runs.iter().try_for_each(|run| run.join_to(&mut join, Pass::Run))?;
 
-        let mut counting_failure = None;
+        let (mut counting_failure, mut delivery) = (None, None);
         let mut receive = |message, host: &worker::Host| {
             match message {
                 Message::Program(program) => about.trace.program = program,
+                Message::Delivery(delivered) => delivery = Some(delivered),
                 Message::MetEs if self.counts() => {
                     counting_failure = self.count_es_pixels(&mut join)?;
                     host.answer(true);
@@ -134,7 +168,7 @@ impl<'a> Session<'a> {
             about.failure =
                 Some(format!("there is no frame {first}: the trace has {} frames, counted from 0", ending.frames));
         }
-        Ok(about)
+        Ok((about, delivery))
     }
 
     fn note(&self, event: &Event, about: &mut About, host: &worker::Host) {
@@ -156,7 +190,22 @@ impl<'a> Session<'a> {
     /// The same replay, without what only the last one is to give.
     fn aside(&self) -> Self {
         let mut session = self.clone();
-        session.replay.snapshots = None;
+        (session.replay.snapshots, session.errand, session.thorough) = (None, None, false);
+        session
+    }
+
+    /// The same replay, with nothing measured but its frames.
+    pub fn frames_only(&self) -> Self {
+        let mut session = self.aside();
+        let measures = Measures { gpu: self.profile.measures.gpu, cpu: true, ..Measures::default() };
+        session.profile = profile::Options {
+            measures,
+            detail: Detail::Frame,
+            timing: self.profile.timing,
+            cache: self.profile.cache.clone(),
+            ..Default::default()
+        };
+        (session.runs, session.replay.threaded_driver) = (1, true);
         session
     }
 
@@ -166,6 +215,7 @@ impl<'a> Session<'a> {
         session.replay.es_on_desktop = true;
         session.profile.measures = Measures::default();
         session.profile.detail = session.profile.detail.min(Detail::Draw);
+        session.profile.describe = false;
         session.shader_cache = ShaderCache::System;
         session
     }
@@ -223,17 +273,19 @@ impl<'a> Session<'a> {
             timeout: self.timeout,
             progress: self.shows_progress.then_some(label),
         };
-        worker::run(&Task::Replay(Box::new((self.replay.clone(), self.profile.clone()))), &launch, receive)
+        worker::run(
+            &Task::Replay(Box::new((self.replay.clone(), self.profile.clone(), self.errand.clone()))),
+            &launch,
+            receive,
+        )
     }
 }
 
 /// Says what makes the numbers less than whole.
 pub fn caveats(about: &About) {
     about.notes.iter().for_each(|note| say(format!("warning: {note}")));
-    let problems: Vec<_> =
-        about.status.problems.iter().map(|(problem, count)| format!("{}: {count}", problem.plural())).collect();
-    if !problems.is_empty() && about.driver.is_some() {
-        say(format!("warning: the replay may differ from the recording ({})", problems.join("; ")));
+    if let Some(counts) = about.status.problem_counts().filter(|_| about.driver.is_some()) {
+        say(format!("warning: the replay may differ from the recording ({counts})"));
     }
 }
 

@@ -85,7 +85,7 @@ impl Driver {
         self.entry(id).map(|entry| unsafe { id.command().invoke(entry, &slots) })
     }
 
-    /// Calls a command that takes only integers and draws from no array. This serves where glow
+    /// Calls a command that takes only 32-bit numbers and draws from no array. This serves where glow
     /// lacks the command, or where contexts have it under different names.
     pub fn set(&self, name: &str, arguments: &[u32]) -> Option<u64> {
         let parameters = CommandId::find(name)?.command().parameters;
@@ -125,6 +125,14 @@ impl Driver {
         let arguments = [sync, glow::SYNC_FLUSH_COMMANDS_BIT.into(), SECOND];
         // SAFETY: it is valid.
         while unsafe { self.call("glClientWaitSync", &arguments) } == Some(glow::TIMEOUT_EXPIRED.into()) {}
+    }
+
+    /// Puts a note into the driver's stream of commands, where its debugging tools show it.
+    pub fn insert_marker(&self, text: &str) {
+        let kind = [glow::DEBUG_SOURCE_THIRD_PARTY, glow::DEBUG_TYPE_MARKER, 0, glow::DEBUG_SEVERITY_NOTIFICATION]
+            .map(u64::from);
+        // SAFETY: the text is passed with its length.
+        unsafe { self.call("glDebugMessageInsert", &[&kind[..], &[text.len() as u64, text.as_ptr() as u64]].concat()) };
     }
 
     /// Writes to a buffer by name, or else to the one that is bound for query results.

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use glow::HasContext;
 use serde::{Deserialize, Serialize};
 
 use super::Driver;
@@ -123,6 +124,25 @@ impl Driver {
         });
     }
 
+    /// Clears the colour of one of glprof's framebuffers, whatever the program has set.
+    pub fn clear_to_black(&self, framebuffer: u32) {
+        let clear = || {
+            let (mask, mut color) = (self.integers::<4>(glow::COLOR_WRITEMASK).map(|on| on as u32), [0.0; 4]);
+            // SAFETY: the clear colour has four components.
+            unsafe { self.glow.get_parameter_f32_slice(glow::COLOR_CLEAR_VALUE, &mut color) };
+            let masked = mask.contains(&0);
+            masked.then(|| self.set("glColorMask", &[1; 4]));
+            self.set("glClearColor", &[0; 4]);
+            self.without(&[glow::SCISSOR_TEST], || self.set("glClear", &[glow::COLOR_BUFFER_BIT]));
+            self.set("glClearColor", &color.map(f32::to_bits));
+            masked.then(|| self.set("glColorMask", &mask));
+        };
+        match self.draw_framebuffer() == framebuffer {
+            true => clear(),
+            false => self.with_framebuffer(self.draw_target(), framebuffer, clear),
+        }
+    }
+
     /// Copies or resolves the read framebuffer into another, whatever the program has enabled.
     pub fn blit_to(&self, framebuffer: u32, size: Size, buffers: u32) {
         let Size { width, height } = size;
@@ -133,9 +153,14 @@ impl Driver {
         });
     }
 
+    /// A parameter of an attachment of the draw framebuffer object.
+    pub fn attached(&self, point: u32, name: u32) -> u32 {
+        self.get("glGetFramebufferAttachmentParameteriv", &[self.draw_target(), point, name])
+    }
+
     /// What is attached to the draw framebuffer object at `point`. This may raise GL errors.
     pub fn attachment(&self, point: u32) -> Option<Attachment> {
-        let about = |name| self.get::<u32>("glGetFramebufferAttachmentParameteriv", &[self.draw_target(), point, name]);
+        let about = |name| self.attached(point, name);
         let kind = about(glow::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE);
         if kind == glow::NONE {
             return None;

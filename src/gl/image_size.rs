@@ -69,12 +69,15 @@ impl Transfer {
 
     /// Whether pointers are offsets into a pixel buffer.
     pub fn uses_buffer(self, driver: &Driver) -> bool {
-        let binding = self.pick(glow::PIXEL_PACK_BUFFER_BINDING, glow::PIXEL_UNPACK_BUFFER_BINDING);
-        driver.capabilities.pixel_buffers && driver.bound(binding) != 0
+        driver.capabilities.pixel_buffers && driver.bound(self.binding()) != 0
+    }
+
+    fn binding(self) -> u32 {
+        self.pick(glow::PIXEL_PACK_BUFFER_BINDING, glow::PIXEL_UNPACK_BUFFER_BINDING)
     }
 
     /// The pixel-store parameters that this context has, in the order of [`PixelLayout`]'s fields.
-    pub(super) fn parameters(self, driver: &Driver) -> [Option<u32>; 6] {
+    fn parameters(self, driver: &Driver) -> [Option<u32>; 6] {
         let all = &driver.capabilities;
         let extension = if self == Self::Pack { "GL_NV_pack_subimage" } else { "GL_EXT_unpack_subimage" };
         let rows = all.since((1, 0), (3, 0)) || all.has(extension);
@@ -118,6 +121,22 @@ impl Transfer {
             depth: extent.depth.map(|pixels| pixels.div_ceil(depth.max(1))),
         };
         Some(layout.span(extent, 8 * size))
+    }
+}
+
+impl Driver {
+    /// Runs `body` with rows tightly packed, and no pixel buffer bound.
+    pub(super) fn with_plain_layout<T>(&self, transfer: Transfer, body: impl FnOnce() -> T) -> T {
+        let saved: Vec<_> =
+            transfer.parameters(self).into_iter().flatten().map(|name| (name, self.integer(name))).collect();
+        for (index, (name, _)) in saved.iter().enumerate() {
+            self.pixel_store(*name, i32::from(index == 0));
+        }
+        let target = transfer.pick(glow::PIXEL_PACK_BUFFER, glow::PIXEL_UNPACK_BUFFER);
+        let result =
+            if transfer.uses_buffer(self) { self.without_buffer(target, transfer.binding(), body) } else { body() };
+        saved.into_iter().for_each(|(name, value)| self.pixel_store(name, value));
+        result
     }
 }
 

@@ -18,28 +18,98 @@ pub struct Picture {
     pub opaque: bool,
 }
 
-impl Driver {
-    /// The draw buffer of the draw framebuffer. `window` is the size of framebuffer 0, if there is
-    /// one. This may raise GL errors.
-    pub fn read_draw_buffer(&self, window: Option<Size>) -> Option<Picture> {
-        let framebuffer = self.draw_framebuffer();
-        let opaque = framebuffer == 0 && !self.capabilities.is_es();
-        if framebuffer == 0 {
-            let size = window?;
-            let rgba = self.with_source(0, None, || self.read_rgba(size))?;
-            return Some(Picture { size, rgba, opaque });
+/// One of the buffers of the framebuffer that is drawn to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Buffer {
+    /// By the number of its draw buffer.
+    Color(u32),
+    Depth,
+    Stencil,
+}
+
+impl Buffer {
+    /// The format to read it in, and its bit in a mask.
+    fn format_and_bit(self) -> (u32, u32) {
+        match self {
+            Self::Color(_) => (glow::RGBA, glow::COLOR_BUFFER_BIT),
+            Self::Depth => (glow::DEPTH_COMPONENT, glow::DEPTH_BUFFER_BIT),
+            Self::Stencil => (glow::STENCIL_INDEX, glow::STENCIL_BUFFER_BIT),
         }
-        let point = match self.capabilities.blits {
-            true => self.bound(glow::DRAW_BUFFER0),
-            false => glow::COLOR_ATTACHMENT0,
+    }
+}
+
+impl Picture {
+    /// From rows that start at the bottom. Depth and stencil have one byte for a pixel, and become grey.
+    fn from_gl(size: Size, bytes: &[u8], format: u32) -> Self {
+        let grey: Vec<u8>;
+        let rgba = if format == glow::RGBA {
+            bytes
+        } else {
+            grey = bytes[..size.area() as usize].iter().flat_map(|level| [*level, *level, *level, 255]).collect();
+            &grey
         };
-        let storage = self.attachment(Some(point).filter(|point| *point != glow::NONE)?)?;
-        let size = storage.size;
-        let rgba = self.with_source(framebuffer, Some(point), || match storage.samples {
-            0 => self.read_rgba(size),
-            _ => self.read_resolved(storage),
-        })?;
-        Some(Picture { size, rgba, opaque })
+        Self { size, rgba: rgba.rchunks_exact(size.width as usize * 4).collect::<Vec<_>>().concat(), opaque: false }
+    }
+}
+
+impl Driver {
+    /// Where a buffer of the draw framebuffer object is attached.
+    pub fn attachment_point(&self, buffer: Buffer) -> Option<u32> {
+        let point = match buffer {
+            Buffer::Color(index) if self.capabilities.blits && index < self.bound(glow::MAX_DRAW_BUFFERS) => {
+                self.bound(glow::DRAW_BUFFER0 + index)
+            }
+            Buffer::Color(0) => glow::COLOR_ATTACHMENT0,
+            Buffer::Color(_) => glow::NONE,
+            Buffer::Depth => glow::DEPTH_ATTACHMENT,
+            Buffer::Stencil => glow::STENCIL_ATTACHMENT,
+        };
+        Some(point).filter(|point| *point != glow::NONE)
+    }
+
+    /// `window` is the size of framebuffer 0, if there is one. This may raise GL errors.
+    pub fn read_buffer_of_target(&self, buffer: Buffer, window: Option<Size>) -> Option<Picture> {
+        let (framebuffer, format) = (self.draw_framebuffer(), buffer.format_and_bit().0);
+        if framebuffer == 0 {
+            let size = window.filter(|_| !matches!(buffer, Buffer::Color(1..)))?;
+            return self.with_source(0, None, || self.read_pixels(size, format));
+        }
+        let point = self.attachment_point(buffer)?;
+        let storage = self.attachment(point)?;
+        let source = if format == glow::RGBA { point } else { glow::NONE };
+        self.with_source(framebuffer, Some(source), || match storage.samples {
+            0 => self.read_pixels(storage.size, format),
+            _ => self.read_resolved(storage, buffer),
+        })
+    }
+
+    /// The first level of a 2D texture, with its first row at the top. This may raise GL errors.
+    pub fn read_texture(&self, texture: u32) -> Option<Picture> {
+        let before = self.bound(glow::TEXTURE_BINDING_2D);
+        let size = self.texture_storage(texture, 0, 0)?.size;
+        let picture = if self.capabilities.is_es() {
+            let framebuffer = self.get("glGenFramebuffers", &[1]);
+            let picture = self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || {
+                self.set(
+                    "glFramebufferTexture2D",
+                    &[glow::READ_FRAMEBUFFER, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, texture, 0],
+                );
+                self.read_pixels(size, glow::RGBA)
+            });
+            self.delete("glDeleteFramebuffers", framebuffer);
+            picture
+        } else {
+            self.set("glBindTexture", &[glow::TEXTURE_2D, texture]);
+            let read = |data: PixelPackData| {
+                // SAFETY: the texture is the one whose size the room was made for.
+                unsafe { self.glow.get_tex_image(glow::TEXTURE_2D, 0, glow::RGBA, glow::UNSIGNED_BYTE, data) }
+            };
+            let is_2d = self.bound(glow::TEXTURE_BINDING_2D) == texture;
+            let picture = is_2d.then(|| self.read_with(size, glow::RGBA, read)).flatten();
+            self.set("glBindTexture", &[glow::TEXTURE_2D, before]);
+            picture
+        }?;
+        Some(Picture::from_gl(size, &picture.rgba, glow::RGBA))
     }
 
     /// Whether calls that set state would go into a display list.
@@ -62,31 +132,40 @@ impl Driver {
         })
     }
 
-    fn read_resolved(&self, storage: Attachment) -> Option<Vec<u8>> {
+    fn read_resolved(&self, storage: Attachment, buffer: Buffer) -> Option<Picture> {
         let resolved = self.create_renderbuffer(Attachment { samples: 0, ..storage });
-        let framebuffer = self.get("glGenFramebuffers", &[1]);
-        self.attach(framebuffer, glow::COLOR_ATTACHMENT0, &resolved);
-        self.blit_to(framebuffer, storage.size, glow::COLOR_BUFFER_BIT);
-        let rgba = self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || self.read_rgba(storage.size));
+        let (framebuffer, (format, bit)) = (self.get("glGenFramebuffers", &[1]), buffer.format_and_bit());
+        let point = if format == glow::RGBA { glow::COLOR_ATTACHMENT0 } else { self.attachment_point(buffer)? };
+        self.attach(framebuffer, point, &resolved);
+        self.blit_to(framebuffer, storage.size, bit);
+        let picture =
+            self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || self.read_pixels(storage.size, format));
         self.delete("glDeleteFramebuffers", framebuffer);
         self.delete("glDeleteRenderbuffers", resolved.name);
-        rgba
+        picture
     }
 
-    fn read_rgba(&self, size: Size) -> Option<Vec<u8>> {
+    fn read_pixels(&self, size: Size, format: u32) -> Option<Picture> {
+        self.read_with(size, format, |data| {
+            // SAFETY: the room was made for this size.
+            unsafe {
+                self.glow.read_pixels(0, 0, size.width as i32, size.height as i32, format, glow::UNSIGNED_BYTE, data)
+            }
+        })
+    }
+
+    /// Gives `read` room for four bytes a pixel, with plain packing.
+    fn read_with(&self, size: Size, format: u32, read: impl FnOnce(PixelPackData)) -> Option<Picture> {
         if !(1..=MAX_PIXELS).contains(&size.area()) {
             return None;
         }
-        let mut rgba = vec![0; size.area() as usize * 4];
-        while self.next_error() != glow::NO_ERROR {}
-        self.with_plain_packing(|| {
-            let (width, height) = (size.width as i32, size.height as i32);
-            let data = PixelPackData::Slice(Some(&mut rgba));
-            // SAFETY: with plain packing, this is the size of the image.
-            unsafe { self.glow.read_pixels(0, 0, width, height, glow::RGBA, glow::UNSIGNED_BYTE, data) };
+        let mut bytes = vec![0; size.area() as usize * 4];
+        self.next_error();
+        let sound = self.with_plain_packing(|| {
+            read(PixelPackData::Slice(Some(&mut bytes)));
             self.next_error() == glow::NO_ERROR
-        })
-        .then(|| rgba.rchunks_exact(size.width as usize * 4).collect::<Vec<_>>().concat())
+        });
+        sound.then(|| Picture::from_gl(size, &bytes, format))
     }
 
     /// Runs `body` with the pixel-store and pixel-transfer state at its defaults.
@@ -96,11 +175,6 @@ impl Driver {
         const SCALES_AND_BIASES: [(u32, u32); 4] =
             [(0x0d14, 0x0d15), (0x0d18, 0x0d19), (0x0d1a, 0x0d1b), (0x0d1c, 0x0d1d)];
 
-        let names = Transfer::Pack.parameters(self).into_iter().flatten();
-        let saved: Vec<_> = names.map(|name| (name, self.integer(name))).collect();
-        for (name, _) in &saved {
-            self.pixel_store(*name, i32::from(*name == glow::PACK_ALIGNMENT));
-        }
         let transfers = self.capabilities.profile == Profile::Compatibility && !self.defines_list();
         if transfers {
             self.set("glPushAttrib", &[PIXEL_MODE_BIT]);
@@ -110,14 +184,10 @@ impl Driver {
                 self.set("glPixelTransferi", &[bias, 0]);
             }
         }
-        let result = match self.capabilities.pixel_buffers {
-            true => self.without_buffer(glow::PIXEL_PACK_BUFFER, glow::PIXEL_PACK_BUFFER_BINDING, body),
-            false => body(),
-        };
+        let result = self.with_plain_layout(Transfer::Pack, body);
         if transfers {
             self.set("glPopAttrib", &[]);
         }
-        saved.into_iter().for_each(|(name, value)| self.pixel_store(name, value));
         result
     }
 }

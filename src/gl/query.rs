@@ -49,6 +49,11 @@ impl Driver {
         }
     }
 
+    /// Whether results go to a buffer.
+    pub fn has_query_buffer(&self) -> bool {
+        self.capabilities.query_buffers && self.bound(glow::QUERY_BUFFER_BINDING) != 0
+    }
+
     /// Keeps results out of the program's query buffer while `body` runs.
     pub fn reading_queries<T>(&self, body: impl FnOnce() -> T) -> T {
         match self.capabilities.query_buffers {

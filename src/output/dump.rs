@@ -230,7 +230,7 @@ impl Text<'_> {
 
     fn bitmask(&mut self, constants: &Constants, mut bits: u64) {
         let mut separator = "";
-        for (name, flag) in &constants.named {
+        for (name, flag) in constants.named.iter() {
             let flag = *flag as u64;
             if bits & flag == flag && (flag != 0 || bits == 0) {
                 self.put(separator);
@@ -293,4 +293,12 @@ impl Text<'_> {
         }
         self.put("\n");
     }
+}
+
+/// A call without its number and its backtrace.
+pub fn one_line(call: Call) -> String {
+    let mut text = Vec::new();
+    Dumper::new(DumpOptions { verbose: true, ..DumpOptions::default() }).call(call, &mut text);
+    let text = String::from_utf8_lossy(&text);
+    text.lines().next().and_then(|line| line.split_once(' ')).map(|parts| parts.1.to_owned()).unwrap_or_default()
 }

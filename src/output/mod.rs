@@ -1,8 +1,15 @@
 //! A file for each format, over the one data model. Text from a trace stays text in all of them.
 
+pub mod csv;
 pub mod dump;
+pub mod json;
+pub mod junit;
+pub mod metrics;
 mod number;
+pub mod perfetto;
+pub mod report;
 pub mod snapshot;
+pub mod tables;
 pub mod text;
 
 use std::borrow::Cow;
@@ -11,7 +18,7 @@ use crate::profile::{About, Event};
 
 /// Formats a profile while it streams, by appending to a buffer.
 pub trait Exporter {
-    fn begin(&mut self, out: &mut Vec<u8>);
+    fn begin(&mut self, _out: &mut Vec<u8>) {}
 
     fn event(&mut self, event: &Event, out: &mut Vec<u8>);
 

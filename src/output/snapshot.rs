@@ -20,6 +20,11 @@ fn rgb(picture: &Picture) -> Vec<u8> {
     picture.rgba.as_chunks::<4>().0.iter().flat_map(|[red, green, blue, _]| [*red, *green, *blue]).collect()
 }
 
+/// glretrace keeps the alpha of everything but a desktop window.
+fn raw(picture: &Picture) -> Vec<u8> {
+    if picture.opaque { rgb(picture) } else { picture.rgba.clone() }
+}
+
 /// Appends a picture to a stream. `number` goes into a PNM's comment.
 pub fn stream(picture: &Picture, number: u64, format: StreamFormat, out: &mut Vec<u8>) {
     let (width, height) = (picture.size.width, picture.size.height);
@@ -27,10 +32,9 @@ pub fn stream(picture: &Picture, number: u64, format: StreamFormat, out: &mut Ve
         StreamFormat::Pnm => {
             write!(out, "P6\n#{number}\n{width} {height}\n255\n").and_then(|()| out.write_all(&rgb(picture)))
         }
-        StreamFormat::Rgb => out.write_all(&rgb(picture)),
+        StreamFormat::Rgb => out.write_all(&raw(picture)),
         StreamFormat::Md5 => {
-            let digest = if picture.opaque { Md5::digest(rgb(picture)) } else { Md5::digest(&picture.rgba) };
-            digest.iter().try_for_each(|byte| write!(out, "{byte:02X}")).and_then(|()| writeln!(out))
+            Md5::digest(raw(picture)).iter().try_for_each(|byte| write!(out, "{byte:02X}")).and_then(|()| writeln!(out))
         }
     }
     .expect("a vector takes every write");

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Detail, DriverInfo, Measures, Status};
-use crate::gl::Counter;
-use crate::replay::Warning;
+use super::{Census, Detail, DriverInfo, Measures, Status};
+use crate::gl::{Counter, Size};
+use crate::replay::{self, FrameEnd, FrameRange, Samples, Warning};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct About {
@@ -12,12 +12,14 @@ pub struct About {
     pub trace: TraceIdentity,
     /// `None` if no context was ever made.
     pub driver: Option<DriverInfo>,
+    pub replayed: Replayed,
     pub detail: Detail,
     pub measures: Measures,
     pub runs: u32,
     pub shader_cache: ShaderCache,
     pub counters: Vec<Counter>,
     pub status: Status,
+    pub census: Option<Census>,
     /// The first few of each kind.
     pub warnings: Vec<Warning>,
     /// Why some values are missing, or the trace ends early.
@@ -36,6 +38,41 @@ pub struct TraceIdentity {
     pub program: Option<String>,
 }
 
+/// The options that decide which frames there are and what they draw.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Replayed {
+    first_frame: u64,
+    /// `None` for the trace's last.
+    last_frame: Option<u64>,
+    frame_end: FrameEnd,
+    /// `None` for as many as there were until the user stopped it.
+    repeats: Option<u64>,
+    size: Option<Size>,
+    samples: Samples,
+}
+
+impl Replayed {
+    pub fn of(options: &replay::Options) -> Self {
+        let replay::Options { frames, frame_end, repeats, size, samples, .. } = *options;
+        let bounded = |number| Some(number).filter(|number| *number != u64::MAX);
+        Self {
+            first_frame: frames.first,
+            last_frame: bounded(frames.last),
+            frame_end,
+            repeats: bounded(repeats),
+            size,
+            samples,
+        }
+    }
+
+    /// Has another replay do the same.
+    pub fn apply_to(&self, options: &mut replay::Options) {
+        options.frames = FrameRange { first: self.first_frame, last: self.last_frame.unwrap_or(u64::MAX) };
+        (options.frame_end, options.repeats, options.size, options.samples) =
+            (self.frame_end, self.repeats.unwrap_or(0), self.size, self.samples);
+    }
+}
+
 /// The state of the driver's cache of compiled shaders when a run starts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
@@ -50,6 +87,13 @@ pub enum ShaderCache {
 }
 
 impl Status {
+    /// The problems in words, if there were any.
+    pub fn problem_counts(&self) -> Option<String> {
+        let counts: Vec<_> =
+            self.problems.iter().map(|(problem, count)| format!("{}: {count}", problem.plural())).collect();
+        (!counts.is_empty()).then(|| counts.join("; "))
+    }
+
     /// How much longer measuring made the frames, as a fraction, going by the cost of empty brackets.
     pub fn slowdown(&self) -> Option<f64> {
         let real = self.frames_ns.checked_sub(self.overhead_ns).filter(|real| *real > 0)?;

@@ -3,6 +3,7 @@
 //! Records are matched by how many calls came before them, which unlike call numbers rises with
 //! threads and loops too.
 
+use std::collections::BTreeMap;
 use std::iter::Peekable;
 
 use super::{CallRecord, Event, FrameRecord, Spread};
@@ -12,6 +13,8 @@ use super::{CallRecord, Event, FrameRecord, Spread};
 pub enum Pass {
     /// Another run of the same measurement.
     Run,
+    /// A run in which nothing but frames was measured.
+    Undisturbed,
     /// Pixel counts for GLES, from a desktop context.
     Pixels,
     /// This many counters.
@@ -31,11 +34,13 @@ pub struct Join<I: Iterator<Item = Event>> {
     /// The first frame in which the desktop context drew another picture than GLES did.
     pub pictures_differ_at: Option<u64>,
     frame: u64,
+    /// By frame, until that frame's end comes.
+    checksums: BTreeMap<u64, String>,
 }
 
 impl<I: Iterator<Item = Event>> Default for Join<I> {
     fn default() -> Self {
-        Self { earlier: Vec::new(), pictures_differ_at: None, frame: 0 }
+        Self { earlier: Vec::new(), pictures_differ_at: None, frame: 0, checksums: BTreeMap::new() }
     }
 }
 
@@ -49,16 +54,19 @@ fn seek(
     events.next_if(|event| key(event) == Some(wanted))
 }
 
-/// The median and the range. Of two middle values it takes the lower: interference only adds time.
-fn summarise(values: impl Iterator<Item = Option<u64>>) -> Option<(u64, Spread)> {
-    let mut values: Vec<u64> = values.flatten().collect();
-    values.sort_unstable();
-    let spread = Spread { least_ns: *values.first()?, most_ns: *values.last()? };
-    Some((values[(values.len() - 1) / 2], spread))
+/// Of two middle values it takes the lower, since interference only adds time.
+pub fn median(values: impl Iterator<Item = u64>) -> Option<u64> {
+    let mut values: Vec<u64> = values.collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable(middle).1)
 }
 
-fn median<T>(runs: &[T], field: impl Fn(&T) -> Option<u64>) -> Option<u64> {
-    summarise(runs.iter().map(field)).map(|(median, _)| median)
+fn median_of<T>(runs: &[T], field: impl Fn(&T) -> Option<u64>) -> Option<u64> {
+    median(runs.iter().filter_map(field))
+}
+
+fn spread_of<T>(runs: &[T], field: impl Fn(&T) -> Option<u64>) -> Option<Spread> {
+    Some(Spread { least_ns: runs.iter().filter_map(&field).min()?, most_ns: runs.iter().filter_map(&field).max()? })
 }
 
 impl<I: Iterator<Item = Event>> Join<I> {
@@ -71,25 +79,23 @@ impl<I: Iterator<Item = Event>> Join<I> {
     /// Completes an event of the last pass.
     #[inline]
     pub fn apply(&mut self, event: &mut Event) {
-        if self.earlier.is_empty() {
-            return;
-        }
         match event {
             Event::Call(ordinal, record) => self.call(*ordinal, record),
             Event::FrameBegin { frame, gpu_start_ns, cpu_start_ns } => {
                 self.frame = *frame;
                 let own = (*gpu_start_ns, *cpu_start_ns);
                 let key = |event: &Event| if let Event::FrameBegin { frame, .. } = event { Some(*frame) } else { None };
-                let starts = self.runs(*frame, key).filter_map(|event| match event {
+                let starts = self.of_frame(Pass::Run, *frame, key).filter_map(|event| match event {
                     Event::FrameBegin { gpu_start_ns, cpu_start_ns, .. } => Some((gpu_start_ns, cpu_start_ns)),
                     _ => None,
                 });
                 let starts: Vec<_> = starts.chain([own]).collect();
-                *gpu_start_ns = median(&starts, |start| start.0);
-                *cpu_start_ns = median(&starts, |start| Some(start.1)).unwrap_or(own.1);
+                *gpu_start_ns = median_of(&starts, |start| start.0);
+                *cpu_start_ns = median_of(&starts, |start| Some(start.1)).unwrap_or(own.1);
             }
             Event::FrameEnd(record) => self.frame_end(record),
             Event::Picture(frame, real) => {
+                self.checksums.extend(real.iter().map(|real| (*frame, real.checksum())));
                 let key = |event: &Event| if let Event::Picture(frame, _) = event { Some(*frame) } else { None };
                 for earlier in self.earlier.iter_mut().filter(|earlier| earlier.pass == Pass::Pixels) {
                     let same = match (seek(&mut earlier.pictures, *frame, key), &*real) {
@@ -105,15 +111,15 @@ impl<I: Iterator<Item = Event>> Join<I> {
         }
     }
 
-    fn runs(&mut self, frame: u64, key: fn(&Event) -> Option<u64>) -> impl Iterator<Item = Event> {
-        let runs = self.earlier.iter_mut().filter(|earlier| earlier.pass == Pass::Run);
+    fn of_frame(&mut self, pass: Pass, frame: u64, key: fn(&Event) -> Option<u64>) -> impl Iterator<Item = Event> {
+        let runs = self.earlier.iter_mut().filter(move |earlier| earlier.pass == pass);
         runs.filter_map(move |earlier| seek(&mut earlier.frames, frame, key))
     }
 
     fn call(&mut self, ordinal: u64, record: &mut CallRecord) {
         let counts_hold = self.pictures_differ_at.is_none_or(|frame| self.frame < frame);
         let mut runs = Vec::new();
-        for earlier in &mut self.earlier {
+        for earlier in self.earlier.iter_mut().filter(|earlier| earlier.pass != Pass::Undisturbed) {
             let key = |event: &Event| if let Event::Call(ordinal, _) = event { Some(*ordinal) } else { None };
             let other = match seek(&mut earlier.calls, ordinal, key) {
                 Some(Event::Call(_, other)) if other.pass_calls() == record.pass_calls() => Some(other),
@@ -131,39 +137,38 @@ impl<I: Iterator<Item = Event>> Join<I> {
                     values.resize(count, None);
                     record.extra_mut().counters.extend(values);
                 }
-                Pass::Counters(_) => {}
+                Pass::Counters(_) | Pass::Undisturbed => {}
             }
         }
         if runs.is_empty() {
             return;
         }
         runs.push(record.clone());
-        record.gpu_start_ns = median(&runs, |run| run.gpu_start_ns);
-        record.cpu_start_ns = median(&runs, |run| run.cpu_start_ns);
-        let (gpu, cpu) = (
-            summarise(runs.iter().map(|run| run.gpu_ns)).unzip(),
-            summarise(runs.iter().map(|run| run.cpu_ns)).unzip(),
-        );
-        (record.gpu_ns, record.cpu_ns) = (gpu.0, cpu.0);
+        record.gpu_start_ns = median_of(&runs, |run| run.gpu_start_ns);
+        record.cpu_start_ns = median_of(&runs, |run| run.cpu_start_ns);
+        (record.gpu_ns, record.cpu_ns) = (median_of(&runs, |run| run.gpu_ns), median_of(&runs, |run| run.cpu_ns));
         let part = |field: fn(&CallRecord) -> Option<u64>| {
-            median(&runs, |run| field(run).or(Some(0))).filter(|time| *time > 0)
+            median_of(&runs, |run| field(run).or(Some(0))).filter(|time| *time > 0)
         };
         let extra = record.extra_mut();
-        (extra.gpu_spread, extra.cpu_spread) = (gpu.1, cpu.1);
+        (extra.gpu_spread, extra.cpu_spread) = (spread_of(&runs, |run| run.gpu_ns), spread_of(&runs, |run| run.cpu_ns));
         (extra.wait_ns, extra.compile_ns) = (part(CallRecord::wait_ns), part(CallRecord::compile_ns));
     }
 
     fn frame_end(&mut self, record: &mut FrameRecord) {
         let key = |event: &Event| if let Event::FrameEnd(record) = event { Some(record.frame) } else { None };
         let others = self
-            .runs(record.frame, key)
+            .of_frame(Pass::Run, record.frame, key)
             .filter_map(|event| if let Event::FrameEnd(other) = event { Some(other) } else { None });
         let runs: Vec<_> = others.chain([record.clone()]).collect();
+        record.picture = self.checksums.remove(&record.frame);
+        let duration = |event| if let Event::FrameEnd(other) = event { Some(other.duration_ns()) } else { None };
+        record.undisturbed_ns = self.of_frame(Pass::Undisturbed, record.frame, key).filter_map(duration).collect();
         if runs.len() > 1 {
-            record.gpu_start_ns = median(&runs, |run| run.gpu_start_ns);
-            record.gpu_ns = median(&runs, |run| run.gpu_ns);
-            record.cpu_start_ns = median(&runs, |run| Some(run.cpu_start_ns)).unwrap_or(record.cpu_start_ns);
-            record.cpu_ns = median(&runs, |run| Some(run.cpu_ns)).unwrap_or(record.cpu_ns);
+            record.gpu_start_ns = median_of(&runs, |run| run.gpu_start_ns);
+            record.gpu_ns = median_of(&runs, |run| run.gpu_ns);
+            record.cpu_start_ns = median_of(&runs, |run| Some(run.cpu_start_ns)).unwrap_or(record.cpu_start_ns);
+            record.cpu_ns = median_of(&runs, |run| Some(run.cpu_ns)).unwrap_or(record.cpu_ns);
             record.runs_ns = runs.iter().map(FrameRecord::duration_ns).collect();
         }
     }

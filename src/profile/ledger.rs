@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::bracket::{Bracket, Mark, Reading};
 use super::queries::Queries;
-use super::{CallRecord, Event, FrameRecord};
+use super::{CallRecord, Event, FrameRecord, median};
 use crate::replay::{ContextId, Operation};
 
 /// A context and a recorded framebuffer. On a tiler, an empty bracket costs more on a larger target.
@@ -56,12 +56,6 @@ pub(super) struct Ledger {
     pub frames: u64,
     pub frames_ns: u64,
     pub overhead_ns: u64,
-}
-
-fn median(values: impl Iterator<Item = u64>) -> u64 {
-    let mut values: Vec<u64> = values.collect();
-    let middle = (values.len() - 1) / 2;
-    *values.select_nth_unstable(middle).1
 }
 
 impl Ledger {
@@ -142,8 +136,8 @@ impl Ledger {
                 cost.samples.pop_front();
             }
             cost.samples.push_back((gpu_ns, issue_ns));
-            cost.gpu_ns = median(cost.samples.iter().map(|sample| sample.0));
-            cost.issue_ns = median(cost.samples.iter().map(|sample| sample.1));
+            cost.gpu_ns = median(cost.samples.iter().map(|sample| sample.0)).unwrap_or(0);
+            cost.issue_ns = median(cost.samples.iter().map(|sample| sample.1)).unwrap_or(0);
         }
         self.overhead_ns += cost.gpu_ns.max(cost.issue_ns);
     }

@@ -18,6 +18,8 @@ pub struct Options {
     pub counters: Vec<String>,
     /// Which of the passes that those need this replay is.
     pub counter_pass: usize,
+    /// Says what each piece of work draws, with what and to where.
+    pub describe: bool,
     /// Takes a fingerprint of each frame's picture.
     pub fingerprints: bool,
 }

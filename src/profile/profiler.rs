@@ -13,11 +13,13 @@ use super::calibration::{Calibration, calibrate};
 use super::ledger::{Entry, Ledger, Place, Work};
 use super::process::Process;
 use super::queries::Queries;
+use super::scene::Scene;
 use super::tally::Tally;
 use super::{
-    CallRecord, Detail, DriverInfo, Event, Fingerprint, FrameRecord, Measures, Memory, Options, Status, Timing,
+    CallRecord, Detail, DriverInfo, Event, Fingerprint, FrameRecord, Measures, Memory, Options, Status, Subject,
+    Timing, Trait,
 };
-use crate::gl::{Bench, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
+use crate::gl::{Bench, Buffer, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
 use crate::replay::{Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
 use crate::trace::{Batch, Call};
 
@@ -121,6 +123,7 @@ pub struct Profiler<S> {
     others_at_start: Option<u64>,
     met_es: bool,
     tally: Tally,
+    scene: Option<Box<Scene>>,
 }
 
 impl Role {
@@ -175,12 +178,9 @@ impl<S: Sink> Profiler<S> {
             others_at_start: None,
             met_es: false,
             tally: Tally::default(),
+            scene: options.describe.then(Box::default),
             options,
         }
-    }
-
-    pub fn into_sink(self) -> S {
-        self.sink
     }
 
     #[inline]
@@ -289,6 +289,7 @@ impl<S: Sink> Profiler<S> {
         }
         if let Some(Work { record, .. }) = &mut self.open {
             (record.program, record.program_in_use) = (0, 0);
+            record.subject = record.subject.take().map(Subject::of_pass);
             *record.extra_mut().calls.get_or_insert(0) += 1;
         }
     }
@@ -304,6 +305,8 @@ impl<S: Sink> Profiler<S> {
     fn open_work(&mut self, step: &Step, draws: bool) {
         let (context, operation) = (&*step.context, step.operation);
         let target = context.render_target();
+        let scene = self.scene.as_mut().filter(|_| operation.is_gpu_work());
+        let subject = scene.map(|scene| scene.describe(step, self.frame, &mut |event| self.sink.event(event)));
         let mut bracket = Bracket::default();
         if operation.is_gpu_work() {
             bracket = self.open_bracket(context, draws);
@@ -325,6 +328,7 @@ impl<S: Sink> Profiler<S> {
             cpu_start_ns: None,
             cpu_ns: None,
             pixels: None,
+            subject,
             extra: None,
         };
         if self.options.measures.memory {
@@ -396,6 +400,10 @@ impl<S: Sink> Profiler<S> {
         work.bracket.close(self.timing, driver, queries, self.origin);
         if let Some(session) = self.counter_sessions.get_mut(&context.id) {
             work.record.extra_mut().counters = context.unchecked(|driver| session.end(driver));
+        }
+        if let Some(subject) = work.record.subject.as_mut().filter(|subject| subject.has(Trait::Immediate)) {
+            subject
+                .set_vertices(self.scene.as_ref().map_or(0, |scene| scene.primitive_mode), context.primitive_vertices);
         }
         let program = work.record.program;
         let first_use = program != 0 && self.used_programs.insert(program);
@@ -478,9 +486,7 @@ impl<S: Sink> Profiler<S> {
 
 /// Whether a query's result goes to a buffer, where shaders and indirect draws can use it.
 fn writes_to_buffer(step: &Step) -> bool {
-    let driver = &step.context.driver;
-    step.call.arguments().len() == 4
-        || (driver.capabilities.query_buffers && driver.bound(glow::QUERY_BUFFER_BINDING) != 0)
+    step.call.arguments().len() == 4 || step.context.driver.has_query_buffer()
 }
 
 impl<S: Sink> Observer for Profiler<S> {
@@ -551,6 +557,9 @@ impl<S: Sink> Observer for Profiler<S> {
     fn succeeded(&mut self, step: &Step) {
         if !self.measures_calls {
             return;
+        }
+        if let Some(scene) = &mut self.scene {
+            scene.follow(step, &mut |event| self.sink.event(event));
         }
         let (role, driver) = (self.role(step), &step.context.driver);
         let last = step.call.arguments().len().saturating_sub(1);
@@ -625,8 +634,8 @@ impl<S: Sink> Observer for Profiler<S> {
         }
     }
 
-    fn snapshot(&mut self, call: Call, picture: Option<Picture>) {
-        self.sink.event(Event::Snapshot { call: call.no(), picture });
+    fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {
+        self.sink.event(Event::Snapshot { call: call.no(), pictures });
         self.sink.flush();
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Fingerprint, Timing};
-use crate::gl::{CommandId, Counter, Picture};
+use super::{Description, Fingerprint, Subject, Timing};
+use crate::gl::{Buffer, CommandId, Counter, Picture};
 use crate::replay::{ContextId, Operation, Problem, Warning};
 
 /// One item of the stream that a profiler gives.
@@ -26,8 +26,10 @@ pub enum Event {
     Picture(u64, Option<Fingerprint>),
     Snapshot {
         call: u64,
-        picture: Option<Picture>,
+        pictures: Vec<(Buffer, Picture)>,
     },
+    /// An entry of the catalog, new or changed, by its index.
+    Describe(u32, Description),
     /// One of the first few of its kind. The rest are only counted.
     Warning(Warning),
     Status(Status),
@@ -76,6 +78,8 @@ pub struct CallRecord {
     pub cpu_start_ns: Option<u64>,
     pub cpu_ns: Option<u64>,
     pub pixels: Option<u64>,
+    /// Only for GPU work, and only where a profile is described.
+    pub subject: Option<Subject>,
     pub extra: Option<Box<Extra>>,
 }
 
@@ -126,6 +130,10 @@ pub struct FrameRecord {
     pub cpu_ns: u64,
     /// Its duration in each run, if there were several.
     pub runs_ns: Vec<u64>,
+    /// Its duration in further runs, in which nothing but frames was measured.
+    pub undisturbed_ns: Vec<u64>,
+    /// A checksum of its picture.
+    pub picture: Option<String>,
 }
 
 impl CallRecord {
@@ -141,6 +149,11 @@ impl CallRecord {
         self.extra.as_ref()?.compile_ns
     }
 
+    /// Its CPU time without waiting and compiling.
+    pub fn own_cpu_ns(&self) -> Option<u64> {
+        Some(self.cpu_ns?.saturating_sub(self.wait_ns().unwrap_or(0) + self.compile_ns().unwrap_or(0)))
+    }
+
     /// How many pieces of work it has, if it is a whole pass.
     pub fn pass_calls(&self) -> Option<u64> {
         self.extra.as_ref()?.calls
@@ -152,6 +165,11 @@ impl CallRecord {
 }
 
 impl FrameRecord {
+    /// The best figure there is for how long the frame takes when no one is looking.
+    pub fn true_ns(&self) -> u64 {
+        super::median(self.undisturbed_ns.iter().copied()).unwrap_or(self.duration_ns())
+    }
+
     /// How long the frame took: by the GPU's clock, which runs until all its work is done.
     pub fn duration_ns(&self) -> u64 {
         self.gpu_ns.unwrap_or(self.cpu_ns)

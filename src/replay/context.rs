@@ -67,6 +67,8 @@ pub struct Context {
     pub(super) list: Option<OpenList>,
     /// Whether it is between `glBegin` and `glEnd`.
     pub(super) in_primitive: bool,
+    /// How many vertices the latest such run has had.
+    pub primitive_vertices: u64,
     /// Memory that the driver writes selection and feedback results to.
     pub(super) result_buffers: [Vec<Vec<u32>>; 2],
     names: Names,
@@ -111,6 +113,7 @@ impl Context {
             arrays: VertexArrays::default(),
             list: None,
             in_primitive: false,
+            primitive_vertices: 0,
             result_buffers: Default::default(),
             names: Names::default(),
         }

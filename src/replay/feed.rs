@@ -100,8 +100,10 @@ impl Feed {
                 }
             }
         }
-        let swaps = !held.is_empty();
+        // What follows the last swap is repeated only if nothing else can be, or if it was asked for.
+        let swaps = !held.is_empty() && !(options.frames.first == frames && !open.is_empty());
         if !swaps {
+            held.iter().try_for_each(|batch| replayer.run(batch))?;
             held = mem::take(&mut open);
         }
         for _ in 0..options.repeats {

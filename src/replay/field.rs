@@ -29,6 +29,8 @@ fields! {
     Height = "height",
     Depth = "depth",
     Format = "format",
+    InternalFormat = "internalformat internalFormat",
+    Levels = "levels",
     Type = "type",
     Size = "size fsize",
     ImageSize = "imageSize",

@@ -25,7 +25,7 @@ pub use context::{Context, ContextId};
 pub use field::Field;
 pub use observer::{Issue, Observer};
 pub use operation::Operation;
-pub use options::{FrameEnd, FrameRange, Options, Samples};
+pub use options::{FrameEnd, FrameRange, Options, Samples, SnapshotSource};
 pub use plan::Support;
 pub use replayer::{Error, Outcome, replay};
 pub use step::Step;

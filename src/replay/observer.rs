@@ -1,7 +1,7 @@
 //! The hooks around calls and frames.
 
 use super::{Context, Contexts, Step, Warning};
-use crate::gl::{Display, Picture};
+use crate::gl::{Buffer, Display, Picture};
 use crate::trace::{Batch, Call};
 
 /// Whether the replay makes a call, or leaves it to the observer.
@@ -53,10 +53,79 @@ pub trait Observer {
     /// The context is about to be destroyed.
     fn retiring(&mut self, context: &Context) {}
 
-    fn snapshot(&mut self, call: Call, picture: Option<Picture>) {}
+    fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {}
 
     fn warn(&mut self, warning: Warning) {}
 
     /// The replay is over, whatever the reason.
     fn finish(&mut self, contexts: &mut Contexts) {}
+}
+
+/// Two observers, the second nested inside the first: it is the closer to each call.
+impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
+    fn begin(&mut self, display: &Display) {
+        self.0.begin(display);
+        self.1.begin(display);
+    }
+
+    fn reached(&mut self, call: Call) -> bool {
+        self.0.reached(call) && self.1.reached(call)
+    }
+
+    fn start(&mut self, step: &mut Step) -> Issue {
+        match self.0.start(step) {
+            Issue::Call => self.1.start(step),
+            Issue::Omit => Issue::Omit,
+        }
+    }
+
+    fn stop(&mut self, context: &Context) {
+        self.1.stop(context);
+        self.0.stop(context);
+    }
+
+    fn succeeded(&mut self, step: &Step) {
+        self.1.succeeded(step);
+        self.0.succeeded(step);
+    }
+
+    fn frame_end(&mut self, contexts: &mut Contexts) {
+        self.1.frame_end(contexts);
+        self.0.frame_end(contexts);
+    }
+
+    fn interval(&mut self, batch: &Batch, contexts: &mut Contexts) {
+        self.0.interval(batch, contexts);
+        self.1.interval(batch, contexts);
+    }
+
+    fn waiting(&mut self, waiting: bool) {
+        self.0.waiting(waiting);
+        self.1.waiting(waiting);
+    }
+
+    fn leaving(&mut self, context: &Context) {
+        self.1.leaving(context);
+        self.0.leaving(context);
+    }
+
+    fn retiring(&mut self, context: &Context) {
+        self.1.retiring(context);
+        self.0.retiring(context);
+    }
+
+    fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {
+        self.0.snapshot(call, pictures.clone());
+        self.1.snapshot(call, pictures);
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        self.0.warn(warning.clone());
+        self.1.warn(warning);
+    }
+
+    fn finish(&mut self, contexts: &mut Contexts) {
+        self.1.finish(contexts);
+        self.0.finish(contexts);
+    }
 }

@@ -1,11 +1,12 @@
 //! How to replay.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{DeviceChoice, Size};
-use crate::trace::CallSet;
+use crate::trace::{Call, CallSet};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Options {
@@ -22,11 +23,33 @@ pub struct Options {
     pub repeats: u64,
     /// The calls after which to read the picture. The replay stops after the last.
     pub snapshots: Option<CallSet>,
+    pub snapshot_source: SnapshotSource,
     pub ignored: Option<CallSet>,
     /// Lets the driver work on a thread of its own, though errors then get later call numbers.
     pub threaded_driver: bool,
+    /// Gives every desktop context the core profile.
+    pub force_core: bool,
+    /// Leaves out the calls that fetch a query's result.
+    pub skip_query_results: bool,
+    /// Warns of a query's result that differs by more than this from the recorded one.
+    pub query_tolerance: Option<u64>,
+    /// Puts each call's number into the driver's stream of commands, for its debugging tools.
+    pub markers: bool,
+    /// Makes a context current even where that failed in the recording.
+    pub ignore_results: bool,
+    /// How long each frame lasts at least, and how long to rest after it.
+    pub pace: (Duration, Duration),
     /// Gives GLES programs desktop contexts, which can count pixels.
     pub es_on_desktop: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SnapshotSource {
+    #[default]
+    DrawBuffer,
+    Window,
+    /// Stencil, depth and every draw buffer.
+    AllBuffers,
 }
 
 /// The calls that end a frame, besides swaps.
@@ -42,8 +65,16 @@ pub enum FrameEnd {
     Finish,
 }
 
+impl FrameEnd {
+    pub fn is(self, call: Call) -> bool {
+        call.function().role.ends_frame
+            || matches!((self, call.name()), (Self::Flush, "glFlush") | (Self::Finish, "glFinish"))
+    }
+}
+
 /// How many samples a window has.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Samples {
     /// As many as the trace shows that it had.
     #[default]

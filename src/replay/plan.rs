@@ -23,6 +23,8 @@ pub(super) struct Plan {
     /// Whether it has no special case and takes only numbers or one short array of them, like
     /// nearly all of immediate mode.
     pub plain: bool,
+    /// Whether it completes a vertex between `glBegin` and `glEnd`.
+    pub is_vertex: bool,
 }
 
 /// What a replay does about a command.
@@ -88,6 +90,9 @@ impl Plan {
                 && result.is_none()
                 && (rules.iter().all(number) || matches!(*rules, [Rule::Array(_, Count::Fixed(_))])),
             special: special.unwrap_or_default(),
+            is_vertex: ["glVertex2", "glVertex3", "glVertex4", "glArrayElement", "glEvalCoord"]
+                .iter()
+                .any(|prefix| stem.starts_with(prefix)),
             rules,
             operation,
             result,

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::mem;
+use std::time::Instant;
 
 use super::arguments::Scratch;
 use super::feed::Feed;
@@ -10,8 +11,8 @@ use super::plan::{Plan, Support};
 use super::special::buffers;
 use super::warning::{Handled, Trouble, trouble};
 use super::window_system::{self, Contexts};
-use super::{FrameEnd, Issue, Observer, Operation, Options, Problem, Step, Warning};
-use crate::gl::{self, CommandId, DriverError, EntryPoint, MAX_PARAMETERS, Slots};
+use super::{FrameEnd, Issue, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
+use crate::gl::{self, Buffer, CommandId, DriverError, EntryPoint, MAX_PARAMETERS, Slots};
 use crate::trace::{self, Api, Batch, Call, ReadAhead, Reader};
 
 /// How much of other threads' calls may wait for a `glEnd`.
@@ -88,6 +89,7 @@ pub(super) struct Replayer<'a, O> {
     /// Calls of other threads that came between a `glBegin` and its `glEnd`.
     deferred: Batch,
     calls_without_context: u64,
+    frame_start: Instant,
 }
 
 /// Replays a trace on this thread, and decodes it on another.
@@ -103,6 +105,7 @@ pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -
         scratch: Scratch::default(),
         deferred: Batch::default(),
         calls_without_context: 0,
+        frame_start: Instant::now(),
     };
     replayer.observer.begin(&replayer.contexts.process().display);
     let ran = feed.run(&mut replayer, options).and_then(|()| replayer.run_deferred());
@@ -142,9 +145,7 @@ impl Function {
             }
             _ => Action::Skip(Problem::Unsupported, "glprof does not know this function".into()),
         };
-        let ends_frame = function.role.ends_frame
-            || matches!((frame_end, name), (FrameEnd::Flush, "glFlush") | (FrameEnd::Finish, "glFinish"));
-        Box::new(Self { action, ends_frame })
+        Box::new(Self { action, ends_frame: frame_end.is(call) })
     }
 
     #[inline(always)]
@@ -209,6 +210,7 @@ impl<O: Observer> Replayer<'_, O> {
         {
             // SAFETY: the command takes only numbers, or an array that is whole.
             unsafe { plan.command.invoke(entry, &self.slots) };
+            context.primitive_vertices += u64::from(plan.is_vertex);
             return true;
         }
         false
@@ -230,11 +232,15 @@ impl<O: Observer> Replayer<'_, O> {
         let handled = match &function.action {
             Action::Gl(plan) => match self.contexts.enter(call, self.observer)? {
                 Some(context) => {
+                    if self.options.markers && !in_primitive {
+                        context.driver.insert_marker(&call.no().to_string());
+                    }
                     let mut step = Step {
                         call,
                         context,
                         operation: plan.operation,
                         bytes: 0,
+                        reads_client_arrays: false,
                         plan,
                         slots: &mut self.slots,
                         scratch: &mut self.scratch,
@@ -278,8 +284,16 @@ impl<O: Observer> Replayer<'_, O> {
         let context = self.contexts.enter(call, self.observer)?;
         if snapshots.is_some_and(|set| set.contains(call)) {
             let context = context.filter(|context| !context.in_primitive);
-            let picture = context.and_then(|context| context.picture());
-            self.observer.snapshot(call, picture);
+            let pictures = context.map(|context| match self.options.snapshot_source {
+                SnapshotSource::DrawBuffer => vec![(Buffer::Color(0), context.picture())],
+                SnapshotSource::Window => vec![(Buffer::Color(0), context.window_picture())],
+                SnapshotSource::AllBuffers => {
+                    let all = [Buffer::Stencil, Buffer::Depth].into_iter().chain((0..8).map(Buffer::Color));
+                    all.map(|buffer| (buffer, context.picture_of(buffer))).collect()
+                }
+            });
+            let pictures = pictures.into_iter().flatten().filter_map(|(buffer, picture)| Some((buffer, picture?)));
+            self.observer.snapshot(call, pictures.collect());
         }
         if ends_frame {
             self.end_frame();
@@ -297,6 +311,13 @@ impl<O: Observer> Replayer<'_, O> {
         }
         self.frames += 1;
         self.observer.frame_end(&mut self.contexts);
+        let (least, rest) = self.options.pace;
+        if !(least + rest).is_zero() {
+            self.observer.waiting(true);
+            std::thread::sleep(least.saturating_sub(self.frame_start.elapsed()) + rest);
+            self.observer.waiting(false);
+            self.frame_start = Instant::now();
+        }
     }
 
     /// Supplies the `glEnd` that a broken trace leaves out.
@@ -361,6 +382,8 @@ fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
         restore(step);
     }
     if step.context.in_primitive {
+        let so_far = if was_in_primitive { step.context.primitive_vertices } else { 0 };
+        step.context.primitive_vertices = so_far + u64::from(plan.is_vertex);
         return Ok(());
     }
     if step.context.errors.may_have_one() {
@@ -401,6 +424,9 @@ fn follow_up(step: &mut Step, observer: &mut impl Observer, shown: bool) -> Hand
     let after = step.plan.special.after.map_or(Ok(()), |after| after(step));
     if shown {
         observer.succeeded(step);
+    }
+    if step.operation == Operation::Draw && step.context.draws_blind() {
+        return trouble(Problem::Approximation, "the trace does not show how large its window was; give --size");
     }
     after
 }

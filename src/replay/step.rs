@@ -13,6 +13,7 @@ pub struct Step<'a> {
     pub operation: Operation,
     /// The bytes that it uploads or reads back, where that is known.
     pub bytes: u64,
+    pub reads_client_arrays: bool,
     pub(super) plan: &'a Plan,
     /// The arguments as the driver gets them.
     pub(super) slots: &'a mut Slots,

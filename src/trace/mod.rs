@@ -25,7 +25,7 @@ pub use error::{Damage, Error};
 pub use read_ahead::ReadAhead;
 pub use reader::{Header, Reader};
 pub use role::{Api, Role};
-pub use signature::{Constants, FunctionSignature, StackFrame, StructSignature};
+pub use signature::{Constants, FunctionSignature, Named, StackFrame, StructSignature};
 pub use value::{OwnedValue, Value, Values, View};
 pub use writer::Writer;
 

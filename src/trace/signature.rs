@@ -16,11 +16,14 @@ pub struct FunctionSignature {
     pub role: Role,
 }
 
+/// Names with their values. Shared, since GL's one enum has thousands.
+pub type Named = Arc<[(String, i64)]>;
+
 /// The named values of an enum or a bitmask, in the trace's order.
 #[derive(Debug, Default)]
 pub struct Constants {
-    pub named: Vec<(String, i64)>,
-    /// Indices into `named`, sorted by value. GL's one enum has thousands of names.
+    pub named: Named,
+    /// Indices into `named`, sorted by value.
     by_value: Vec<(i64, u32)>,
 }
 
@@ -133,7 +136,7 @@ impl Constants {
         let mut by_value: Vec<_> = named.iter().map(|pair| pair.1).zip(0..).collect();
         by_value.sort_unstable();
         by_value.dedup_by_key(|pair| pair.0);
-        Self { named, by_value }
+        Self { named: named.into(), by_value }
     }
 
     pub(super) fn parse(cursor: &mut Cursor, value: fn(&mut Cursor) -> Parse<i64>) -> Parse<Self> {

@@ -1,6 +1,6 @@
 //! Argument values: flat cells inside a batch, views that borrow from it, and an owned form.
 
-use super::{Batch, Constants, StructSignature};
+use super::{Batch, Constants, Named, StructSignature};
 
 /// A range of a batch's bytes or cells.
 #[derive(Debug, Clone, Copy, Default)]
@@ -216,8 +216,8 @@ pub enum OwnedValue {
     Double(f64),
     String(Vec<u8>),
     Blob(Vec<u8>),
-    Enum(Vec<(String, i64)>, i64),
-    Bitmask(Vec<(String, i64)>, u64),
+    Enum(Named, i64),
+    Bitmask(Named, u64),
     Array(Vec<Self>),
     Struct(String, Vec<(String, Self)>),
     Pointer(u64),

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use byteorder::{LittleEndian, WriteBytesExt};
 
-use super::OwnedValue;
 use super::event::{ENTER, LEAVE};
+use super::{Call, Named, OwnedValue};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -18,8 +19,10 @@ pub struct Writer<W: Write> {
     stream: Vec<u8>,
     next_no: u64,
     functions: HashMap<String, u64>,
-    enums: HashMap<Vec<(String, i64)>, u64>,
-    bitmasks: HashMap<Vec<(String, i64)>, u64>,
+    enums: HashMap<Named, u64>,
+    /// By address, which spares hashing a long list again. Holding it keeps the address its own.
+    long_enums: HashMap<usize, (Named, u64)>,
+    bitmasks: HashMap<Named, u64>,
     structs: HashMap<(String, Vec<String>), u64>,
 }
 
@@ -55,7 +58,7 @@ fn id<K: Eq + Hash>(stream: &mut Vec<u8>, ids: &mut HashMap<K, u64>, key: K) -> 
 
 impl<W: Write> Writer<W> {
     /// Starts a trace. Versions before 6 have no room for `properties`.
-    pub fn new(mut out: W, version: u64, properties: &[(&str, &str)]) -> io::Result<Self> {
+    pub fn new(mut out: W, version: u64, properties: &[(&str, &[u8])]) -> io::Result<Self> {
         out.write_all(b"at")?;
         let mut stream = Vec::new();
         uint(&mut stream, version);
@@ -74,6 +77,7 @@ impl<W: Write> Writer<W> {
             next_no: 0,
             functions: HashMap::new(),
             enums: HashMap::new(),
+            long_enums: HashMap::new(),
             bitmasks: HashMap::new(),
             structs: HashMap::new(),
         })
@@ -120,6 +124,14 @@ impl<W: Write> Writer<W> {
         self.write_chunks(self.stream.len() / CHUNK_BYTES * CHUNK_BYTES)
     }
 
+    /// Writes a call that was read, under the next number. Its backtrace is left out.
+    pub fn copy(&mut self, call: Call) -> io::Result<()> {
+        let names = call.function().arguments.iter().map(String::as_str);
+        let arguments: Vec<_> = names.zip(call.arguments().map(OwnedValue::from)).collect();
+        let no = self.enter(call.thread(), call.name(), &arguments, call.is_fake());
+        if call.is_incomplete() { Ok(()) } else { self.leave(no, &[], &call.result().into()) }
+    }
+
     pub fn finish(mut self) -> io::Result<W> {
         self.write_chunks(self.stream.len())?;
         self.out.flush()?;
@@ -161,7 +173,7 @@ impl<W: Write> Writer<W> {
                 stream.push(10);
                 if id(stream, &mut self.bitmasks, named.clone()) {
                     uint(stream, named.len() as u64);
-                    for (name, bits) in named {
+                    for (name, bits) in named.iter() {
                         counted(stream, name);
                         uint(stream, *bits as u64);
                     }
@@ -194,27 +206,35 @@ impl<W: Write> Writer<W> {
         }
     }
 
-    fn enumerant(&mut self, named: &[(String, i64)], value: i64) {
-        let stream = &mut self.stream;
+    fn enumerant(&mut self, named: &Named, value: i64) {
+        const LONG: usize = 16;
+        let (stream, address) = (&mut self.stream, Arc::as_ptr(named).addr());
+        if let Some((_, id)) = self.long_enums.get(&address) {
+            tagged(stream, 9, *id);
+            return integer(stream, value);
+        }
         // Before version 3 a signature is one name and its value, and nothing follows it.
         let listed = self.version >= 3;
-        let named = match named.iter().position(|pair| pair.1 == value) {
-            _ if listed => named,
-            Some(index) => &named[index..=index],
+        let named: Named = match named.iter().position(|pair| pair.1 == value) {
+            _ if listed => Arc::clone(named),
+            Some(index) => named[index..=index].into(),
             None => return integer(stream, value),
         };
         stream.push(9);
-        if id(stream, &mut self.enums, named.to_vec()) {
+        if id(stream, &mut self.enums, Arc::clone(&named)) {
             if listed {
                 uint(stream, named.len() as u64);
             }
-            for (name, value) in named {
+            for (name, value) in named.iter() {
                 counted(stream, name);
                 integer(stream, *value);
             }
         }
         if listed {
             integer(stream, value);
+        }
+        if named.len() > LONG {
+            self.long_enums.insert(address, (Arc::clone(&named), self.enums[&named]));
         }
     }
 }

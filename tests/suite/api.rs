@@ -14,14 +14,20 @@ fn every_command_is_understood_or_listed_and_the_manual_has_the_counts() {
             Support::Needless => needless += 1,
             Support::Unsupported(_) => {
                 unsupported += 1;
-                assert!(!id.command().providers().any(|provider| provider.contains("VERSION")), "{} is core", id.name());
+                assert!(
+                    !id.command().providers().any(|provider| provider.contains("VERSION")),
+                    "{} is core",
+                    id.name()
+                );
             }
             Support::Unknown(parameter) => unknown.push(format!("{}.{parameter}", id.name())),
         }
     }
     assert_eq!(unknown, [""; 0]);
     let manual = include_str!("../../docs/replay.md");
-    for (row, count) in [("Replayed", replayed), ("Left out, since they only ask", needless), ("Not supported", unsupported)] {
+    for (row, count) in
+        [("Replayed", replayed), ("Left out, since they only ask", needless), ("Not supported", unsupported)]
+    {
         assert!(manual.contains(&format!("| {row} | {count} |")), "docs/replay.md should have: | {row} | {count} |");
     }
     for extension in Support::families().flat_map(|(_, extensions)| extensions.split(' ')) {
@@ -183,7 +189,8 @@ fn an_extension_that_the_driver_lacks_is_replayed_by_its_core_alias() {
     let mut script = Script::glx();
     script.add("glGenVertexArraysAPPLE(1, [4])  glBindVertexArrayAPPLE(4)");
     let mut script = script.with_square();
-    let draw = script.add("glUniform4f(40, 0.0, 0.0, 5.0, 2.0)  glDrawArraysInstancedANGLE(GL_TRIANGLE_STRIP, 0, 4, 1)");
+    let draw =
+        script.add("glUniform4f(40, 0.0, 0.0, 5.0, 2.0)  glDrawArraysInstancedANGLE(GL_TRIANGLE_STRIP, 0, 4, 1)");
     draws_green(script, draw, 10);
 }
 

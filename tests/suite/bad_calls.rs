@@ -20,8 +20,14 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         ("glGenTextures(2000000000, [1])", "names"),
         ("glShaderSource(12, 3, [`a`], NULL)", "it reads 3 strings"),
         ("glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, 200, `short`)", "characters"),
-        ("glPixelStorei(GL_UNPACK_ROW_LENGTH, 100)  glDrawPixels(2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])", "it reads 408 bytes"),
-        ("glTexImage3D(GL_TEXTURE_3D, 0, GL_RGBA, 4, 4, 4, 0, GL_RGBA, GL_FLOAT, *0x7f001000)", "an address in the recorded process"),
+        (
+            "glPixelStorei(GL_UNPACK_ROW_LENGTH, 100)  glDrawPixels(2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])",
+            "it reads 408 bytes",
+        ),
+        (
+            "glTexImage3D(GL_TEXTURE_3D, 0, GL_RGBA, 4, 4, 4, 0, GL_RGBA, GL_FLOAT, *0x7f001000)",
+            "an address in the recorded process",
+        ),
         ("glCompressedTexImage2D(GL_TEXTURE_2D, 0, 0x83f0, 64, 64, 0, 2048, zeros[8])", "2048 bytes"),
         ("glBitmap(64, 64, 0.0, 0.0, 0.0, 0.0, zeros[8])", "512 bytes"),
         ("glReadPixels(0, 0, 100000, 100000, GL_RGBA, GL_FLOAT, *0x1000)", "past the limit"),
@@ -30,12 +36,17 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         ("glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_INT, *0x7f001000)", "an address in the recorded process"),
         ("glMultiDrawElements(GL_POINTS, [1, 9], GL_UNSIGNED_BYTE, [u8[0], u8[0]], 2)", "9 bytes of indices"),
         ("glDrawArraysIndirect(GL_POINTS, *0x7f001000)", "an address in the recorded process"),
-        (&format!("{CLIENT} glDrawArrays(GL_POINTS, 2, 3)"), "it reads 5 elements of a client array, and the trace has 4"),
+        (
+            &format!("{CLIENT} glDrawArrays(GL_POINTS, 2, 3)"),
+            "it reads 5 elements of a client array, and the trace has 4",
+        ),
         (&format!("{CLIENT} glDrawElements(GL_POINTS, 1, GL_UNSIGNED_BYTE, u8[200])"), "201 elements"),
         (&format!("{CLIENT} glDrawElementsBaseVertex(GL_POINTS, 1, GL_UNSIGNED_BYTE, u8[0], -5)"), "vertex -5"),
         (&format!("{CLIENT} glVertexAttribDivisor(0, 1) glDrawArraysInstanced(GL_POINTS, 0, 1, 50)"), "50 elements"),
         (
-            &format!("{CLIENT} glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5) glDrawElements(GL_POINTS, 8, GL_UNSIGNED_INT, NULL)"),
+            &format!(
+                "{CLIENT} glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5) glDrawElements(GL_POINTS, 8, GL_UNSIGNED_INT, NULL)"
+            ),
             "1065353217 elements",
         ),
         (&format!("{MAP} memcpy(*0x1010, zeros[32], 32)"), "at offset 16 of a mapping of 32"),
@@ -61,8 +72,9 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
 fn failures_in_the_driver_are_named_and_summed_up() {
     let mut script = Script::glx().with_square();
     let error = script.add("glEnable(1)");
-    (0..99).for_each(|_| drop(script.add("glEnable(1)")));
-    let incomplete = script.add("glGenFramebuffers(1, [3])  glBindFramebuffer(GL_FRAMEBUFFER, 3)  glClear(GL_COLOR_BUFFER_BIT)");
+    script.add("glEnable(1)".repeat(99));
+    let incomplete =
+        script.add("glGenFramebuffers(1, [3])  glBindFramebuffer(GL_FRAMEBUFFER, 3)  glClear(GL_COLOR_BUFFER_BIT)");
     let compile = script.calls.len() + 7;
     script.program(21, VERTEX, "void main() { nonsense; }");
     let output = script.save().run("profile");
@@ -131,7 +143,11 @@ fn mutate(script: &mut Script, random: &mut TestRng) {
         _ => match (&mut script.calls[one].arguments[pick(count)], choice) {
             (OwnedValue::Blob(bytes) | OwnedValue::String(bytes), 4..=7) => bytes.truncate(pick(bytes.len() + 1)),
             (OwnedValue::Array(elements), 4..=7) => elements.truncate(pick(elements.len() + 1)),
-            (value, 4) => *value = [OwnedValue::Null, OwnedValue::Pointer(0x7f12_3456_0000), OwnedValue::Blob(vec![1; 3])][pick(3)].clone(),
+            (value, 4) => {
+                *value = [OwnedValue::Null, OwnedValue::Pointer(0x7f12_3456_0000), OwnedValue::Blob(vec![1; 3])]
+                    [pick(3)]
+                .clone()
+            }
             (value, _) => *value = NUMBERS[pick(NUMBERS.len())].into(),
         },
     }
@@ -149,7 +165,9 @@ fn mutated_traces_never_crash() {
         (0..6).for_each(|_| mutate(&mut script, &mut random));
         let options = ["profile", "profile --detail pass --loop=1", "replay -s - -S */draw"][seed as usize % 3];
         let output = script.save().attempt(options);
-        if output.code.is_none_or(|code| code > 1) || ["crashed", "panicked"].iter().any(|word| output.messages.contains(word)) {
+        if output.code.is_none_or(|code| code > 1)
+            || ["crashed", "panicked"].iter().any(|word| output.messages.contains(word))
+        {
             crashes.push(format!("seed {seed}: {}", output.messages.lines().last().unwrap_or_default()));
             std::fs::write(format!("{}/mutant-{seed}.trace", env!("CARGO_TARGET_TMPDIR")), script.bytes()).unwrap();
         }

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use glprof::trace::{OwnedValue, Writer};
+use glprof::trace::{Named, OwnedValue, Writer};
 
 use crate::run::{Output, Trace, glprof};
 use crate::script::Script;
 
 #[test]
 fn every_kind_of_value_is_printed_as_apitrace_prints_it() {
-    let named = |pairs: &[(&str, i64)]| pairs.iter().map(|(name, value)| (name.to_string(), *value)).collect::<Vec<_>>();
+    let named = |pairs: &[(&str, i64)]| pairs.iter().map(|(name, value)| (name.to_string(), *value)).collect::<Named>();
     let arguments = [
         ("text", "a\r\n\"b\"\x1b".into()),
         ("mode", OwnedValue::Enum(named(&[("FIRST", 1), ("SAME", 1)]), 1)),
@@ -20,7 +20,7 @@ fn every_kind_of_value_is_printed_as_apitrace_prints_it() {
         ("data", OwnedValue::Blob(vec![0; 3])),
         ("out", OwnedValue::Missing),
     ];
-    let mut writer = Writer::new(Vec::new(), 6, &[("process.name", "C:\\game.exe")]).unwrap();
+    let mut writer = Writer::new(Vec::new(), 6, &[("process.name", b"C:\\game.exe")]).unwrap();
     let no = writer.enter(27, "glThing", &arguments, true);
     writer.leave(no, &[(7, OwnedValue::Null)], &0.1.into()).unwrap();
     writer.enter(0, "glXSwapBuffers", &[("dpy", OwnedValue::Missing)], false);
@@ -49,7 +49,8 @@ fn calls_are_chosen_by_set_name_and_verbosity() {
         ("--grep ^glX", "0 1 9"),
     ] {
         let text = trace.clean(&format!("dump {options}")).text;
-        let numbers: Vec<_> = text.lines().skip(1).filter_map(|line| line.split_once(' ')).map(|parts| parts.0).collect();
+        let numbers: Vec<_> =
+            text.lines().skip(1).filter_map(|line| line.split_once(' ')).map(|parts| parts.0).collect();
         assert_eq!(numbers.join(" "), expected, "{options}");
     }
     assert_eq!(trace.attempt("dump --calls 5-2").code, Some(2));
@@ -61,7 +62,8 @@ fn info_counts_what_a_sample_has_from_a_file_and_from_a_pipe() {
     let trace = Trace::sample("dusk");
     let piped: Output = glprof().args(["info", "-"]).pipe_stdin(&trace.path).unwrap().into();
     for info in [trace.clean("info").json(), piped.json()] {
-        let counts = ["FramesCount", "DrawsCount", "ThreadsCount", "ContextsCount"].map(|key| info[key].as_u64().unwrap());
+        let counts =
+            ["FramesCount", "DrawsCount", "ThreadsCount", "ContextsCount"].map(|key| info[key].as_u64().unwrap());
         assert_eq!(counts, [24, 24 * 19, 1, 1]);
         assert_eq!(info["ContainerType"], "Brotli");
         assert_eq!(info["ContainerSize"], fs::metadata(&trace.path).unwrap().len());

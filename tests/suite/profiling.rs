@@ -19,14 +19,27 @@ fn the_three_text_formats() {
     script.swap();
     script.add("glUseProgram(0)  glDeleteProgram(11)");
     let trace = script.save();
-    let shape = |output: Output| regex::Regex::new(r"(call \d+|frame \w+ \d)( \d+){2,4}").unwrap().replace_all(&output.text, "$1 T").into_owned();
-    let after_header = |line| shape(trace.clean(line)).lines().filter(|line| !line.starts_with('#') && !line.contains("Buffer")).collect::<Vec<_>>().join("\n");
+    let shape = |output: Output| {
+        regex::Regex::new(r"(call \d+|frame \w+ \d)( \d+){2,4}").unwrap().replace_all(&output.text, "$1 T").into_owned()
+    };
+    let after_header = |line| {
+        shape(trace.clean(line))
+            .lines()
+            .filter(|line| !line.starts_with('#') && !line.contains("Buffer"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
     assert_eq!(
         after_header("profile"),
-        format!("frame begin 0 T\ncall {clear} T _ 0 glClear\nuse shader program 11\ncall {draw} T 432 11 glDrawArrays\nframe end 0 T")
+        format!(
+            "frame begin 0 T\ncall {clear} T _ 0 glClear\nuse shader program 11\ncall {draw} T 432 11 glDrawArrays\nframe end 0 T"
+        )
     );
     assert!(after_header("profile --format apitrace-2012").contains(&format!("call {draw} T 432 glDrawArrays")));
-    trace.clean("profile").prints("# call no gpu_start gpu_dura cpu_start cpu_dura pixels program name\n# frame begin").prints("frame begin 0 0 0\n");
+    trace
+        .clean("profile")
+        .prints("# call no gpu_start gpu_dura cpu_start cpu_dura pixels program name\n# frame begin")
+        .prints("frame begin 0 0 0\n");
     trace.clean("profile --measure pixels").prints(&format!("call {draw} _ _ _ _ 432 11 "));
     assert_eq!(trace.clean("profile --detail call").value(draw - 1, "gpu_dura"), Some(0));
     trace
@@ -47,7 +60,11 @@ fn the_costly_draw_gets_the_time_and_a_read_back_only_waits_for_it() {
             script.add("glUseProgram(11)");
             let cheap = script.rectangle(64, 64);
             script.add("glUseProgram(21)");
-            calls = (cheap, script.rectangle(64, 64), script.add("glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)"));
+            calls = (
+                cheap,
+                script.rectangle(64, 64),
+                script.add("glReadPixels(0, 0, 1, 1, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)"),
+            );
             script.swap();
         }
         for timing in ["", "--timing finish"] {
@@ -66,7 +83,8 @@ fn a_first_draws_compilation_is_kept_apart() {
     let [first, second] = [(); 2].map(|()| script.rectangle(2, 2));
     let output = script.save().clean("profile --shader-cache cold");
     let compiles = output.rows("# compile");
-    let of = |call: u64| compiles.iter().find(|row| row[0] == call.to_string()).map(|row| row[1].parse::<u64>().unwrap());
+    let of =
+        |call: u64| compiles.iter().find(|row| row[0] == call.to_string()).map(|row| row[1].parse::<u64>().unwrap());
     assert!(of(first).is_some_and(|compile| compile <= output.rows("frame end")[0][2].parse().unwrap()));
     assert_eq!(of(second), None);
 }
@@ -122,7 +140,8 @@ fn frames_can_be_chosen_and_can_end_at_flushes() {
 fn passes_and_frames_can_be_measured_alone() {
     let trace = Trace::sample("dusk");
     let (draws, passes) = (trace.clean("profile --frames 1"), trace.clean("profile --frames 1 --detail pass"));
-    let pixels = |output: &Output| output.rows("call").iter().filter_map(|row| row[5].parse::<u64>().ok()).collect::<Vec<_>>();
+    let pixels =
+        |output: &Output| output.rows("call").iter().filter_map(|row| row[5].parse::<u64>().ok()).collect::<Vec<_>>();
     assert_eq!(pixels(&passes)[2..], [160 * 90, 160 * 90, 640 * 360]);
     assert_eq!(pixels(&passes).iter().sum::<u64>(), pixels(&draws).iter().sum::<u64>());
     let frames = trace.clean("profile --detail frame");
@@ -166,7 +185,10 @@ fn pipeline_statistics_are_exact_on_both_apis() {
         let mut script = start().with_square();
         let draw = script.rectangle(16, 16);
         let trace = script.save();
-        trace.clean("profile --counters vertices,pipeline/primitives").prints("# counters no vertices primitives\n").prints(&format!("# counters {draw} 4 2\n"));
+        trace
+            .clean("profile --counters vertices,pipeline/primitives")
+            .prints("# counters no vertices primitives\n")
+            .prints(&format!("# counters {draw} 4 2\n"));
         assert_eq!(trace.attempt("profile --counters nonsense").says("no counter \"nonsense\"").code, Some(2));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 
-use glprof::trace::{Batch, Damage, Error, OwnedValue, ReadAhead, Reader, Writer};
+use glprof::trace::{Batch, Damage, Error, Named, OwnedValue, ReadAhead, Reader, Writer};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -11,7 +11,7 @@ use proptest::test_runner::{Config, RngSeed};
 type Decoded = (u64, u32, String, Vec<OwnedValue>, OwnedValue, bool);
 
 fn value() -> impl Strategy<Value = OwnedValue> {
-    let named = |value: i64| vec![(format!("N{value}"), value)];
+    let named = |value: i64| Named::from([(format!("N{value}"), value)]);
     let leaf = prop_oneof![
         Just(OwnedValue::Null),
         any::<bool>().prop_map(OwnedValue::Bool),
@@ -21,7 +21,8 @@ fn value() -> impl Strategy<Value = OwnedValue> {
         (-1e99..1e99).prop_map(OwnedValue::Double),
         vec(any::<u8>(), 0..20).prop_map(OwnedValue::String),
         // Some are long enough to straddle batches.
-        (any::<u8>(), prop_oneof![9 => 0..50_usize, 1 => 0..150_000_usize]).prop_map(|(byte, length)| OwnedValue::Blob(vec![byte; length])),
+        (any::<u8>(), prop_oneof![9 => 0..50_usize, 1 => 0..150_000_usize])
+            .prop_map(|(byte, length)| OwnedValue::Blob(vec![byte; length])),
         (-3_i64..30).prop_map(move |value| OwnedValue::Enum(named(value), value)),
         (0_i64..9, any::<u64>()).prop_map(move |(flag, bits)| OwnedValue::Bitmask(named(flag), bits)),
         vec(0_u64..0x11_0000, 0..5).prop_map(OwnedValue::WideString),
@@ -42,7 +43,7 @@ fn calls() -> impl Strategy<Value = Vec<(u32, Vec<OwnedValue>, OwnedValue)>> {
 
 /// Gives the unpacked stream, and the calls in the order of their leaving.
 fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>, Vec<Decoded>) {
-    let mut writer = Writer::new(Vec::new(), version, &[("key", "value")]).unwrap();
+    let mut writer = Writer::new(Vec::new(), version, &[("key", b"value")]).unwrap();
     let (mut open, mut expected): ([Option<Decoded>; 3], _) = (Default::default(), Vec::new());
     let mut leave = |writer: &mut Writer<_>, call: Option<Decoded>| {
         if let Some(call) = call {
@@ -55,7 +56,10 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
     for (thread, arguments, result) in calls {
         leave(&mut writer, open[*thread as usize].take());
         let name = format!("function{}", arguments.len());
-        let inputs = arguments.iter().enumerate().map(|(index, value)| ("a", if index == 0 { OwnedValue::Missing } else { value.clone() }));
+        let inputs = arguments
+            .iter()
+            .enumerate()
+            .map(|(index, value)| ("a", if index == 0 { OwnedValue::Missing } else { value.clone() }));
         let no = writer.enter(*thread, &name, &inputs.collect::<Vec<_>>(), false);
         open[*thread as usize] = Some((no, *thread, name, arguments.clone(), result.clone(), false));
     }
@@ -72,7 +76,11 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
 
 fn snappy(stream: &[u8], chunk: usize) -> Vec<u8> {
     let blocks = stream.chunks(chunk).map(|part| snap::raw::Encoder::new().compress_vec(part).unwrap());
-    b"at".iter().copied().chain(blocks.flat_map(|block| [&(block.len() as u32).to_le_bytes()[..], &block].concat())).collect()
+    b"at"
+        .iter()
+        .copied()
+        .chain(blocks.flat_map(|block| [&(block.len() as u32).to_le_bytes()[..], &block].concat()))
+        .collect()
 }
 
 fn pack(stream: &[u8], container: usize) -> Vec<u8> {
@@ -97,7 +105,14 @@ fn read(file: &[u8], helpers: usize) -> (Vec<Decoded>, Option<Error>) {
         match input.read(&mut batch) {
             Ok(true) => calls.extend(batch.calls().map(|call| {
                 let arguments = call.arguments().map(OwnedValue::from).collect();
-                (call.no(), call.thread(), call.name().to_owned(), arguments, call.result().into(), call.is_incomplete())
+                (
+                    call.no(),
+                    call.thread(),
+                    call.name().to_owned(),
+                    arguments,
+                    call.result().into(),
+                    call.is_incomplete(),
+                )
             })),
             ended => return (calls, ended.err()),
         }
@@ -144,7 +159,8 @@ proptest! {
 
 #[test]
 fn every_whole_call_of_a_partly_written_chunk_is_read() {
-    let calls: Vec<_> = (0..40_u64).map(|index| (0, vec![(index * 977).into(), "again and again".into()], 1.into())).collect();
+    let calls: Vec<_> =
+        (0..40_u64).map(|index| (0, vec![(index * 977).into(), "again and again".into()], 1.into())).collect();
     let file = pack(&write(&calls, 6).0, 0);
     let counts: Vec<_> = (0..file.len()).map(|length| whole(&file[..length]).len()).collect();
     assert!(counts.windows(2).all(|pair| pair[1] == pair[0] || pair[1] == pair[0] + 1), "{counts:?}");
@@ -157,7 +173,10 @@ fn limits_are_refused_with_the_call_that_passes_them() {
     let (stream, _) = write(&[(0, vec![], 1.into()), (0, vec![1.into(), nested], 1.into())], 6);
     let (calls, error) = read(&pack(&stream, 0), 0);
     assert_eq!(calls.len(), 1);
-    assert!(matches!(error, Some(Error::Damaged { call: 1, damage: Damage::Limit { limit: 64, .. }, .. })), "{error:?}");
+    assert!(
+        matches!(error, Some(Error::Damaged { call: 1, damage: Damage::Limit { limit: 64, .. }, .. })),
+        "{error:?}"
+    );
     assert!(matches!(read(&pack(&[7], 0), 0).1, Some(Error::Version(7))));
     assert!(matches!(read(b"at", 0).1, Some(Error::Empty)));
     assert!(matches!(read(b"<html>\n<body>not found</body>\n", 0).1, Some(Error::NotATrace)));

@@ -36,7 +36,12 @@ impl From<&mut Command> for Output {
     fn from(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code(), text: text(&output.stdout), messages: text(&output.stderr), bytes: output.stdout }
+        Self {
+            code: output.status.code(),
+            text: text(&output.stdout),
+            messages: text(&output.stderr),
+            bytes: output.stdout,
+        }
     }
 }
 
@@ -84,7 +89,11 @@ impl Trace {
 impl Output {
     /// The fields of each line that starts with a keyword, after it.
     pub fn rows(&self, keyword: &str) -> Vec<Vec<&str>> {
-        self.text.lines().filter_map(|line| line.strip_prefix(keyword)?.strip_prefix(' ')).map(|rest| rest.split(' ').collect()).collect()
+        self.text
+            .lines()
+            .filter_map(|line| line.strip_prefix(keyword)?.strip_prefix(' '))
+            .map(|rest| rest.split(' ').collect())
+            .collect()
     }
 
     /// A column of the text format, for each record of a call.

@@ -14,9 +14,12 @@ use regex::Regex;
 use crate::run::Trace;
 
 static ENUMS: LazyLock<HashMap<String, u64>> = LazyLock::new(|| {
-    let registry = fs::read_to_string("/usr/share/khronos-api/gl.xml").expect("Debian's khronos-api should be installed");
+    let registry =
+        fs::read_to_string("/usr/share/khronos-api/gl.xml").expect("Debian's khronos-api should be installed");
     let pattern = Regex::new(r#"<enum value="(?:0x)?([0-9A-Fa-f]+)" name="([A-Za-z0-9_]+)""#).unwrap();
-    let entries = pattern.captures_iter(&registry).map(|found| (found[2].to_owned(), u64::from_str_radix(&found[1], 16).unwrap()));
+    let entries = pattern
+        .captures_iter(&registry)
+        .map(|found| (found[2].to_owned(), u64::from_str_radix(&found[1], 16).unwrap()));
     entries.collect()
 });
 
@@ -27,7 +30,9 @@ type Tokens<'a> = std::iter::Peekable<std::vec::IntoIter<&'a str>>;
 fn integer(token: &str) -> i64 {
     match token.strip_prefix("0x") {
         Some(digits) => i64::from_str_radix(digits, 16).unwrap(),
-        None => token.parse().unwrap_or_else(|_| *ENUMS.get(token).unwrap_or_else(|| panic!("what is {token}?")) as i64),
+        None => {
+            token.parse().unwrap_or_else(|_| *ENUMS.get(token).unwrap_or_else(|| panic!("what is {token}?")) as i64)
+        }
     }
 }
 
@@ -100,7 +105,8 @@ impl Script {
 
     /// Adds calls, and gives the number of the last.
     pub fn add(&mut self, text: impl AsRef<str>) -> u64 {
-        let mut tokens: Tokens = TOKEN.find_iter(text.as_ref()).map(|token| token.as_str()).collect::<Vec<_>>().into_iter().peekable();
+        let mut tokens: Tokens =
+            TOKEN.find_iter(text.as_ref()).map(|token| token.as_str()).collect::<Vec<_>>().into_iter().peekable();
         while tokens.peek().is_some() {
             let fake = tokens.next_if_eq(&"fake").is_some();
             let thread = tokens.next_if(|token| token.starts_with('@')).map_or(0, |token| token[1..].parse().unwrap());
@@ -120,7 +126,9 @@ impl Script {
     /// Links and uses a program whose uniform `box` was at location 40. Its shaders take the next two names.
     pub fn program(&mut self, name: u32, vertex: &str, fragment: &str) {
         self.add(format!("glCreateProgram() = {name}"));
-        for (shader, stage, source) in [(name + 1, "GL_VERTEX_SHADER", vertex), (name + 2, "GL_FRAGMENT_SHADER", fragment)] {
+        for (shader, stage, source) in
+            [(name + 1, "GL_VERTEX_SHADER", vertex), (name + 2, "GL_FRAGMENT_SHADER", fragment)]
+        {
             self.add(format!(
                 "glCreateShader({stage}) = {shader}  glShaderSource({shader}, 1, [`{source}`], NULL)
                  glCompileShader({shader})  glAttachShader({name}, {shader})"
@@ -163,7 +171,7 @@ impl Script {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::new(Vec::new(), 6, &[("process.name", "script")]).unwrap();
+        let mut writer = Writer::new(Vec::new(), 6, &[("process.name", b"script")]).unwrap();
         for call in &self.calls {
             let parameters = CommandId::find(&call.name).map_or(&[][..], |id| id.command().parameters);
             let names = parameters.iter().map(|parameter| parameter.name).chain(std::iter::repeat("value"));

@@ -31,7 +31,9 @@ fn wgl_and_cgl_traces_replay() {
 #[test]
 fn lists_are_shared_after_both_contexts_were_made() {
     for early in ["", "wglMakeCurrent(*7, *0x51) = 1  glFlush()"] {
-        let mut script = started(&format!("wglCreateContext(*7) = *0x50  wglCreateContext(*7) = *0x51 {early} wglMakeCurrent(*7, *0x50) = 1"));
+        let mut script = started(&format!(
+            "wglCreateContext(*7) = *0x50  wglCreateContext(*7) = *0x51 {early} wglMakeCurrent(*7, *0x50) = 1"
+        ));
         script.window_size(SIDE, SIDE);
         let draw = script.add(
             "glNewList(1, GL_COMPILE)  glRectf(0.0, 0.0, 1.0, 1.0)  glEndList()  wglShareLists(*0x50, *0x51) = 1
@@ -44,7 +46,9 @@ fn lists_are_shared_after_both_contexts_were_made() {
 #[test]
 fn the_same_names_are_different_objects_in_unshared_contexts() {
     let mut script = Script::glx().with_square();
-    script.add("glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1  glGenBuffers(2, [1, 2])");
+    script.add(
+        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1  glGenBuffers(2, [1, 2])",
+    );
     script.window_size(SIDE, SIDE);
     let mut script = script.with_square();
     script.add("glBufferSubData(GL_ARRAY_BUFFER, 0, 32, f32[0, 0, 2, 0, 0, 2, 2, 2])");
@@ -79,7 +83,13 @@ fn a_window_gets_its_size_from_what_is_drawn_to_it() {
     const WINDOW: &str = "glBindFramebuffer(GL_FRAMEBUFFER, 0)";
     for (calls, options, size) in [
         (format!("{SMALL} glViewport(0, 0, 80, 45) {DRAW} glViewport(0, 0, 9, 9)"), "", (80, 45)),
-        (format!("{SMALL} glViewport(0, 0, 500, 500) {TARGET} {DRAW} {WINDOW} glClear(0) glViewport(0, 0, 50, 40) {DRAW}"), "", (50, 40)),
+        (
+            format!(
+                "{SMALL} glViewport(0, 0, 500, 500) {TARGET} {DRAW} {WINDOW} glClear(0) glViewport(0, 0, 50, 40) {DRAW}"
+            ),
+            "",
+            (50, 40),
+        ),
         (format!("{SMALL} glViewport(0, 0, 90, 90) {TARGET} {DRAW} {WINDOW} {DRAW}"), "", (90, 90)),
         (format!("{TARGET} glViewport(0, 0, 70, 60) {WINDOW} {DRAW}"), "", (70, 60)),
         (format!("glViewportIndexedf(0, 0.0, 0.0, 75.0, 35.0) {DRAW}"), "", (75, 35)),
@@ -112,7 +122,8 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         let trace = script.save();
         assert_eq!(trace.clean("profile").pixels(draw), 4 * 105);
         assert_eq!(trace.clean("profile --samples 1").pixels(draw), 100);
-        let half_covered = |line| trace.clean(line).image().pixels.iter().filter(|pixel| (100..156).contains(&pixel[1])).count();
+        let half_covered =
+            |line| trace.clean(line).image().pixels.iter().filter(|pixel| (100..156).contains(&pixel[1])).count();
         assert_eq!(half_covered("replay -s - --samples recorded"), 10);
         assert_eq!(half_covered("replay -s -"), if config == asked { 10 } else { 0 });
     }

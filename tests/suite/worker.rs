@@ -13,7 +13,11 @@ use crate::script::Script;
 fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>, String, String) {
     let trace = Trace::sample("ribbons");
     let mut command = Command::new(BINARY);
-    command.args(["profile", "--loop"]).args(options).arg(&trace.path).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
+    command
+        .args(["profile", "--loop"])
+        .args(options)
+        .arg(&trace.path)
+        .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut out, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     out.read_line(&mut text).unwrap();
@@ -31,7 +35,9 @@ fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>,
 
 #[test]
 fn a_crash_or_an_interrupt_names_the_call_and_keeps_whole_frames() {
-    for (signal, to_worker, message) in [(Signal::ABORT, true, "the replay crashed at call "), (Signal::INT, false, "interrupted at call ")] {
+    for (signal, to_worker, message) in
+        [(Signal::ABORT, true, "the replay crashed at call "), (Signal::INT, false, "interrupted at call ")]
+    {
         let (code, text, messages) = disturbed(signal, to_worker, &[]);
         assert!(code == Some(1) && messages.contains(message), "{messages}");
         assert!(text.matches("frame end").count() > 8 && text.lines().last().unwrap().starts_with("frame end"));
@@ -44,7 +50,8 @@ fn a_hang_is_ended_and_named() {
     let sound = script.rectangle(2, 2);
     script.swap();
     crate::profiling::costly(&mut script);
-    let endless = script.add("glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)");
+    let endless =
+        script.add("glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)");
     let output = script.save().attempt("profile --timeout 2 --timing finish");
     assert_eq!(output.says(&format!("the driver hung at call {endless}, glDrawArraysInstanced")).code, Some(1));
     assert_eq!(output.pixels(sound), 4);
@@ -55,7 +62,11 @@ fn a_closed_pipe_ends_the_run_quietly() {
     let trace = Trace::sample("ribbons");
     for line in ["profile --loop", "dump -v"] {
         let script = format!("set -o pipefail; '{BINARY}' {line} '{}' | head -c 1", trace.path.display());
-        let output = Command::new("bash").args(["-c", &script]).env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).output().unwrap();
+        let output = Command::new("bash")
+            .args(["-c", &script])
+            .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+            .output()
+            .unwrap();
         assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(0), ""));
     }
 }
@@ -63,7 +74,8 @@ fn a_closed_pipe_ends_the_run_quietly() {
 #[test]
 fn a_piped_gles_trace_is_counted_as_a_file_is() {
     let trace = Trace::sample("ripples");
-    let piped: Output = glprof().args(["profile", "--measure", "pixels", "-"]).write_stdin(fs::read(&trace.path).unwrap()).into();
+    let piped: Output =
+        glprof().args(["profile", "--measure", "pixels", "-"]).write_stdin(fs::read(&trace.path).unwrap()).into();
     assert_eq!(piped.rows("call"), trace.clean("profile --measure pixels").rows("call"));
     piped.prints(&format!(" {} ", 320 * 320));
 }
@@ -84,7 +96,8 @@ fn an_output_file_is_replaced_whole_or_not_at_all() {
 #[test]
 fn a_missing_driver_is_met_with_the_packages_to_install() {
     let trace = Trace::sample("ribbons");
-    let output: Output = trace.command("profile").env("__EGL_VENDOR_LIBRARY_FILENAMES", trace.folder.path().join("none")).into();
+    let output: Output =
+        trace.command("profile").env("__EGL_VENDOR_LIBRARY_FILENAMES", trace.folder.path().join("none")).into();
     assert_eq!(output.says("apt-get install libegl1").code, Some(1));
     trace.attempt("profile --device 99").says("no EGL device");
     assert_eq!(trace.clean("profile --device surfaceless").frames(), 8);

@@ -14,10 +14,10 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::board::{Board, TASK_OFFSET};
 use super::channel::Sender;
-use super::{Ending, Message, Task};
+use super::{Delivery, Ending, Errand, Message, Task};
 use crate::cli::devices;
-use crate::profile::{self, Event, Profiler, Sink};
-use crate::replay::{self, replay};
+use crate::profile::{self, Event, Experiments, Photographer, Profiler, Sink};
+use crate::replay::{self, FrameRange, replay};
 use crate::trace::Reader;
 
 /// Holds the descriptor of the board's file.
@@ -107,7 +107,7 @@ pub fn serve() -> Result<()> {
     file.read_to_end(&mut task)?;
     let mut link = Link { board: Board::map(&file)?, sender: Sender::new(channel), calls: 0 };
     let ending = match postcard::from_bytes(&task)? {
-        Task::Replay(options) => replay_input(&options.0, options.1, &mut link),
+        Task::Replay(task) => replay_input(&task.0, task.1, task.2, &mut link),
         Task::Examine(choice) => devices::examine(&choice).map_err(Into::into).map(|device| {
             link.send(&Message::Device(device));
             Ending::default()
@@ -119,13 +119,32 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-fn replay_input(options: &replay::Options, measuring: profile::Options, link: &mut Link) -> Result<Ending> {
+fn replay_input(
+    options: &replay::Options,
+    measuring: profile::Options,
+    errand: Option<Errand>,
+    link: &mut Link,
+) -> Result<Ending> {
     link.board.waiting.store(true, Relaxed);
     let reader = Reader::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?;
     let program = reader.header().program();
     program.as_deref().inspect(|program| pose_as(program));
     link.send(&Message::Program(program));
-    let outcome = replay(reader, options, &mut Profiler::new(measuring, options.frames, link))?;
+    // A repeated frame counts on past the last.
+    let frames = FrameRange { last: options.frames.last.saturating_add(options.repeats), ..options.frames };
+    let mut profiler = Profiler::new(measuring, frames, &mut *link);
+    let (outcome, delivery) = match errand {
+        None => (replay(reader, options, &mut profiler)?, None),
+        Some(Errand::Experiment(plan)) => {
+            let mut pair = (Experiments::new(plan), profiler);
+            (replay(reader, options, &mut pair)?, Some(Delivery::Findings(Box::new(pair.0.findings))))
+        }
+        Some(Errand::Photograph(shots)) => {
+            let mut pair = (Photographer::new(shots), profiler);
+            (replay(reader, options, &mut pair)?, Some(Delivery::Photos(pair.0.photos)))
+        }
+    };
+    delivery.into_iter().for_each(|delivery| link.send(&Message::Delivery(delivery)));
     Ok(Ending { frames: outcome.frames, damage: outcome.damage.map(|damage| damage.to_string()), failure: None })
 }
 

@@ -16,12 +16,12 @@ pub use parent::{Host, Launch, Receiver, interrupted, run};
 
 use super::devices::Device;
 use crate::gl::DeviceChoice;
-use crate::profile::{self, Event};
+use crate::profile::{self, Event, Findings, Photo, Plan, Shots};
 use crate::replay;
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Replay(Box<(replay::Options, profile::Options)>),
+    Replay(Box<(replay::Options, profile::Options, Option<Errand>)>),
     Examine(DeviceChoice),
 }
 
@@ -33,7 +33,21 @@ pub enum Message {
     /// The worker waits for [`Host::answer`].
     MetEs,
     Device(Device),
+    Delivery(Delivery),
     Ended(Ending),
+}
+
+/// What a replay can do besides measuring.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Errand {
+    Experiment(Plan),
+    Photograph(Shots),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Delivery {
+    Findings(Box<Findings>),
+    Photos(Vec<Photo>),
 }
 
 #[derive(Default, Serialize, Deserialize)]

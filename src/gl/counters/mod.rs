@@ -19,7 +19,6 @@ pub struct Counter {
     pub name: String,
     pub group: String,
     pub unit: CounterUnit,
-    #[serde(skip)]
     source: Source,
 }
 
@@ -33,17 +32,12 @@ pub enum CounterUnit {
     Value,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Source {
     Statistic { target: u32 },
     Amd { group: u32, id: u32, kind: u32, most_active: u32 },
     Intel { query: u32, query_bytes: u32, offset: u32, kind: u32 },
-}
-
-impl Default for Source {
-    fn default() -> Self {
-        Self::Statistic { target: 0 }
-    }
 }
 
 /// The calls that counters need, so that tests can answer them without the hardware.
@@ -88,6 +82,15 @@ impl Name {
 }
 
 impl Counter {
+    /// The extension that has it.
+    pub fn extension(&self) -> &'static str {
+        match self.source {
+            Source::Statistic { .. } => "GL_ARB_pipeline_statistics_query",
+            Source::Amd { .. } => "GL_AMD_performance_monitor",
+            Source::Intel { .. } => "GL_INTEL_performance_query",
+        }
+    }
+
     /// Whether a user means it by this: its name, its group's, both with a slash between, or `all`.
     pub fn is_named(&self, wanted: &str) -> bool {
         let both = format!("{}/{}", self.group, self.name);

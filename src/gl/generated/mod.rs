@@ -3,6 +3,9 @@
 #[rustfmt::skip]
 mod commands;
 #[rustfmt::skip]
+mod formats;
+#[rustfmt::skip]
 mod thunks;
 
 pub use commands::COMMANDS;
+pub use formats::FORMATS;

@@ -44,6 +44,7 @@ fn check(step: &mut Step, range: impl Fn(&mut Step) -> Handled<Range>) -> Handle
         return Ok(());
     }
     if let Ok(0) = check_clients(step, &range) {
+        step.reads_client_arrays = true;
         return Ok(());
     }
     // Only the driver's own word is enough to refuse or alter a draw.

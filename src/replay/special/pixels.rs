@@ -70,6 +70,7 @@ fn takes_memory(step: &mut Step, position: usize) -> Handled<bool> {
     match (data, Transfer::Unpack.uses_buffer(&step.context.driver)) {
         (Pointer::Memory(_), true) => return refuse("it has pixels of its own, and a buffer is bound"),
         (Pointer::Number(offset), true) => step.slots[position] = offset,
+        _ if step.call.argument(position).elements().len() > 0 => return Ok(true),
         // These only allocate, or only move the raster position.
         (Pointer::Number(0), false) if !["Sub", "DrawPixels"].iter().any(|part| step.stem().contains(part)) => {
             step.operation = Operation::State;

@@ -1,12 +1,14 @@
 //! Query results and fences: where the recorded program waited for the GPU, so does the replay.
 
 use super::Special;
-use crate::replay::Step;
-use crate::replay::warning::Handled;
+use crate::replay::warning::{Handled, needless, trouble};
+use crate::replay::{Problem, Step};
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem {
-        _ if stem.starts_with("glGetQueryObject") => Special::claiming("params", query_result),
+        _ if stem.starts_with("glGetQueryObject") => {
+            Special { after: Some(check_result), ..Special::claiming("params", query_result) }
+        }
         "glClientWaitSync" => Special::instead(|step| {
             let signalled =
                 [glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&(step.call.result().bits() as u32));
@@ -38,10 +40,32 @@ fn wait_if(step: &Step, signalled: bool) -> bool {
 }
 
 fn query_result(step: &mut Step) -> Handled {
-    let driver = &step.context.driver;
-    step.slots[2] = match driver.capabilities.query_buffers && driver.bound(glow::QUERY_BUFFER_BINDING) != 0 {
+    step.slots[2] = match step.context.driver.has_query_buffer() {
         true => step.call.argument(2).bits(),
+        false if step.context.process.options.skip_query_results => return needless(),
         false => step.output(2, 8)?,
     };
+    Ok(())
+}
+
+fn check_result(step: &mut Step) -> Handled {
+    let recorded = step
+        .call
+        .argument(2)
+        .pointee()
+        .filter(|_| step.word_at(1) == glow::QUERY_RESULT && !step.context.driver.has_query_buffer());
+    let Some((tolerance, recorded)) = step.context.process.options.query_tolerance.zip(recorded) else {
+        return Ok(());
+    };
+    let live = match step.plan.command.parameters[2].base.size() {
+        4 => step.scratch.elements::<u32>(2, 1)[0].into(),
+        _ => step.scratch.elements::<u64>(2, 1)[0],
+    };
+    if live.abs_diff(recorded.bits()) > tolerance {
+        return trouble(
+            Problem::Approximation,
+            format!("the query gave {} when recorded, and here gives {live}", recorded.bits()),
+        );
+    }
     Ok(())
 }

@@ -297,7 +297,11 @@ impl<'a> Request<'a> {
 
     fn bind(&mut self, context: u64, draw: u64, read: u64) -> Done {
         // Releasing leaves a WGL thread without a context even when it fails.
-        if self.succeeded() || self.call.is_incomplete() || context == 0 {
+        if self.succeeded()
+            || self.call.is_incomplete()
+            || context == 0
+            || self.contexts.process().options.ignore_results
+        {
             self.contexts.bind(self.call.thread(), context, draw, read, self.observer)?;
         }
         Ok(())

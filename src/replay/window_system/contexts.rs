@@ -197,6 +197,10 @@ impl Contexts {
         let Recorded { request, group, .. } = &self.recorded[&id];
         let recorded_es = request.profile == Profile::Es;
         let on_desktop = recorded_es && self.process.options.es_on_desktop;
+        let request = &match self.process.options.force_core && !recorded_es {
+            true => ContextRequest { profile: Profile::Core, version: request.version.max((3, 2)) },
+            false => *request,
+        };
         let egl = Rc::new(self.create(if on_desktop { LEGACY } else { *request }, group.borrow().anchor.as_deref())?);
         group.borrow_mut().anchor.get_or_insert_with(|| Rc::clone(&egl));
         // The first drawable gives a context its viewport and its draw buffer.

@@ -22,6 +22,8 @@ pub(super) struct Drawable {
     pub format: Format,
     /// Whether the program has started to make use of an sRGB format.
     pub encodes_srgb: bool,
+    /// A new pbuffer holds whatever its memory did, and pictures must not depend on that.
+    pub uninitialised: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +39,6 @@ impl Drawable {
         let sizing = if size.is_some() { Sizing::Fixed } else { Sizing::Unknown };
         let size = size.unwrap_or(FIRST_SIZE);
         let pbuffer = display.create_pbuffer(size)?;
-        Ok(Rc::new(RefCell::new(Self { id, pbuffer, size, sizing, format, encodes_srgb: false })))
+        Ok(Rc::new(RefCell::new(Self { id, pbuffer, size, sizing, format, encodes_srgb: false, uninitialised: true })))
     }
 }

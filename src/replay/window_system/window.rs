@@ -11,8 +11,10 @@ use std::cell::OnceCell;
 use std::mem;
 
 use super::drawable::{MAX_SIDE, SharedDrawable, Sizing};
-use crate::gl::{self, Attachment, Driver, Picture, Renderbuffer, Size};
+use crate::gl::{self, Attachment, Buffer, Driver, Picture, Renderbuffer, Size};
 use crate::replay::{Context, Operation};
+
+const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
 
 #[derive(Default)]
 pub(in crate::replay) struct Window {
@@ -23,6 +25,7 @@ pub(in crate::replay) struct Window {
     wanted: Option<Wanted>,
     /// Whether the program has ever set a viewport.
     has_viewport: bool,
+    drew_blind: bool,
     stand_in: Option<StandIn>,
     /// Whether a read has been sent to the resolved picture.
     redirected: bool,
@@ -50,20 +53,22 @@ struct StandIn {
 pub(in crate::replay) struct StandInStorage {
     color: Renderbuffer,
     depth_stencil: Renderbuffer,
-    resolved: Renderbuffer,
+    resolved: [Renderbuffer; 2],
 }
 
 impl StandInStorage {
     fn new(driver: &Driver, color: Attachment) -> Self {
+        let depth_stencil = Attachment { format: glow::DEPTH24_STENCIL8, ..color };
         Self {
             color: driver.create_renderbuffer(color),
-            depth_stencil: driver.create_renderbuffer(Attachment { format: glow::DEPTH24_STENCIL8, ..color }),
-            resolved: driver.create_renderbuffer(Attachment { samples: 0, ..color }),
+            depth_stencil: driver.create_renderbuffer(depth_stencil),
+            resolved: [color, depth_stencil]
+                .map(|storage| driver.create_renderbuffer(Attachment { samples: 0, ..storage })),
         }
     }
 
     pub(super) fn delete(&self, driver: &Driver) {
-        for renderbuffer in [self.color, self.depth_stencil, self.resolved] {
+        for renderbuffer in [self.color, self.depth_stencil, self.resolved[0], self.resolved[1]] {
             driver.delete("glDeleteRenderbuffers", renderbuffer.name);
         }
     }
@@ -119,6 +124,11 @@ impl Context {
         match self.window.draw.as_ref().zip(self.window.read.as_ref()) {
             Some((draw, read)) => self.egl.make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
             None => self.egl.make_current(None)?,
+        }
+        if let Some(drawable) = self.window.draw.as_ref().filter(|_| self.list.is_none())
+            && mem::take(&mut drawable.borrow_mut().uninitialised)
+        {
+            self.unchecked(|driver| driver.clear_to_black(0));
         }
         self.update_stand_in();
         self.encode_as_es();
@@ -188,7 +198,9 @@ impl Context {
         stand_in.color = storage.color;
         driver.attach(stand_in.framebuffer, glow::COLOR_ATTACHMENT0, &storage.color);
         driver.attach(stand_in.framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &storage.depth_stencil);
-        driver.attach(stand_in.resolved, glow::COLOR_ATTACHMENT0, &storage.resolved);
+        driver.attach(stand_in.resolved, glow::COLOR_ATTACHMENT0, &storage.resolved[0]);
+        driver.attach(stand_in.resolved, glow::DEPTH_STENCIL_ATTACHMENT, &storage.resolved[1]);
+        driver.clear_to_black(stand_in.framebuffer);
         rebind(driver, before, stand_in.framebuffer);
     }
 
@@ -198,11 +210,10 @@ impl Context {
         let (capable, size) = (drawable.borrow().format.srgb, drawable.borrow().size);
         if capable && !mem::replace(&mut drawable.borrow_mut().encodes_srgb, true) {
             self.update_stand_in();
-            let (all, stand_in) =
-                (glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT, self.window.framebuffer());
+            let stand_in = self.window.framebuffer();
             if stand_in != 0 {
                 self.unchecked(|driver| {
-                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, all))
+                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, ALL_BUFFERS))
                 });
             }
         }
@@ -234,6 +245,7 @@ impl Context {
     }
 
     pub(in crate::replay) fn scissor_set(&mut self, size: Size) {
+        self.window_size_told(size);
         let unknown = self.window.draw.as_ref().is_some_and(|drawable| drawable.borrow().sizing == Sizing::Unknown);
         if let Some(wanted) = &mut self.window.wanted {
             wanted.scissor_set = true;
@@ -242,6 +254,17 @@ impl Context {
                 self.settle(false);
             }
         }
+    }
+
+    /// Whether a draw goes to a window of unknown size, for the first time.
+    #[inline]
+    pub(in crate::replay) fn draws_blind(&mut self) -> bool {
+        let window = &mut self.window;
+        let unknown = |drawable: &SharedDrawable| drawable.borrow().sizing == Sizing::Unknown;
+        !window.has_viewport
+            && window.target == 0
+            && window.draw.as_ref().is_some_and(unknown)
+            && !mem::replace(&mut window.drew_blind, true)
     }
 
     /// Gives the window its size before GPU work.
@@ -275,7 +298,7 @@ impl Context {
         }
         let Ok(pbuffer) = self.process.display.create_pbuffer(size) else { return };
         let _outgrown = mem::replace(&mut drawable.pbuffer, pbuffer);
-        drawable.size = size;
+        (drawable.size, drawable.uninitialised) = (size, true);
         drop(drawable);
         // A failure leaves the old pbuffer current, and the next switch of contexts reports it.
         let _ = self.make_current();
@@ -287,18 +310,18 @@ impl Context {
         }
     }
 
-    /// Takes the size that a query of the window has given, if no viewport has shown one.
-    pub(super) fn window_size_told(&mut self, size: Size) {
-        if !self.window.has_viewport {
-            self.grow_window(size, true);
+    /// Takes a size that the window has at least, if no viewport has shown one.
+    pub(in crate::replay) fn window_size_told(&mut self, size: Size) {
+        if !self.window.has_viewport && self.window.target == 0 {
+            self.grow_window(size, false);
         }
     }
 
     /// Resolves a multisampled stand-in, and gives the framebuffer that holds the result.
-    fn resolve(&self) -> Option<u32> {
+    fn resolve(&self, buffers: u32) -> Option<u32> {
         let stand_in = self.window.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)?;
         self.driver.with_framebuffer(glow::READ_FRAMEBUFFER, stand_in.framebuffer, || {
-            self.driver.blit_to(stand_in.resolved, stand_in.color.storage.size, glow::COLOR_BUFFER_BIT);
+            self.driver.blit_to(stand_in.resolved, stand_in.color.storage.size, buffers);
         });
         Some(stand_in.resolved)
     }
@@ -307,7 +330,7 @@ impl Context {
     pub(in crate::replay) fn begin_window_read(&mut self) {
         if self.window.stand_in.is_some()
             && self.driver.bound(glow::READ_FRAMEBUFFER_BINDING) == self.window.framebuffer()
-            && let Some(resolved) = self.resolve()
+            && let Some(resolved) = self.resolve(ALL_BUFFERS)
         {
             self.driver.set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, resolved]);
             self.window.redirected = true;
@@ -324,17 +347,36 @@ impl Context {
     pub(in crate::replay) fn present(&mut self) {
         if self.list.is_none() {
             self.settle(false);
-            self.unchecked(|_| self.resolve());
+            self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
         }
         self.driver.flush();
     }
 
-    /// The picture in the buffer that is drawn to.
+    /// The picture in the first buffer that is drawn to.
     pub fn picture(&mut self) -> Option<Picture> {
+        self.picture_of(Buffer::Color(0))
+    }
+
+    pub fn picture_of(&mut self, buffer: Buffer) -> Option<Picture> {
         self.settle(false);
+        self.peek(buffer)
+    }
+
+    /// As [`Self::picture_of`], for a window that has its size already.
+    pub fn peek(&self, buffer: Buffer) -> Option<Picture> {
         let window = self.window_storage().map(|color| color.size);
-        let mut picture = self.unchecked(|driver| driver.read_draw_buffer(window))?;
-        picture.opaque = self.window.target == 0 && !self.recorded_es;
-        Some(picture)
+        let picture = self.unchecked(|driver| driver.read_buffer_of_target(buffer, window))?;
+        Some(Picture { opaque: self.window.target == 0 && !self.recorded_es, ..picture })
+    }
+
+    /// The window's picture, whatever is bound.
+    pub fn window_picture(&mut self) -> Option<Picture> {
+        if self.window.target == 0 {
+            return self.picture();
+        }
+        let picture = self
+            .driver
+            .with_framebuffer(self.driver.draw_target(), self.window.framebuffer(), || self.peek(Buffer::Color(0)))?;
+        Some(Picture { opaque: !self.recorded_es, ..picture })
     }
 }

@@ -1,0 +1,111 @@
+//! Tells loading frames and hitches from steady frames.
+
+use super::table::Cell;
+use crate::profile::{CallRecord, Frame, Profile, median};
+use crate::replay::Operation;
+
+/// A hitch takes this many times as long as the frames around it, and a millisecond more.
+const HITCH_FACTOR: u64 = 2;
+const HITCH_EXCESS_NS: u64 = 1_000_000;
+const NEIGHBOURS: usize = 15;
+
+pub struct Hitch {
+    /// Into the profile's frames.
+    pub index: usize,
+    pub time_ns: u64,
+    pub usual_ns: u64,
+    pub cause: String,
+    pub call: Option<u64>,
+}
+
+fn upload_ns(record: &CallRecord) -> u64 {
+    match record.operation {
+        Operation::Upload | Operation::Mipmap => record.gpu_ns.max(record.own_cpu_ns()).unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn compile_ns(record: &CallRecord) -> u64 {
+    record.compile_ns().unwrap_or(0)
+}
+
+/// How many frames at the start are loading. The trace's first always is, unless it is the only one.
+///
+/// Loading lasts up to the last frame that is mostly uploads and compiling, as long as most frames
+/// until then are so too, or draw next to nothing, as a progress screen does.
+pub fn loading_frames(profile: &Profile) -> usize {
+    let frames = &profile.frames;
+    let load = |frame: &Frame| frame.records.iter().map(|record| upload_ns(record) + compile_ns(record)).sum::<u64>();
+    let draws = |frame: &Frame| frame.work().filter(|record| record.operation == Operation::Draw).count() as u64;
+    let usual = |measure: &dyn Fn(&Frame) -> u64| median(frames[frames.len() / 2..].iter().map(measure)).unwrap_or(0);
+    let (usual_load, usual_draws) = (usual(&load), usual(&draws));
+    let (mut loading, mut unusual) = (0, 0);
+    for (index, frame) in frames.iter().enumerate().take(frames.len() / 2) {
+        let loads =
+            frame.totals.frame == 0 || (2 * load(frame) > frame.totals.duration_ns() && load(frame) > 3 * usual_load);
+        unusual += usize::from(loads || 4 * draws(frame) < usual_draws);
+        if loads && 2 * unusual > index + 1 {
+            loading = index + 1;
+        }
+    }
+    loading
+}
+
+/// Each frame's duration in one of the runs, if it has that many.
+fn observation(frame: &Frame, run: usize) -> Option<u64> {
+    let totals = &frame.totals;
+    let own = totals.runs_ns.is_empty().then(|| totals.duration_ns());
+    totals.undisturbed_ns.iter().chain(&totals.runs_ns).copied().chain(own).nth(run)
+}
+
+/// The frames from `first` on that stand out in every run. One that does so only in some was
+/// held up by the machine.
+pub fn hitches(profile: &Profile, first: usize) -> Vec<Hitch> {
+    let frames = &profile.frames;
+    let hitch = |index: usize| {
+        let around = &frames[index.saturating_sub(NEIGHBOURS).max(first)..frames.len().min(index + NEIGHBOURS + 1)];
+        let mut runs = (0..).map_while(|run| {
+            observation(&frames[index], run).zip(median(around.iter().filter_map(|frame| observation(frame, run))))
+        });
+        runs.all(|(time, usual)| time > HITCH_FACTOR * usual && time > usual + HITCH_EXCESS_NS).then(|| {
+            let (cause, call) = cause(&frames[index], around);
+            let usual_ns = median(around.iter().map(|frame| frame.totals.true_ns())).unwrap_or(0);
+            Hitch { index, time_ns: frames[index].totals.true_ns(), usual_ns, cause, call }
+        })
+    };
+    (first..frames.len()).filter_map(hitch).collect()
+}
+
+/// The kind of time that has grown most, and the call that has most of it.
+fn cause(frame: &Frame, around: &[Frame]) -> (String, Option<u64>) {
+    type Measure = fn(&CallRecord) -> u64;
+    let kinds: [(&str, Measure); 4] = [
+        ("compiling shaders", compile_ns),
+        ("uploads", upload_ns),
+        ("read-backs", |record| {
+            if record.operation == Operation::Readback {
+                record.gpu_ns.max(record.own_cpu_ns()).unwrap_or(0)
+            } else {
+                0
+            }
+        }),
+        ("more drawing", |record| {
+            if upload_ns(record) == 0 && record.operation != Operation::Readback {
+                record.gpu_ns.unwrap_or(0)
+            } else {
+                0
+            }
+        }),
+    ];
+    let excess =
+        |total: &dyn Fn(&Frame) -> u64| total(frame).saturating_sub(median(around.iter().map(total)).unwrap_or(0));
+    let grown = kinds.map(|(name, measure)| (excess(&|frame| frame.records.iter().map(measure).sum()), name, measure));
+    match grown.into_iter().max_by_key(|kind| kind.0) {
+        Some((time, name, measure)) if 3 * time > excess(&|frame| frame.totals.duration_ns()) => {
+            let worst = frame.records.iter().max_by_key(|record| measure(record));
+            (format!("{name} ({})", Cell::TimeChange(time as f64)), worst.map(|record| record.no))
+        }
+        _ if frame.records.is_empty() => ("not measured at this detail".into(), None),
+        _ => (format!("CPU time outside GPU work ({} calls)", Cell::Count(frame.totals.calls)), None),
+    }
+}

@@ -1,0 +1,431 @@
+//! Ranked tables. The shares in each add up to the whole of the frames that it covers.
+
+use std::hash::Hash;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use rustc_hash::FxHashMap;
+
+use super::Study;
+use super::naming::{formats, texture_name};
+use super::table::{Cell, Table};
+use crate::gl::{Counter, CounterUnit};
+use crate::profile::{CallRecord, Frame, Subject};
+use crate::replay::Operation;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum By {
+    Frame,
+    Pass,
+    Program,
+    Texture,
+    Operation,
+    Group,
+    Function,
+    Draw,
+}
+
+const COMMON: &str =
+    "count total_ns share per_call_ns pixels per_pixel_ns worst_call worst_ns cpu_ns wait_ns compile_ns";
+
+/// The stages that cycles can be counted for, with the names that drivers have for each.
+const STAGES: [(&str, &str); 6] = [
+    ("vertex", "vs|vertex"),
+    ("tess_control", "hs|tcs|hull"),
+    ("tess_evaluation", "ds|tes|domain"),
+    ("geometry", "gs|geometry"),
+    ("fragment", "fs|ps|fragment|pixel"),
+    ("compute", "cs|compute"),
+];
+
+/// The sums over some records. Each is missing until a record has it.
+#[derive(Default, Clone)]
+struct Totals {
+    count: u64,
+    cost: Option<u64>,
+    pixels: Option<u64>,
+    /// The cost of the records that have pixels.
+    pixel_cost: Option<u64>,
+    /// Its cost and its number.
+    worst: Option<(u64, u64)>,
+    cpu: Option<u64>,
+    wait: Option<u64>,
+    compile: Option<u64>,
+}
+
+fn add(sum: &mut Option<u64>, value: Option<u64>) {
+    if let Some(value) = value {
+        *sum = Some(sum.unwrap_or(0).saturating_add(value));
+    }
+}
+
+impl Totals {
+    fn of<'r>(study: &Study, records: impl IntoIterator<Item = &'r CallRecord>) -> Self {
+        let mut totals = Self::default();
+        for record in records {
+            let cost = study.cost(record);
+            totals.count += record.pass_calls().unwrap_or(1);
+            add(&mut totals.cost, cost);
+            add(&mut totals.pixels, record.pixels);
+            add(&mut totals.pixel_cost, cost.filter(|_| record.pixels.is_some()));
+            totals.worst = totals.worst.max(cost.map(|cost| (cost, record.no)));
+            add(&mut totals.cpu, record.own_cpu_ns());
+            add(&mut totals.wait, record.wait_ns());
+            add(&mut totals.compile, record.compile_ns());
+        }
+        totals
+    }
+
+    /// In the order of [`COMMON`].
+    fn cells(&self, whole: Option<u64>) -> [Cell; 11] {
+        [
+            Cell::Count(self.count),
+            Cell::time(self.cost),
+            Cell::ratio(Cell::Share, self.cost, whole),
+            Cell::ratio(Cell::Time, self.cost, Some(self.count)),
+            Cell::count(self.pixels),
+            Cell::ratio(Cell::Time, self.pixel_cost, self.pixels),
+            self.worst.map_or(Cell::Missing, |worst| Cell::Id(worst.1)),
+            Cell::time(self.worst.map(|worst| worst.0)),
+            Cell::time(self.cpu),
+            Cell::time(self.wait),
+            Cell::time(self.compile),
+        ]
+    }
+}
+
+/// Builds tables over some of a profile's frames.
+pub struct Rollup<'a> {
+    pub study: &'a Study<'a>,
+    /// The index of the first frame that is covered.
+    pub first: usize,
+    /// How many rows to give before one for the rest.
+    pub top: usize,
+}
+
+type Records<'a> = Vec<&'a CallRecord>;
+
+fn subject(record: &CallRecord) -> Subject {
+    record.subject.unwrap_or_default()
+}
+
+fn gather<'a, K: Eq + Hash>(items: impl Iterator<Item = (K, &'a CallRecord)>) -> Vec<(K, Records<'a>)> {
+    let mut groups = FxHashMap::<K, Records>::default();
+    items.for_each(|(key, record)| groups.entry(key).or_default().push(record));
+    groups.into_iter().collect()
+}
+
+impl<'a> Rollup<'a> {
+    fn frames(&self) -> &'a [Frame] {
+        &self.study.profile.frames[self.first..]
+    }
+
+    fn work(&self) -> impl Iterator<Item = &'a CallRecord> + use<'a> {
+        self.frames().iter().flat_map(Frame::work)
+    }
+
+    fn records(&self) -> impl Iterator<Item = &'a CallRecord> + use<'a> {
+        self.frames().iter().flat_map(|frame| &frame.records)
+    }
+
+    /// Ranks groups of records. `describe` gives the cells of the columns before the common ones,
+    /// and then of those after them.
+    fn ranked<K>(
+        &self,
+        columns: [&str; 2],
+        groups: Vec<(K, Records<'a>)>,
+        describe: impl Fn(&K, &[&CallRecord]) -> [Vec<Cell>; 2],
+    ) -> Table {
+        let mut table = Table::new(&format!("{} {COMMON} {}", columns[0], columns[1]));
+        let cost = |records: &Records| {
+            records.iter().filter_map(|record| self.study.cost(record)).fold(0, u64::saturating_add)
+        };
+        let mut groups: Vec<_> = groups.into_iter().map(|(key, records)| (cost(&records), key, records)).collect();
+        groups.sort_by_key(|group| (std::cmp::Reverse(group.0), group.2.first().map(|first| first.no)));
+        let whole = Some(groups.iter().map(|group| group.0).fold(0, u64::saturating_add));
+        let rest = groups.split_off(if groups.len() > self.top.saturating_add(1) { self.top } else { groups.len() });
+        for (_, key, records) in &groups {
+            let [before, after] = describe(key, records);
+            table
+                .rows
+                .push([before, Totals::of(self.study, records.iter().copied()).cells(whole).into(), after].concat());
+        }
+        if !rest.is_empty() {
+            let name = table.columns.iter().position(|column| column == "name").unwrap_or(0);
+            let mut row = vec![Cell::Missing; columns[0].split_whitespace().count()];
+            row[name] = format!("({} others)", rest.len()).into();
+            row.extend(Totals::of(self.study, rest.iter().flat_map(|group| group.2.iter().copied())).cells(whole));
+            row.resize(table.columns.len(), Cell::Missing);
+            table.rows.push(row);
+        }
+        table
+    }
+
+    pub fn table(&self, by: By) -> Table {
+        match by {
+            By::Frame => self.by_frame(),
+            By::Pass => self.by_pass(),
+            By::Program => self.by_program(),
+            By::Texture => self.by_texture(),
+            By::Operation => self.by_operation(),
+            By::Group => self.by_group(),
+            By::Function => {
+                self.ranked(["name", ""], gather(self.records().map(|record| (record.name(), record))), |name, _| {
+                    [vec![(*name).into()], vec![]]
+                })
+            }
+            By::Draw => self.by_draw(),
+        }
+    }
+
+    fn by_program(&self) -> Table {
+        self.ranked(
+            ["program name", ""],
+            gather(self.work().map(|record| (subject(record).program, record))),
+            |index, records| {
+                let name = match index {
+                    Some(index) => &self.study.program_names[*index as usize],
+                    None if records.iter().any(|record| record.operation == Operation::Draw) => {
+                        "(fixed function, clears and transfers)"
+                    }
+                    None => "(clears and transfers)",
+                };
+                [vec![Cell::Id(records[0].program.into()), name.into()], vec![]]
+            },
+        )
+    }
+
+    fn by_texture(&self) -> Table {
+        let key = |record: &CallRecord| (record.operation == Operation::Draw).then(|| subject(record).texture);
+        self.ranked(["name size format", ""], gather(self.work().map(|record| (key(record), record))), |key, _| {
+            let cells = match key.map(|index| index.map(|index| &self.study.profile.catalog.textures[index as usize])) {
+                Some(Some(texture)) => {
+                    vec![texture_name(texture).into(), texture.size.to_string().into(), texture.format.as_str().into()]
+                }
+                Some(None) => vec!["(draws without a texture)".into(), Cell::Missing, Cell::Missing],
+                None => vec!["(other work)".into(), Cell::Missing, Cell::Missing],
+            };
+            [cells, vec![]]
+        })
+    }
+
+    fn by_operation(&self) -> Table {
+        let counters = &self.study.profile.about.counters;
+        let stages = stage_counters(counters);
+        let names = stages
+            .iter()
+            .map(|stage| format!("{}_ns", stage.0))
+            .chain(counters.iter().map(|counter| counter.name.replace(char::is_whitespace, "_")));
+        let groups = gather(self.records().map(|record| ((record.operation, subject(record).program), record)));
+        self.ranked(["name program", &names.collect::<Vec<_>>().join(" ")], groups, |(operation, _), records| {
+            let program = Some(self.study.program_name(records[0])).filter(|name| !name.is_empty());
+            let split = (0..stages.len()).map(|stage| self.stage_time(records, &stages, stage));
+            let sums = counters.iter().enumerate().map(|(index, counter)| self.counter_total(records, index, counter));
+            [vec![operation.name().into(), program.map_or(Cell::Missing, Cell::from)], split.chain(sums).collect()]
+        })
+    }
+
+    /// A count adds up. Anything else is averaged over time.
+    fn counter_total(&self, records: &[&CallRecord], index: usize, counter: &Counter) -> Cell {
+        let weight = |record: &CallRecord| {
+            if counter.unit == CounterUnit::Count { 1.0 } else { self.study.cost(record).unwrap_or(1) as f64 }
+        };
+        let weighted =
+            records.iter().filter_map(|record| Some((counter_value(record, index)? * weight(record), weight(record))));
+        match (weighted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1)), counter.unit) {
+            (None, _) => Cell::Missing,
+            (Some((sum, _)), CounterUnit::Count) => Cell::Count(sum as u64),
+            (Some((sum, weights)), _) => Cell::Number(sum / weights),
+        }
+    }
+
+    /// Each record's time is split in proportion to its stages' active and stalled cycles.
+    fn stage_time(&self, records: &[&CallRecord], stages: &[(&str, Vec<usize>)], stage: usize) -> Cell {
+        let part = |record: &&CallRecord| {
+            let cycles = |stage: &(&str, Vec<usize>)| {
+                stage.1.iter().map(|index| counter_value(record, *index)).sum::<Option<f64>>()
+            };
+            let all = stages.iter().map(cycles).sum::<Option<f64>>().filter(|all| *all > 0.0)?;
+            Some(self.study.cost(record)? as f64 * cycles(&stages[stage])? / all)
+        };
+        records.iter().filter_map(part).reduce(|sum, next| sum + next).map_or(Cell::Missing, Cell::Time)
+    }
+
+    fn by_pass(&self) -> Table {
+        let catalog = &self.study.profile.catalog;
+        let passes = || self.study.passes[self.first..].iter().flatten();
+        let mut areas = FxHashMap::<&str, Option<u64>>::default();
+        passes().for_each(|pass| {
+            add(areas.entry(&pass.identity).or_default(), pass.area(catalog).filter(|_| pass.pixels().is_some()))
+        });
+        let groups =
+            gather(passes().flat_map(|pass| pass.records.iter().map(|record| (pass.identity.as_str(), *record))));
+        self.ranked(
+            ["name size formats samples", "draws overdraw clear_ns draw_ns resolve_ns"],
+            groups,
+            |identity, records| {
+                let Some(target) = subject(records[0]).target.map(|index| &catalog.targets[index as usize]) else {
+                    return [[vec![(*identity).into()], vec![Cell::Missing; 3]].concat(), vec![Cell::Missing; 5]];
+                };
+                let of = |operation| {
+                    Totals::of(
+                        self.study,
+                        records
+                            .iter()
+                            .copied()
+                            .filter(|record| record.operation == operation && record.pass_calls().is_none()),
+                    )
+                };
+                let (draws, all) = (of(Operation::Draw), Totals::of(self.study, records.iter().copied()));
+                let whole_passes = records[0].pass_calls().is_some();
+                [
+                    vec![
+                        (*identity).into(),
+                        target.size.to_string().into(),
+                        formats(target).into(),
+                        Cell::Count(target.samples.max(1).into()),
+                    ],
+                    vec![
+                        Cell::count((!whole_passes).then_some(draws.count)),
+                        Cell::ratio(Cell::Number, all.pixels, areas[identity]),
+                        Cell::time(of(Operation::Clear).cost),
+                        Cell::time(draws.cost),
+                        Cell::time(of(Operation::Blit).cost),
+                    ],
+                ]
+            },
+        )
+    }
+
+    fn by_frame(&self) -> Table {
+        let indexed = self.frames().iter().zip(self.first..);
+        let columns = ["name", "frame_ns loading render_ns blit_ns compute_ns transfer_ns"];
+        let mut groups: Vec<_> =
+            indexed.map(|(frame, index)| ((frame, index), frame.records.iter().collect())).collect();
+        // Frames measured alone have no records to be ranked by.
+        groups.sort_by_key(|group: &((&Frame, usize), Records)| std::cmp::Reverse(group.0.0.totals.true_ns()));
+        let mut table = self.ranked(columns, groups, |(frame, index), _| {
+            let kind = |record: &CallRecord| match (subject(record).target, record.operation) {
+                (_, Operation::Blit) => 1,
+                (Some(_), _) => 0,
+                (_, Operation::Dispatch) => 2,
+                _ => 3,
+            };
+            let parts = (0..4).map(|wanted| {
+                Cell::time(Totals::of(self.study, frame.work().filter(|record| kind(record) == wanted)).cost)
+            });
+            let own = [Cell::time(Some(frame.totals.true_ns())), Cell::Flag(*index < self.study.loading)];
+            [vec![Cell::Id(frame.totals.frame)], own.into_iter().chain(parts).collect()]
+        });
+        table.columns[0] = "frame".into();
+        table
+    }
+
+    fn by_draw(&self) -> Table {
+        let mut places = FxHashMap::default();
+        let frames = self.frames().iter().zip(&self.study.passes[self.first..]);
+        let items = frames.flat_map(|(frame, passes)| {
+            passes.iter().flat_map(move |pass| pass.records.iter().map(move |record| (frame, pass, *record)))
+        });
+        let groups = gather(items.map(|(frame, pass, record)| {
+            let key = matches!(record.operation, Operation::Draw | Operation::Dispatch).then_some(record.no);
+            places.entry(key).or_insert((frame.totals.frame, pass.identity.as_str()));
+            (key, record)
+        }));
+        self.ranked(["call name frame pass program", "vertices spread_ns"], groups, |key, records| {
+            let (record, (frame, pass)) = (records[0], places[key]);
+            if key.is_none() {
+                return [
+                    [vec![Cell::Missing, "(other work)".into()], vec![Cell::Missing; 3]].concat(),
+                    vec![Cell::Missing; 2],
+                ];
+            }
+            let spread = record
+                .extra
+                .as_ref()
+                .and_then(|extra| extra.gpu_spread)
+                .map(|spread| spread.most_ns.saturating_sub(spread.least_ns));
+            [
+                vec![
+                    Cell::Id(record.no),
+                    record.name().into(),
+                    Cell::Id(frame),
+                    pass.into(),
+                    self.study.program_name(record).into(),
+                ],
+                vec![Cell::count(subject(record).vertices), Cell::time(spread)],
+            ]
+        })
+    }
+
+    /// In the order of the tree. The common columns are each group's own, without its children's.
+    fn by_group(&self) -> Table {
+        let catalog = &self.study.profile.catalog;
+        let mut own: FxHashMap<_, _> = gather(self.work().map(|record| (subject(record).group, record)))
+            .into_iter()
+            .map(|(key, records)| (key, Totals::of(self.study, records)))
+            .collect();
+        let (mut within, mut whole) = (FxHashMap::<u32, Option<u64>>::default(), None);
+        for (group, totals) in &own {
+            add(&mut whole, totals.cost);
+            catalog
+                .group_path(*group)
+                .into_iter()
+                .for_each(|ancestor| add(within.entry(ancestor).or_default(), totals.cost));
+        }
+        // A parent has at least its child's time, so the top ones form a tree.
+        let mut groups: Vec<u32> = within.keys().copied().collect();
+        let rank = |group: &u32| (std::cmp::Reverse(within[group]), *group);
+        groups.sort_by_key(rank);
+        let rest = groups.split_off(self.top.min(groups.len()));
+        groups.sort_by_cached_key(|group| catalog.group_path(Some(*group)).iter().map(rank).collect::<Vec<_>>());
+        let mut table = Table::new(&format!("name inclusive_ns inclusive_share {COMMON}"));
+        let mut push = |name: String, inclusive: Option<u64>, totals: Totals| {
+            table.rows.push(
+                [
+                    vec![name.into(), Cell::time(inclusive), Cell::ratio(Cell::Share, inclusive, whole)],
+                    totals.cells(whole).into(),
+                ]
+                .concat(),
+            );
+        };
+        for group in groups {
+            let path: Vec<_> = catalog
+                .group_path(Some(group))
+                .into_iter()
+                .map(|index| catalog.groups[index as usize].name.as_str())
+                .collect();
+            push(path.join(" > "), within[&group], own.remove(&Some(group)).unwrap_or_default());
+        }
+        if !rest.is_empty() {
+            let records = self
+                .work()
+                .filter(|record| subject(record).group.is_some() && own.contains_key(&subject(record).group));
+            push(format!("({} others)", rest.len()), None, Totals::of(self.study, records));
+        }
+        if let Some(outside) = own.remove(&None) {
+            push("(outside any group)".into(), outside.cost, outside);
+        }
+        table
+    }
+}
+
+fn counter_value(record: &CallRecord, index: usize) -> Option<f64> {
+    *record.extra.as_ref()?.counters.get(index)?
+}
+
+/// The stages that have counters of active or stalled cycles, with their indices. One stage alone splits nothing.
+fn stage_counters(counters: &[Counter]) -> Vec<(&'static str, Vec<usize>)> {
+    static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
+        STAGES.map(|(_, names)| {
+            Regex::new(&format!("(?i)(^|[ _-])({names})[ _-](eu[ _-]|shader[ _-])?(active|stall|busy)"))
+                .expect("it is valid")
+        })
+    });
+    let matching = |stage: usize| {
+        (0..counters.len()).filter(|index| PATTERNS[stage].is_match(&counters[*index].name)).collect::<Vec<_>>()
+    };
+    let found: Vec<_> =
+        (0..STAGES.len()).map(|stage| (STAGES[stage].0, matching(stage))).filter(|stage| !stage.1.is_empty()).collect();
+    if found.len() > 1 { found } else { Vec::new() }
+}

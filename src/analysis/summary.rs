@@ -1,0 +1,170 @@
+//! One screen that says what to look at first.
+
+use super::Study;
+use super::checklist;
+use super::frames::hitches;
+use super::rollup::{By, Rollup};
+use super::statistics::percentile;
+use super::table::{Cell, Section, Table};
+use crate::profile::{Detail, Frame, median};
+
+/// A frame is bound by the GPU if that is busy for this much of it.
+const GPU_BOUND: f64 = 0.7;
+/// The machine is contended if other processes use this many cores.
+const CONTENDED_CORES: f64 = 0.3;
+
+/// What was replayed, on what, and how.
+pub fn circumstances(study: &Study) -> Section {
+    let (about, frames) = (&study.profile.about, &study.profile.frames);
+    let driver = about.driver.as_ref();
+    let (renderer, version) = driver.map_or(("", ""), |driver| (driver.renderer.as_str(), driver.version.as_str()));
+    let timing = driver.and_then(|driver| driver.timing).map(|timing| timing.description());
+    let sum = |time: fn(&Frame) -> u64| study.steady().iter().map(time).fold(0, u64::saturating_add) as f64;
+    let measured = frames.first().is_some_and(|frame| !frame.totals.undisturbed_ns.is_empty());
+    let slowdown = measured
+        .then(|| (sum(|frame| frame.totals.duration_ns()) / sum(|frame| frame.totals.true_ns()) - 1.0).max(0.0));
+    let others = about
+        .status
+        .others_ns
+        .filter(|_| about.status.elapsed_ns > 200_000_000)
+        .map(|others| others as f64 / about.status.elapsed_ns as f64);
+    let contended = others.map(|cores| cores >= CONTENDED_CORES);
+
+    let mut lines = vec![format!("{} frames on {renderer}, {version}", frames.len())];
+    lines.extend(timing.map(|timing| match slowdown {
+        Some(slowdown) => format!(
+            "Timed by {timing}, which slowed frames by {:.0}%; frame times are from a replay without that",
+            100.0 * slowdown
+        ),
+        None => format!("Timed by {timing}"),
+    }));
+    lines.extend(
+        others.filter(|_| contended == Some(true)).map(|cores| {
+            format!("The machine was contended: other processes used {cores:.1} cores, so times run high")
+        }),
+    );
+    lines.extend(
+        about.status.problem_counts().map(|counts| format!("The replay may differ from the recording ({counts})")),
+    );
+    lines.extend(about.notes.iter().cloned());
+    lines.extend(about.failure.iter().map(|failure| format!("The replay stopped short: {failure}")));
+    let values = vec![
+        ("trace", about.trace.file.as_str().into()),
+        ("renderer", renderer.into()),
+        ("timing", timing.map_or(Cell::Missing, Cell::from)),
+        ("runs", Cell::Count(about.runs.into())),
+        ("slowdown", slowdown.map_or(Cell::Missing, Cell::Share)),
+        ("contended", contended.map_or(Cell::Missing, Cell::Flag)),
+    ];
+    Section::facts("profile", &about.trace.file, lines, values)
+}
+
+/// How long the steady frames take, and what bounds them.
+pub fn frame_times(study: &Study) -> Section {
+    let steady = study.steady();
+    let mut times: Vec<u64> = steady.iter().map(|frame| frame.totals.true_ns()).collect();
+    times.sort_unstable();
+    let [middle, p95, p99, worst] = [0.5, 0.95, 0.99, 1.0].map(|fraction| Cell::time(percentile(&times, fraction)));
+    let rate = Cell::ratio(Cell::Number, Some(1_000_000_000), percentile(&times, 0.5));
+    let worst_frame = steady
+        .iter()
+        .map(|frame| &frame.totals)
+        .max_by_key(|totals| totals.true_ns())
+        .map_or(Cell::Missing, |totals| Cell::Id(totals.frame));
+    let loading_ns =
+        Cell::Time(study.profile.frames[..study.loading].iter().map(|frame| frame.totals.true_ns() as f64).sum());
+
+    let timed =
+        || steady.iter().filter(|_| study.profile.about.measures.gpu && study.profile.about.detail > Detail::Frame);
+    let busy = |frame: &Frame| study.busy(frame).unwrap_or(0).min(frame.totals.true_ns());
+    let share = Cell::ratio(
+        Cell::Share,
+        timed().map(busy).reduce(u64::saturating_add),
+        timed().map(|frame| frame.totals.true_ns()).reduce(u64::saturating_add),
+    );
+    let on_gpu = timed().filter(|frame| busy(frame) as f64 >= GPU_BOUND * frame.totals.true_ns() as f64).count();
+    let (bound, count) = if 2 * on_gpu >= steady.len() { ("GPU", on_gpu) } else { ("CPU", steady.len() - on_gpu) };
+
+    let mut lines =
+        vec![format!("Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})")];
+    let (mut idle, mut verdict) = (Cell::Missing, Cell::Missing);
+    if let Cell::Share(busy) = share {
+        (idle, verdict) = (Cell::Share(1.0 - busy), bound.to_lowercase().into());
+        lines.push(format!(
+            "Bound by the {bound} in {count} of {} frames; the GPU is busy {share} of the time and idle {idle}",
+            steady.len()
+        ));
+    }
+    if study.loading > 0 {
+        lines.push(format!(
+            "Loading is set apart: {} frame{}, {loading_ns}",
+            study.loading,
+            if study.loading == 1 { "" } else { "s" }
+        ));
+    }
+    let values = vec![
+        ("steady_frames", Cell::Count(steady.len() as u64)),
+        ("loading_frames", Cell::Count(study.loading as u64)),
+        ("loading_ns", loading_ns),
+        ("median_ns", middle),
+        ("p95_ns", p95),
+        ("p99_ns", p99),
+        ("worst_ns", worst),
+        ("worst_frame", worst_frame),
+        ("bound_by", verdict),
+        ("gpu_busy", share),
+        ("gpu_idle", idle),
+    ];
+    Section::facts("frame_time", "Frame time", lines, values)
+}
+
+/// The worst `top` hitches, if there are any.
+pub fn hitch_table(study: &Study, top: usize) -> Section {
+    let mut found = hitches(study.profile, study.loading);
+    found.sort_by_key(|hitch| std::cmp::Reverse(hitch.time_ns));
+    let mut table = Table::new("frame time_ns usual_ns cause call");
+    for hitch in found.iter().take(top) {
+        let frame = Cell::Id(study.profile.frames[hitch.index].totals.frame);
+        table.rows.push(vec![
+            frame,
+            Cell::time(Some(hitch.time_ns)),
+            Cell::time(Some(hitch.usual_ns)),
+            hitch.cause.as_str().into(),
+            hitch.call.map_or(Cell::Missing, Cell::Id),
+        ]);
+    }
+    Section::table("hitches", format!("Hitches: {}", found.len()), table)
+}
+
+/// The index of the steady frame whose time is the median.
+pub fn typical_frame(study: &Study) -> Option<usize> {
+    let usual = median(study.steady().iter().map(|frame| frame.totals.true_ns()))?;
+    Some(study.loading + study.steady().iter().position(|frame| frame.totals.true_ns() == usual)?)
+}
+
+/// With `brief`, only the columns that fit a terminal.
+pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
+    let mut sections = vec![circumstances(study), frame_times(study), hitch_table(study, top)];
+    let rollup = Rollup { study, first: study.loading, top };
+    let fixed_function = study.profile.catalog.programs.is_empty() && !study.profile.catalog.textures.is_empty();
+    let second = match fixed_function {
+        true => (By::Texture, "textures", "Top textures", "name size count total_ns share per_pixel_ns worst_call"),
+        false => (By::Program, "programs", "Top programs", "program name count total_ns share per_pixel_ns worst_call"),
+    };
+    let tables = [
+        (By::Pass, "passes", "Top passes", "name size draws total_ns share overdraw worst_call"),
+        second,
+        (By::Draw, "draws", "Top draws", "call name frame program total_ns share pixels"),
+    ];
+    let shown = match study.profile.about.detail {
+        Detail::Frame => 0,
+        Detail::Pass => 1,
+        _ => tables.len(),
+    };
+    for (by, key, title, columns) in &tables[..shown] {
+        let table = rollup.table(*by);
+        sections.push(Section::table(key, *title, if brief { table.select(columns) } else { table }));
+    }
+    sections.push(Section::table("checklist", "Checklist", checklist::table(&checklist::findings(study))));
+    sections
+}

@@ -1,0 +1,155 @@
+//! `glprof explain`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::ValueEnum;
+
+use super::Usage;
+use super::destination::Destination;
+use super::input::Input;
+use super::measuring::Replaying;
+use super::session::{Session, caveats};
+use super::source::{completed, usable};
+use super::worker::{Delivery, Errand};
+use crate::analysis::explain::Explanation;
+use crate::analysis::loading_frames;
+use crate::gl::{CommandId, Source, Stage};
+use crate::output::snapshot;
+use crate::output::tables::{TableFormat, render};
+use crate::profile::{Detail, Frame, Measures, Plan, Subjects, Variant};
+use crate::replay::{FrameRange, Operation};
+use crate::trace::Batch;
+
+/// Say why a draw or a program is slow, by experiment
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  glprof explain game.trace --call 48213
+  glprof explain game.trace --program 27
+  glprof explain game.trace --program 27 --replace-shader faster.frag --pictures water-")]
+#[command(group = clap::ArgGroup::new("subject").required(true))]
+pub struct Arguments {
+    /// The trace, or - for standard input
+    trace: PathBuf,
+    /// A draw or a dispatch, by its call number
+    #[arg(long, value_name = "N", group = "subject")]
+    call: Option<u64>,
+    /// All of a program's draws, in the steady frame where it costs most
+    #[arg(long, value_name = "N", group = "subject")]
+    program: Option<u32>,
+    /// Also try this source in place of one stage: [STAGE=]FILE. The stage is fragment unless the
+    /// file ends in .vert, .geom, .tesc, .tese or .comp
+    #[arg(long, value_name = "FILE")]
+    replace_shader: Option<String>,
+    /// Write the frame as PREFIXbefore.png and PREFIXafter.png
+    #[arg(long, value_name = "PREFIX", requires = "replace_shader")]
+    pictures: Option<String>,
+    /// How often each experiment is run
+    #[arg(long, value_name = "N", default_value = "12", value_parser = clap::value_parser!(u64).range(3..=1000))]
+    runs: u64,
+    #[arg(long, value_enum, default_value_t)]
+    format: TableFormat,
+    /// Write to a file
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    replaying: Replaying,
+}
+
+fn replacement(argument: &str) -> Result<Source> {
+    let named = argument.split_once('=').and_then(|(stage, path)| Some((Stage::from_str(stage, true).ok()?, path)));
+    let (stage, path) = named.unwrap_or_else(|| {
+        let stage = match Path::new(argument).extension().and_then(|extension| extension.to_str()) {
+            Some("vert") => Stage::Vertex,
+            Some("geom") => Stage::Geometry,
+            Some("tesc") => Stage::TessControl,
+            Some("tese") => Stage::TessEvaluation,
+            Some("comp") => Stage::Compute,
+            _ => Stage::Fragment,
+        };
+        (stage, argument)
+    });
+    let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
+    Ok(Source { stage, text: text.trim_start_matches('\u{feff}').to_owned() })
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let (input, out) = (Input::open(&self.trace)?, Destination::open(self.output.as_deref(), &[&self.trace])?);
+        input.spool()?;
+        let replacement = self.replace_shader.as_deref().map(replacement).transpose()?;
+        let mut session = self.replaying.session(&input);
+        (session.profile.measures, session.profile.detail) =
+            (Measures { gpu: true, cpu: true, ..Measures::default() }, Detail::Draw);
+        let (subjects, frame) = match (self.call, self.program.unwrap_or(0)) {
+            (Some(call), _) => (Subjects::Call(call), self.frame_of_call(&input, call)?),
+            (None, program) => (Subjects::Program(program), costliest_frame(&session, program)?),
+        };
+        let rest =
+            [Variant::Scissor, Variant::TrivialShader, Variant::TinyTextures, Variant::NoBlending, Variant::LeftOut];
+        let variants: Vec<_> = [Variant::Unchanged]
+            .into_iter()
+            .chain(replacement.as_ref().map(|_| Variant::Replaced))
+            .chain(rest)
+            .collect();
+        session.replay.frames = FrameRange { first: frame, last: frame };
+        session.replay.repeats = (self.runs + 1) * variants.len() as u64 - 1;
+        let plan = Plan { subjects, frame, variants, replacement };
+        session.errand = Some(Errand::Experiment(plan.clone()));
+
+        let (profile, delivery) = session.collect()?;
+        caveats(&profile.about);
+        completed(&profile)?;
+        let Some(Delivery::Findings(findings)) =
+            delivery.filter(|delivery| matches!(delivery, Delivery::Findings(findings) if !findings.state.is_empty()))
+        else {
+            bail!("it was not drawn in frame {frame}: it is part of a display list, or was skipped");
+        };
+        if let Some((_, log)) = findings.inapplicable.iter().find(|(variant, _)| *variant == Variant::Replaced) {
+            bail!("the replacement shader cannot be used: {}", log.lines().collect::<Vec<_>>().join("; "));
+        }
+        for (name, picture) in ["before", "after"].into_iter().zip(&findings.pictures) {
+            if let Some((prefix, picture)) = self.pictures.as_ref().zip(picture.as_ref()) {
+                Destination::open(Some(Path::new(&format!("{prefix}{name}.png"))), &[])?
+                    .finish(snapshot::png(picture, false)?)?;
+            }
+        }
+        out.finish(render(&Explanation { plan: &plan, findings: &findings, profile: &profile }.sections(), self.format))
+    }
+
+    fn frame_of_call(&self, input: &Input, no: u64) -> Result<u64> {
+        let (mut reader, mut batch, mut frame) = (input.reader()?, Batch::default(), 0);
+        while reader.read(&mut batch)? {
+            for call in batch.calls() {
+                if call.no() == no {
+                    return match CommandId::find(call.name()).map(|id| Operation::of(id.command())) {
+                        Some(Operation::Draw | Operation::Dispatch) => Ok(frame),
+                        _ => Err(Usage(format!("call {no} is {}, and no draw or dispatch", call.name())).into()),
+                    };
+                }
+                frame += u64::from(self.replaying.frame_end.is(call));
+            }
+        }
+        Err(Usage(format!("the trace has no call {no}")).into())
+    }
+}
+
+fn costliest_frame(session: &Session, program: u32) -> Result<u64> {
+    let profile = usable(&Session { shows_warnings: false, ..session.clone() })?;
+    let cost = |frame: &Frame| {
+        let draws = frame.work().filter(|record| {
+            record.program == program && matches!(record.operation, Operation::Draw | Operation::Dispatch)
+        });
+        draws.filter_map(|record| record.gpu_ns).reduce(u64::saturating_add)
+    };
+    let loading = loading_frames(&profile);
+    let costs = profile
+        .frames
+        .iter()
+        .enumerate()
+        .filter_map(|(index, frame)| Some((index >= loading, cost(frame)?, frame.totals.frame)));
+    let none =
+        || Usage(format!("program {program} draws nothing; `glprof summary --by program` lists those that do")).into();
+    costs.max().map(|found| found.2).ok_or_else(none)
+}

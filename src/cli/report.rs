@@ -1,0 +1,91 @@
+//! `glprof report`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use super::destination::Destination;
+use super::input::Input;
+use super::measuring::Measuring;
+use super::source::{Source, completed, profile_trace};
+use super::worker::{Delivery, Errand};
+use super::{Usage, say};
+use crate::analysis::Study;
+use crate::analysis::highlights::Highlights;
+use crate::output::report::{self, Illustrations};
+use crate::profile::{Measures, Profile};
+use crate::replay::FrameRange;
+use crate::trace::{Batch, CallSet};
+
+/// Write one HTML page that opens offline
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  glprof report game.trace -o report.html
+  glprof report game.json --trace game.trace -o report.html")]
+pub struct Arguments {
+    /// A trace or a saved profile; - for standard input
+    input: PathBuf,
+    /// The page
+    #[arg(short, long, value_name = "FILE", default_value = "report.html")]
+    output: PathBuf,
+    /// For a saved profile, the trace to take pictures from
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    #[command(flatten)]
+    measuring: Measuring,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
+        let out = Destination::open(Some(&self.output), &inputs)?;
+        let (profile, trace, fresh) = match Source::open(&self.input)? {
+            Source::Trace(input) => (profile_trace(&input, &self.measuring)?, Some(input), true),
+            Source::Saved(profile) if profile.frames.is_empty() => bail!("the profile has no frames"),
+            Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
+            Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
+        };
+        let study = Study::new(&profile);
+        let highlights = Highlights::of(&study);
+        let illustrations = trace.map(|trace| self.illustrate(&trace, &profile, &highlights)).transpose()?;
+        out.finish(report::page(&study, &highlights, &illustrations.unwrap_or_default())?)?;
+        say(format!("wrote {}", self.output.display()));
+        if fresh { completed(&profile) } else { Ok(()) }
+    }
+
+    /// Pictures come from a replay of their own, since reading them would disturb a timed one.
+    fn illustrate(&self, trace: &Input, profile: &Profile, highlights: &Highlights) -> Result<Illustrations> {
+        trace.spool()?;
+        if profile.about.trace.ends_md5.as_ref().is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref()) {
+            return Err(Usage(format!("{} is not the trace that the profile was made from", trace.name)).into());
+        }
+        let mut session = self.measuring.replaying.session(trace).frames_only();
+        profile.about.replayed.apply_to(&mut session.replay);
+        (session.profile.measures, session.shows_warnings, session.shader_cache) =
+            (Measures::default(), false, Default::default());
+        (session.replay.frames, session.replay.preload) =
+            (FrameRange { first: 0, last: highlights.last_frame.min(session.replay.frames.last) }, false);
+        session.errand = Some(Errand::Photograph(highlights.shots.clone()));
+        let photos = match session.collect()? {
+            (_, Some(Delivery::Photos(photos))) => photos,
+            (failed, _) => {
+                say(format!("warning: the report has no pictures: {}", failed.about.failure.unwrap_or_default()));
+                Vec::new()
+            }
+        };
+        let wanted: Vec<u64> =
+            highlights.frames.iter().flat_map(|frame| &frame.draws).map(|record| record.no).collect();
+        let set: CallSet = wanted.iter().map(u64::to_string).collect::<Vec<_>>().join(",").parse()?;
+        let (mut reader, mut batch, mut illustrations) =
+            (trace.reader()?.with_helpers(1), Batch::default(), Illustrations { photos, ..Default::default() });
+        while illustrations.calls.len() < wanted.len() && reader.read(&mut batch).unwrap_or(false) {
+            illustrations.calls.extend(
+                batch
+                    .calls()
+                    .filter(|call| set.contains(*call))
+                    .map(|call| (call.no(), crate::output::dump::one_line(call))),
+            );
+        }
+        Ok(illustrations)
+    }
+}

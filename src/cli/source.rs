@@ -1,0 +1,86 @@
+//! An INPUT: a trace, a saved profile or a driver's log, told apart by its contents.
+
+use std::io::{BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use flate2::read::MultiGzDecoder;
+
+use super::input::Input;
+use super::measuring::Measuring;
+use super::session::{Session, caveats};
+use crate::analysis::tiler::{Log, LogFormat};
+use crate::profile::Profile;
+
+const SNIFFED_BYTES: u64 = 4096;
+
+pub enum Source {
+    Trace(Input),
+    Saved(Box<Profile>),
+    Log(Log),
+}
+
+impl Source {
+    pub fn open(path: &Path) -> Result<Self> {
+        let input = Input::open(path)?;
+        input.spool()?;
+        let start = |file: Box<dyn Read>| {
+            let mut bytes = Vec::new();
+            // Whatever reads the rest reports what is wrong with it.
+            let _ = file.take(SNIFFED_BYTES).read_to_end(&mut bytes);
+            bytes
+        };
+        let gzipped = start(Box::new(input.file()?)).starts_with(&[0x1f, 0x8b]);
+        let contents = || {
+            input.file().map(|file| -> Box<dyn Read> {
+                if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }
+            })
+        };
+        let start = start(contents()?);
+        let text = String::from_utf8_lossy(&start);
+        let is_object = text
+            .trim_start_matches('\u{feff}')
+            .trim_start()
+            .strip_prefix('{')
+            .is_some_and(|rest| rest.trim_start().starts_with('"'));
+        let source = if is_object {
+            let mut json = Vec::with_capacity(input.length().unwrap_or(0) as usize);
+            contents()?.read_to_end(&mut json)?;
+            Profile::from_json(&json).map(|profile| Self::Saved(Box::new(profile))).map_err(anyhow::Error::from)
+        } else if text.starts_with("# call ") || text.starts_with("kind,frame,") {
+            bail!(
+                "{} is a profile in a format that cannot be read back; save it with `glprof profile --format json`",
+                input.name
+            )
+        } else if let Some(format) = LogFormat::of(&start).filter(|_| input.reader().is_err()) {
+            Log::read(BufReader::new(contents()?), format).map(Self::Log).map_err(anyhow::Error::from)
+        } else {
+            return Ok(Self::Trace(input));
+        };
+        source.context(input.name)
+    }
+}
+
+/// Profiles a trace with all that a saved profile has.
+pub fn profile_trace(input: &Input, measuring: &Measuring) -> Result<Profile> {
+    let profile = usable(&measuring.thorough_session(input))?;
+    caveats(&profile.about);
+    Ok(profile)
+}
+
+/// A profile that has at least a frame, even if its replay then failed.
+pub fn usable(session: &Session) -> Result<Profile> {
+    let (profile, _) = session.collect()?;
+    if profile.frames.is_empty() {
+        bail!("{}: {}", session.input.name, profile.about.failure.as_deref().unwrap_or("it has no GPU work"));
+    }
+    Ok(profile)
+}
+
+/// Fails, after what was sound has been written, if the replay did.
+pub fn completed(profile: &Profile) -> Result<()> {
+    match &profile.about.failure {
+        Some(failure) => bail!("{}: {failure}", profile.about.trace.file),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,100 @@
+//! `glprof summary`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::Usage;
+use super::answer::Answer;
+use super::measuring::Measuring;
+use super::source::{Source, completed, profile_trace};
+use crate::analysis::Study;
+use crate::analysis::rollup::{By, Rollup};
+use crate::analysis::summary::summary;
+use crate::analysis::table::Section;
+use crate::analysis::tiler::Log;
+use crate::output::tables::{TableFormat, render};
+use crate::profile::{Detail, Profile};
+
+const OVERVIEW_ROWS: usize = 5;
+const SCREEN_ROWS: usize = 25;
+
+/// Say what is slow: one screen, or a ranked table
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  glprof summary game.trace
+  glprof summary game.trace --runs 3 --by pass
+  glprof summary game.json --by program --format csv
+  glprof summary u_trace.csv")]
+pub struct Arguments {
+    /// A trace, a saved profile, or a GPU log of Mesa's; - for standard input
+    input: PathBuf,
+    /// Rank these, over all measured frames
+    #[arg(long, value_enum)]
+    by: Option<By>,
+    #[arg(long, value_enum, default_value_t)]
+    format: TableFormat,
+    #[command(flatten)]
+    answer: Answer,
+    #[command(flatten)]
+    measuring: Measuring,
+}
+
+impl Arguments {
+    pub fn run(self) -> Result<()> {
+        let out = self.answer.open(&[&self.input])?;
+        let (profile, fresh) = match Source::open(&self.input)? {
+            Source::Log(log) => return out.finish(render(&self.of_log(&log)?, self.format)),
+            Source::Saved(profile) => (*profile, false),
+            Source::Trace(input) => {
+                self.require(self.measuring.detail)?;
+                (profile_trace(&input, &self.measuring)?, true)
+            }
+        };
+        self.require(profile.about.detail)?;
+        out.finish(render(&self.of_profile(&profile), self.format))?;
+        if fresh { completed(&profile) } else { Ok(()) }
+    }
+
+    fn for_people(&self) -> bool {
+        matches!(self.format, TableFormat::Text | TableFormat::Markdown)
+    }
+
+    fn rows(&self) -> usize {
+        self.answer.top.unwrap_or(if self.for_people() { SCREEN_ROWS } else { usize::MAX })
+    }
+
+    fn require(&self, detail: Detail) -> Result<()> {
+        match self.by {
+            Some(By::Pass) if detail == Detail::Frame => {
+                Err(Usage("--by pass needs a profile with --detail pass or finer".into()).into())
+            }
+            None | Some(By::Frame | By::Pass) => Ok(()),
+            Some(_) if detail < Detail::Draw => {
+                Err(Usage("this table needs a profile with --detail draw or call".into()).into())
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn of_profile(&self, profile: &Profile) -> Vec<Section> {
+        let study = Study::new(profile);
+        let Some(by) = self.by else {
+            return summary(&study, self.answer.top.unwrap_or(OVERVIEW_ROWS), self.for_people());
+        };
+        let name = by.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let clock = if profile.about.measures.gpu { "GPU" } else { "CPU" };
+        let title = format!("{clock} time by {name}, over {} frames", profile.frames.len());
+        vec![Section::table("rows", title, Rollup { study: &study, first: 0, top: self.rows() }.table(by))]
+    }
+
+    fn of_log(&self, log: &Log) -> Result<Vec<Section>> {
+        match self.by {
+            None => Ok(vec![log.frames(), log.tiled_passes(self.rows())]),
+            Some(By::Frame) => Ok(vec![log.frames()]),
+            Some(By::Pass) => Ok(vec![log.tiled_passes(self.rows())]),
+            Some(_) => Err(Usage("a driver's log has only --by frame and --by pass".into()).into()),
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Builds a program that can take another's place in a draw.
+
+use std::num::NonZeroU32;
+
+use glow::{HasContext, NativeProgram};
+use serde::{Deserialize, Serialize};
+
+use super::Driver;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[repr(u32)]
+pub enum Stage {
+    Vertex = glow::VERTEX_SHADER,
+    TessControl = glow::TESS_CONTROL_SHADER,
+    TessEvaluation = glow::TESS_EVALUATION_SHADER,
+    Geometry = glow::GEOMETRY_SHADER,
+    Fragment = glow::FRAGMENT_SHADER,
+    Compute = glow::COMPUTE_SHADER,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source {
+    pub stage: Stage,
+    pub text: String,
+}
+
+impl Stage {
+    pub fn from_gl(kind: u32) -> Option<Self> {
+        <Self as clap::ValueEnum>::value_variants().iter().copied().find(|stage| *stage as u32 == kind)
+    }
+
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+}
+
+/// The suffix of the commands that get a uniform of this type, and the command that sets it.
+fn uniform_commands(kind: u32) -> (&'static str, String) {
+    const MATRICES: [&str; 9] = ["2", "3", "4", "2x3", "2x4", "3x2", "3x4", "4x2", "4x3"];
+    let (suffix, shape) = match kind {
+        glow::FLOAT => ("fv", "1".into()),
+        glow::FLOAT_VEC2..=glow::FLOAT_VEC4 => ("fv", (kind - glow::FLOAT_VEC2 + 2).to_string()),
+        glow::INT_VEC2..=glow::INT_VEC4 => ("iv", (kind - glow::INT_VEC2 + 2).to_string()),
+        glow::BOOL_VEC2..=glow::BOOL_VEC4 => ("iv", (kind - glow::BOOL_VEC2 + 2).to_string()),
+        glow::UNSIGNED_INT => ("uiv", "1".into()),
+        glow::UNSIGNED_INT_VEC2..=glow::UNSIGNED_INT_VEC4 => ("uiv", (kind - glow::UNSIGNED_INT_VEC2 + 2).to_string()),
+        glow::FLOAT_MAT2..=glow::FLOAT_MAT4 => {
+            ("fv", format!("Matrix{}", MATRICES[(kind - glow::FLOAT_MAT2) as usize]))
+        }
+        glow::FLOAT_MAT2x3..=glow::FLOAT_MAT4x3 => {
+            ("fv", format!("Matrix{}", MATRICES[(kind - glow::FLOAT_MAT2x3 + 3) as usize]))
+        }
+        glow::DOUBLE => ("dv", "1".into()),
+        glow::DOUBLE_VEC2..=glow::DOUBLE_VEC4 => ("dv", (kind - glow::DOUBLE_VEC2 + 2).to_string()),
+        glow::DOUBLE_MAT2..=glow::DOUBLE_MAT4x3 => {
+            ("dv", format!("Matrix{}", MATRICES[(kind - glow::DOUBLE_MAT2) as usize]))
+        }
+        // Integers, booleans, samplers and images.
+        _ => ("iv", "1".into()),
+    };
+    (suffix, format!("glUniform{shape}{suffix}"))
+}
+
+impl Driver {
+    /// Links a program whose inputs and outputs are where those of `model` are. An error is the driver's log.
+    pub fn link_like(&self, model: u32, sources: &[Source]) -> Result<u32, String> {
+        let gl = &self.glow;
+        if !self.provides("glCreateProgram") {
+            return Err("this context has no shaders".into());
+        }
+        // SAFETY: glow passes each string with its length, and sizes each buffer as the driver says.
+        unsafe {
+            let program = gl.create_program()?;
+            for source in sources {
+                let shader = gl.create_shader(source.stage as u32)?;
+                gl.shader_source(shader, &source.text);
+                gl.compile_shader(shader);
+                if !gl.get_shader_compile_status(shader) {
+                    return Err(gl.get_shader_info_log(shader));
+                }
+                gl.attach_shader(program, shader);
+            }
+            if let Some(model) = NonZeroU32::new(model).map(NativeProgram) {
+                for input in
+                    (0..gl.get_active_attributes(model)).filter_map(|index| gl.get_active_attribute(model, index))
+                {
+                    gl.get_attrib_location(model, &input.name)
+                        .inspect(|location| gl.bind_attrib_location(program, *location, &input.name));
+                }
+                let words = sources
+                    .iter()
+                    .filter(|source| source.stage == Stage::Fragment && self.capabilities.desktop((3, 0)));
+                for word in words.flat_map(|source| {
+                    source.text.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_')
+                }) {
+                    if let Ok(location) = u32::try_from(gl.get_frag_data_location(model, word)) {
+                        gl.bind_frag_data_location(program, location, word);
+                    }
+                }
+            }
+            gl.link_program(program);
+            if gl.get_program_link_status(program) {
+                Ok(program.0.get())
+            } else {
+                Err(gl.get_program_info_log(program))
+            }
+        }
+    }
+
+    /// Uses a program, with the uniforms and block bindings that `model` has now. This may raise GL errors.
+    pub fn use_like(&self, program: u32, model: u32) {
+        self.set("glUseProgram", &[program]);
+        let Some(native) = NonZeroU32::new(program).map(NativeProgram).filter(|_| model != 0) else { return };
+        let count = self.get("glGetProgramiv", &[program, glow::ACTIVE_UNIFORMS]);
+        // SAFETY: glow sizes the name's buffer as the driver says.
+        for uniform in (0..count).filter_map(|index| unsafe { self.glow.get_active_uniform(native, index) }) {
+            let (suffix, set) = uniform_commands(uniform.utype);
+            for element in 0..uniform.size {
+                let name = uniform
+                    .name
+                    .strip_suffix("[0]")
+                    .map_or(uniform.name.clone(), |array| format!("{array}[{element}]"));
+                let locations =
+                    [model, program].map(|each| self.look_up("glGetUniformLocation", &[each], name.as_bytes()));
+                let [Some(from @ 0..), Some(to @ 0..)] = locations else { continue };
+                let mut value = [0_f64; 16];
+                let (address, transpose) =
+                    (value.as_mut_ptr() as u64, if set.contains("Matrix") { &[0][..] } else { &[] });
+                // SAFETY: no uniform is larger than a matrix of doubles.
+                unsafe {
+                    self.call(&format!("glGetUniform{suffix}"), &[model.into(), from as u64, address]);
+                    self.call(&set, &[&[to as u64, 1], transpose, &[address]].concat());
+                }
+            }
+        }
+        for block in 0..self.get("glGetProgramiv", &[program, glow::ACTIVE_UNIFORM_BLOCKS]) {
+            let name = self.text("glGetActiveUniformBlockName", &[program, block]);
+            if let Some(index @ 0..) = self.look_up("glGetUniformBlockIndex", &[model], name.as_bytes()) {
+                let binding =
+                    self.get("glGetActiveUniformBlockiv", &[model, index as u32, glow::UNIFORM_BLOCK_BINDING]);
+                self.set("glUniformBlockBinding", &[program, block, binding]);
+            }
+        }
+    }
+}

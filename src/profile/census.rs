@@ -1,0 +1,78 @@
+//! Counts the calls of the measured frames, which takes no driver.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Needless, Redundancy};
+use crate::replay::{FrameEnd, FrameRange};
+use crate::trace::{Batch, Call, ReadAhead, Reader};
+
+const EXAMPLES: usize = 8;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Census {
+    /// How often each function is called.
+    pub functions: BTreeMap<String, u64>,
+    /// The calls that set state to what it is already.
+    pub redundant: Waste,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Waste {
+    pub functions: BTreeMap<String, u64>,
+    /// The first such call of each of a few functions.
+    pub calls: Vec<u64>,
+}
+
+impl Waste {
+    pub fn add(&mut self, call: Call) {
+        match self.functions.get_mut(call.name()) {
+            Some(count) => *count += 1,
+            None => {
+                self.functions.insert(call.name().to_owned(), 1);
+                self.calls.extend((self.calls.len() < EXAMPLES).then_some(call.no()));
+            }
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.functions.values().sum()
+    }
+
+    /// The functions from the most wasteful.
+    pub fn ranked(&self) -> Vec<(&str, u64)> {
+        let mut ranked: Vec<_> = self.functions.iter().map(|(name, count)| (name.as_str(), *count)).collect();
+        ranked.sort_by_key(|row| std::cmp::Reverse(row.1));
+        ranked
+    }
+}
+
+impl Census {
+    /// Damage ends the count as it does the replay, which reports it.
+    pub fn take(reader: Reader, frames: FrameRange, frame_end: FrameEnd) -> Self {
+        let (mut input, mut batch, mut redundancy) = (ReadAhead::new(reader), Batch::default(), Redundancy::default());
+        let (mut census, mut counts, mut frame) = (Self::default(), Vec::<(String, u64)>::new(), 0);
+        while frame <= frames.last && input.read(&mut batch).unwrap_or(false) {
+            for call in batch.calls() {
+                let verdict = redundancy.judge(call);
+                if frames.contains(frame) {
+                    counts.resize_with(counts.len().max(call.function_index() + 1), Default::default);
+                    let (name, count) = &mut counts[call.function_index()];
+                    if *count == 0 {
+                        call.name().clone_into(name);
+                    }
+                    *count += 1;
+                    if verdict == Some(Needless::Redundant) {
+                        census.redundant.add(call);
+                    }
+                }
+                frame += u64::from(frame_end.is(call));
+            }
+        }
+        for (name, count) in counts.into_iter().filter(|row| row.1 > 0) {
+            *census.functions.entry(name).or_default() += count;
+        }
+        census
+    }
+}

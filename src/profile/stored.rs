@@ -1,0 +1,77 @@
+//! A whole profile in memory, which is also the form of a saved one.
+//!
+//! Every release opens the files of all earlier ones. A field that is added needs a default, and any
+//! other change needs a new [`SCHEMA`] with a migration.
+
+use serde::{Deserialize, Serialize};
+
+use super::{About, CallRecord, Catalog, Event, FrameRecord};
+
+pub const SCHEMA: u32 = 1;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub schema: u32,
+    pub frames: Vec<Frame>,
+    pub catalog: Catalog,
+    pub about: About,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Frame {
+    pub records: Vec<CallRecord>,
+    pub totals: FrameRecord,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    #[error("this is no saved profile, or it is damaged: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("this profile has schema {0}, and this glprof reads up to {SCHEMA}")]
+    Schema(u32),
+    #[error("this profile is damaged: call {0} refers to something that is not in its catalog")]
+    Dangling(u64),
+}
+
+impl Profile {
+    pub fn from_json(json: &[u8]) -> Result<Self, LoadError> {
+        #[derive(Deserialize)]
+        struct Version {
+            schema: u32,
+        }
+        let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+        let parsed = serde_json::from_slice::<Self>(json);
+        let schema = parsed
+            .as_ref()
+            .map(|profile| profile.schema)
+            .or_else(|_| serde_json::from_slice(json).map(|Version { schema }| schema))?;
+        if schema > SCHEMA {
+            return Err(LoadError::Schema(schema));
+        }
+        let profile = parsed?;
+        let dangling =
+            profile.records().find(|record| record.subject.is_some_and(|subject| !profile.catalog.holds(&subject)));
+        dangling.map(|record| record.no).map_or(Ok(profile), |call| Err(LoadError::Dangling(call)))
+    }
+
+    /// Adds the next event of a stream. `open` holds the records of the frame that has not ended.
+    pub fn add(&mut self, event: Event, open: &mut Vec<CallRecord>) {
+        match event {
+            Event::Call(_, record) => open.push(record),
+            Event::FrameEnd(totals) => self.frames.push(Frame { records: open.drain(..).collect(), totals }),
+            Event::Describe(index, description) => self.catalog.set(index, description),
+            _ => {}
+        }
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = &CallRecord> {
+        self.frames.iter().flat_map(|frame| &frame.records)
+    }
+}
+
+impl Frame {
+    /// The records of its GPU work.
+    pub fn work(&self) -> impl Iterator<Item = &CallRecord> + Clone {
+        self.records.iter().filter(|record| record.operation.is_gpu_work())
+    }
+}
