@@ -6,8 +6,12 @@
 //!                    │          │
 //!                    └── gl ────┘                  cli joins them
 //! ```
+//!
+//! As a library it can [read and write calls](trace), [replay them with hooks](replay) and
+//! [profile them](profile). Each of those pages starts with an example.
 
 mod analysis;
+#[doc(hidden)]
 pub mod cli;
 pub mod gl;
 mod output;

@@ -13,7 +13,7 @@ const CALLS_SHOWN: usize = 5;
 const TINY_PIXELS: u64 = 64;
 const TINY_VERTICES: u64 = 96;
 const MANY_PER_FRAME: usize = 100;
-const HEAVY_OVERDRAW: u64 = 4;
+const HEAVY_OVERDRAW: f64 = 4.0;
 /// A draw is taken to minify a texture that has this many texels for each of its pixels.
 const TEXELS_PER_PIXEL: u64 = 16;
 const LEAST_MINIFIED_SIDE: u32 = 128;
@@ -166,7 +166,7 @@ impl<'a> Inspector<'a> {
                 Cell::Share(share),
                 census.redundant.ranked()[0].0
             );
-            let advice = "These set what is set already. Remember the state and skip them; `glprof simplify` shows what that saves.";
+            let advice = "These set what is set already. Remember the state and skip them; glprof simplify shows what that saves.";
             self.add(
                 "redundant-state",
                 census.redundant.calls.iter().map(|call| (*call, None)).collect(),
@@ -178,29 +178,34 @@ impl<'a> Inspector<'a> {
 
     fn passes(&mut self) {
         let (study, catalog) = (self.study, &self.study.profile.catalog);
-        let (mut overdrawn, mut worst, mut revisits) = (Vec::new(), (0.0, ""), Vec::new());
+        let (mut overdrawn, mut worst, mut revisits) = (Vec::new(), (0, 0.0, ""), Vec::new());
         for passes in &study.passes[study.loading..] {
             let mut visited = FxHashSet::default();
             for pass in passes.iter().filter(|pass| pass.target.is_some()) {
                 if !visited.insert(pass.target) && pass.records[0].operation == Operation::Draw {
                     revisits.push((pass.records[0].no, None));
                 }
-                if let Some((pixels, area @ 1..)) =
-                    pass.pixels().zip(pass.area(catalog)).filter(|(pixels, area)| pixels / HEAVY_OVERDRAW > *area)
-                {
+                let overdraw = pass.pixels().zip(pass.area(catalog)).map(|(pixels, area)| pixels as f64 / area as f64);
+                if let Some(overdraw) = overdraw.filter(|overdraw| overdraw.is_finite() && *overdraw > HEAVY_OVERDRAW) {
+                    // Only the layers past the limit are at fault.
+                    let excess = |record| {
+                        study.cost(record).map(|cost| (cost as f64 * (1.0 - HEAVY_OVERDRAW / overdraw)) as u64)
+                    };
+                    let start = overdrawn.len();
                     overdrawn.extend(
                         pass.records
                             .iter()
                             .filter(|record| record.pixels.is_some())
-                            .map(|record| (record.no, study.cost(record))),
+                            .map(|record| (record.no, excess(record))),
                     );
-                    worst = std::cmp::max_by(worst, (pixels as f64 / area as f64, &pass.identity), |one, other| {
-                        one.0.total_cmp(&other.0)
-                    });
+                    let cost: u64 = overdrawn[start..].iter().filter_map(|offence: &Offence| offence.1).sum();
+                    if cost >= worst.0 {
+                        worst = (cost, overdraw, &pass.identity);
+                    }
                 }
             }
         }
-        let title = format!("Heavy overdraw: each pixel of \"{}\" is drawn up to {:.1} times", worst.1, worst.0);
+        let title = format!("Heavy overdraw: each pixel of \"{}\" is drawn up to {:.1} times", worst.2, worst.1);
         self.add(
             "overdraw",
             overdrawn,

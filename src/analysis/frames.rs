@@ -31,19 +31,18 @@ fn compile_ns(record: &CallRecord) -> u64 {
 
 /// How many frames at the start are loading. The trace's first always is, unless it is the only one.
 ///
-/// Loading lasts up to the last frame that is mostly uploads and compiling, as long as most frames
-/// until then are so too, or draw next to nothing, as a progress screen does.
+/// Loading lasts up to the last frame with far more uploads and compiling than later ones have, as
+/// long as most frames until then are like that too, or draw as little as a progress screen.
 pub fn loading_frames(profile: &Profile) -> usize {
     let frames = &profile.frames;
     let load = |frame: &Frame| frame.records.iter().map(|record| upload_ns(record) + compile_ns(record)).sum::<u64>();
     let draws = |frame: &Frame| frame.work().filter(|record| record.operation == Operation::Draw).count() as u64;
     let usual = |measure: &dyn Fn(&Frame) -> u64| median(frames[frames.len() / 2..].iter().map(measure)).unwrap_or(0);
-    let (usual_load, usual_draws) = (usual(&load), usual(&draws));
+    let (usual_load, usual_draws, usual_time) = (usual(&load), usual(&draws), usual(&|frame| frame.totals.true_ns()));
     let (mut loading, mut unusual) = (0, 0);
     for (index, frame) in frames.iter().enumerate().take(frames.len() / 2) {
-        let loads =
-            frame.totals.frame == 0 || (2 * load(frame) > frame.totals.duration_ns() && load(frame) > 3 * usual_load);
-        unusual += usize::from(loads || 4 * draws(frame) < usual_draws);
+        let loads = frame.totals.frame == 0 || load(frame) > 3 * usual_load + usual_time / 4;
+        unusual += usize::from(loads || 2 * draws(frame) < usual_draws);
         if loads && 2 * unusual > index + 1 {
             loading = index + 1;
         }

@@ -1,6 +1,7 @@
 //! Ranked tables. The shares in each add up to the whole of the frames that it covers.
 
 use std::hash::Hash;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -97,8 +98,8 @@ impl Totals {
 /// Builds tables over some of a profile's frames.
 pub struct Rollup<'a> {
     pub study: &'a Study<'a>,
-    /// The index of the first frame that is covered.
-    pub first: usize,
+    /// Into the profile's frames.
+    pub covered: Range<usize>,
     /// How many rows to give before one for the rest.
     pub top: usize,
 }
@@ -116,8 +117,16 @@ fn gather<'a, K: Eq + Hash>(items: impl Iterator<Item = (K, &'a CallRecord)>) ->
 }
 
 impl<'a> Rollup<'a> {
+    pub fn all(study: &'a Study<'a>, top: usize) -> Self {
+        Self { study, covered: 0..study.profile.frames.len(), top }
+    }
+
+    pub fn steady(study: &'a Study<'a>, top: usize) -> Self {
+        Self { study, covered: study.loading..study.profile.frames.len(), top }
+    }
+
     fn frames(&self) -> &'a [Frame] {
-        &self.study.profile.frames[self.first..]
+        &self.study.profile.frames[self.covered.clone()]
     }
 
     fn work(&self) -> impl Iterator<Item = &'a CallRecord> + use<'a> {
@@ -253,7 +262,7 @@ impl<'a> Rollup<'a> {
 
     fn by_pass(&self) -> Table {
         let catalog = &self.study.profile.catalog;
-        let passes = || self.study.passes[self.first..].iter().flatten();
+        let passes = || self.study.passes[self.covered.clone()].iter().flatten();
         let mut areas = FxHashMap::<&str, Option<u64>>::default();
         passes().for_each(|pass| {
             add(areas.entry(&pass.identity).or_default(), pass.area(catalog).filter(|_| pass.pixels().is_some()))
@@ -298,7 +307,7 @@ impl<'a> Rollup<'a> {
     }
 
     fn by_frame(&self) -> Table {
-        let indexed = self.frames().iter().zip(self.first..);
+        let indexed = self.frames().iter().zip(self.covered.clone());
         let columns = ["name", "frame_ns loading render_ns blit_ns compute_ns transfer_ns"];
         let mut groups: Vec<_> =
             indexed.map(|(frame, index)| ((frame, index), frame.records.iter().collect())).collect();
@@ -323,7 +332,7 @@ impl<'a> Rollup<'a> {
 
     fn by_draw(&self) -> Table {
         let mut places = FxHashMap::default();
-        let frames = self.frames().iter().zip(&self.study.passes[self.first..]);
+        let frames = self.frames().iter().zip(&self.study.passes[self.covered.clone()]);
         let items = frames.flat_map(|(frame, passes)| {
             passes.iter().flat_map(move |pass| pass.records.iter().map(move |record| (frame, pass, *record)))
         });

@@ -145,7 +145,6 @@ pub fn typical_frame(study: &Study) -> Option<usize> {
 /// With `brief`, only the columns that fit a terminal.
 pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     let mut sections = vec![circumstances(study), frame_times(study), hitch_table(study, top)];
-    let rollup = Rollup { study, first: study.loading, top };
     let fixed_function = study.profile.catalog.programs.is_empty() && !study.profile.catalog.textures.is_empty();
     let second = match fixed_function {
         true => (By::Texture, "textures", "Top textures", "name size count total_ns share per_pixel_ns worst_call"),
@@ -154,7 +153,7 @@ pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     let tables = [
         (By::Pass, "passes", "Top passes", "name size draws total_ns share overdraw worst_call"),
         second,
-        (By::Draw, "draws", "Top draws", "call name frame program total_ns share pixels"),
+        (By::Draw, "draws", "Top draws of a typical frame", "call name frame program total_ns share pixels"),
     ];
     let shown = match study.profile.about.detail {
         Detail::Frame => 0,
@@ -162,7 +161,9 @@ pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
         _ => tables.len(),
     };
     for (by, key, title, columns) in &tables[..shown] {
-        let table = rollup.table(*by);
+        // Over all frames, the top draws would be one draw again and again.
+        let covered = typical_frame(study).filter(|_| *by == By::Draw).map(|index| index..index + 1);
+        let table = covered.map_or(Rollup::steady(study, top), |covered| Rollup { study, covered, top }).table(*by);
         sections.push(Section::table(key, *title, if brief { table.select(columns) } else { table }));
     }
     sections.push(Section::table("checklist", "Checklist", checklist::table(&checklist::findings(study))));

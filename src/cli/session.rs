@@ -90,16 +90,8 @@ impl<'a> Session<'a> {
         if self.counts() || self.thorough || self.runs > 1 || self.shader_cache == ShaderCache::Warm {
             self.input.spool()?;
         }
-        let mut about = About {
-            glprof: env!("CARGO_PKG_VERSION").into(),
-            trace: self.input.identity(),
-            replayed: profile::Replayed::of(&self.replay),
-            detail: self.profile.detail,
-            measures: self.profile.measures,
-            runs: self.runs,
-            shader_cache: self.shader_cache,
-            ..About::default()
-        };
+        let (trace, runs, shader_cache) = (self.input.identity(), self.runs, self.shader_cache);
+        let mut about = About { trace, runs, shader_cache, ..About::new(&self.replay, &self.profile) };
         let mut timed = self.clone();
         timed.profile.counters.clear();
         let warm_cache = (self.shader_cache == ShaderCache::Warm).then(temporary_folder).transpose()?;
@@ -142,7 +134,12 @@ impl<'a> Session<'a> {
                 }
                 Message::Event(mut event) => {
                     join.apply(&mut event);
-                    self.note(&event, &mut about, host);
+                    about.note(&event);
+                    if let (Event::Warning(warning), true) = (&event, self.shows_warnings) {
+                        host.without_bar(|| {
+                            say(format!("{}: warning: {}: {}", warning.call, warning.function, warning.text))
+                        });
+                    }
                     sink(event)?;
                 }
                 _ => {}
@@ -169,22 +166,6 @@ impl<'a> Session<'a> {
                 Some(format!("there is no frame {first}: the trace has {} frames, counted from 0", ending.frames));
         }
         Ok((about, delivery))
-    }
-
-    fn note(&self, event: &Event, about: &mut About, host: &worker::Host) {
-        match event {
-            Event::Driver(driver) => about.driver = Some(driver.clone()),
-            Event::Status(status) => about.status = status.clone(),
-            Event::Warning(warning) => {
-                if self.shows_warnings {
-                    host.without_bar(|| {
-                        say(format!("{}: warning: {}: {}", warning.call, warning.function, warning.text))
-                    });
-                }
-                about.warnings.push(warning.clone());
-            }
-            _ => {}
-        }
     }
 
     /// The same replay, without what only the last one is to give.

@@ -86,7 +86,7 @@ impl Arguments {
         let name = by.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
         let clock = if profile.about.measures.gpu { "GPU" } else { "CPU" };
         let title = format!("{clock} time by {name}, over {} frames", profile.frames.len());
-        vec![Section::table("rows", title, Rollup { study: &study, first: 0, top: self.rows() }.table(by))]
+        vec![Section::table("rows", title, Rollup::all(&study, self.rows()).table(by))]
     }
 
     fn of_log(&self, log: &Log) -> Result<Vec<Section>> {

@@ -143,8 +143,18 @@ impl CommandId {
     }
 
     #[inline]
-    pub fn index(self) -> usize {
+    pub(crate) fn index(self) -> usize {
         self.0.into()
+    }
+
+    /// The names of its parameters.
+    pub fn parameters(self) -> impl Iterator<Item = &'static str> {
+        self.command().parameters.iter().map(|parameter| parameter.name)
+    }
+
+    /// The versions and extensions that have it.
+    pub fn providers(self) -> impl Iterator<Item = &'static str> {
+        self.command().providers()
     }
 
     #[inline]
@@ -153,7 +163,7 @@ impl CommandId {
     }
 
     #[inline]
-    pub fn command(self) -> &'static Command {
+    pub(crate) fn command(self) -> &'static Command {
         &COMMANDS[self.index()]
     }
 }

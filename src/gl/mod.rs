@@ -1,6 +1,6 @@
 //! The driver: the command table, entry points, EGL displays, contexts and surfaces.
 //!
-//! Replayed calls go through [`Command`] and its thunk. glprof's own calls go through [`Driver`],
+//! Replayed calls go through `Command` and its thunk. glprof's own calls go through `Driver`,
 //! which is only ever used while its context is current.
 
 #![allow(unsafe_code)]
@@ -23,18 +23,23 @@ mod state;
 mod thunk;
 mod workload;
 
-pub use capabilities::{Capabilities, Profile, Version};
-pub use command::{Class, Command, CommandId, Length, Parameter, Shape, Type};
-pub use counters::{Counter, CounterSession, CounterUnit, plan_passes};
-pub use display::{ContextRequest, DeviceChoice, Display, EglContext, Error, Pbuffer, device_names};
-pub use driver::Driver;
-pub use egl_image::EglImage;
-pub use errors::{DriverError, ErrorWatch};
-pub use framebuffer::{Attachment, Renderbuffer, Size};
-pub use image_size::{Extent, PixelLayout, Transfer, pixel_bytes};
-pub use names::format_name;
+pub use command::CommandId;
+pub use counters::{Counter, CounterUnit};
+pub use display::{DeviceChoice, Error};
+pub use framebuffer::Size;
 pub use picture::{Buffer, Picture};
 pub use program::{Source, Stage};
-pub use query::Query;
-pub use thunk::{EntryPoint, MAX_PARAMETERS, Slots};
-pub use workload::{Bench, Load, Workload};
+
+pub(crate) use capabilities::{Capabilities, Profile, Version};
+pub(crate) use command::{Class, Command, Length, Parameter, Shape, Type};
+pub(crate) use counters::{CounterSession, plan_passes};
+pub(crate) use display::{ContextRequest, Display, EglContext, Pbuffer, device_names};
+pub(crate) use driver::Driver;
+pub(crate) use egl_image::EglImage;
+pub(crate) use errors::{DriverError, ErrorWatch};
+pub(crate) use framebuffer::{Attachment, Renderbuffer};
+pub(crate) use image_size::{Extent, PixelLayout, Transfer, pixel_bytes};
+pub(crate) use names::format_name;
+pub(crate) use query::Query;
+pub(crate) use thunk::{EntryPoint, MAX_PARAMETERS, Slots};
+pub(crate) use workload::{Bench, Load, Workload};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Census, Detail, DriverInfo, Measures, Status};
+use super::{Census, Detail, DriverInfo, Event, Measures, Options, Status};
 use crate::gl::{Counter, Size};
 use crate::replay::{self, FrameEnd, FrameRange, Samples, Warning};
 
@@ -51,8 +51,33 @@ pub struct Replayed {
     samples: Samples,
 }
 
+impl About {
+    /// Those of one run that has not started.
+    pub(crate) fn new(replaying: &replay::Options, options: &Options) -> Self {
+        Self {
+            glprof: env!("CARGO_PKG_VERSION").into(),
+            replayed: Replayed::of(replaying),
+            detail: options.detail,
+            measures: options.measures,
+            runs: 1,
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub(crate) fn note(&mut self, event: &Event) {
+        match event {
+            Event::Driver(driver) => self.driver = Some(driver.clone()),
+            Event::Counters(counters, _) => self.counters.clone_from(counters),
+            Event::Status(status) => self.status.clone_from(status),
+            Event::Warning(warning) => self.warnings.push(warning.clone()),
+            _ => {}
+        }
+    }
+}
+
 impl Replayed {
-    pub fn of(options: &replay::Options) -> Self {
+    fn of(options: &replay::Options) -> Self {
         let replay::Options { frames, frame_end, repeats, size, samples, .. } = *options;
         let bounded = |number| Some(number).filter(|number| *number != u64::MAX);
         Self {

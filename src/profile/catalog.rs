@@ -140,7 +140,7 @@ pub struct Group {
 }
 
 impl Catalog {
-    pub fn set(&mut self, index: u32, description: Description) {
+    pub(crate) fn set(&mut self, index: u32, description: Description) {
         fn put<T: Default>(list: &mut Vec<T>, index: usize, entry: T) {
             list.resize_with(list.len().max(index + 1), T::default);
             list[index] = entry;

@@ -231,7 +231,7 @@ impl Observer for Experiments {
     }
 
     fn succeeded(&mut self, step: &Step) {
-        if step.operation != Operation::Draw && self.frame <= self.plan.frame {
+        if step.operation != Operation::Draw {
             self.linker.follow(step);
         }
     }

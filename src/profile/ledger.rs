@@ -15,7 +15,7 @@ pub(super) type Place = (ContextId, u32);
 /// How many of the latest empty brackets the cost is the median of.
 const EMPTY_SAMPLES: usize = 15;
 /// A shorter wait is within the error of lining up the two clocks.
-const LEAST_WAIT_NS: u64 = 20_000;
+pub(super) const LEAST_WAIT_NS: u64 = 20_000;
 
 pub(super) struct Work {
     pub ordinal: u64,
@@ -24,6 +24,8 @@ pub(super) struct Work {
     pub target: u32,
     /// When the call was made and when it returned, whether or not CPU time is reported.
     pub issued: (u64, u64),
+    /// How much of that time the thread was not running, where that was measured.
+    pub blocked_ns: u64,
 }
 
 pub(super) enum Entry {
@@ -146,13 +148,16 @@ impl Ledger {
         let (record, (called, returned)) = (&mut work.record, work.issued);
         record.pixels = reading.pixels;
         let Some(start) = reading.start else { return };
-        // These never block on earlier work by their nature; the rest may have to.
-        let queued = matches!(record.operation, Operation::Draw | Operation::Clear | Operation::Dispatch);
-        if !queued
+        // A draw works while earlier work runs, so it has waited only for as long as it was blocked.
+        let works_meanwhile = matches!(record.operation, Operation::Draw | Operation::Clear | Operation::Dispatch);
+        let wait =
+            start.min(returned).saturating_sub(called).min(if works_meanwhile { work.blocked_ns } else { u64::MAX });
+        if wait >= LEAST_WAIT_NS
+            && start <= returned + LEAST_WAIT_NS
             && record.pass_calls().is_none()
-            && (called + LEAST_WAIT_NS..=returned + LEAST_WAIT_NS).contains(&start)
+            && record.compile_ns().is_none()
         {
-            record.extra_mut().wait_ns = Some(start.min(returned).saturating_sub(called));
+            record.extra_mut().wait_ns = Some(wait);
         }
         let Some(end) = reading.end else { return };
         let (empty, issue) =

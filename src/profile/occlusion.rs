@@ -16,19 +16,12 @@ pub(super) struct Part {
 
 #[derive(Default)]
 pub(super) struct Occlusion {
-    active: Option<Active>,
+    active: Option<Part>,
     /// By the live name of the program's query.
     totals: FxHashMap<u32, Total>,
     runs: u64,
     /// A query of ours that has counted something, kept to stand for any that would have.
     witness: Option<Query>,
-}
-
-#[derive(Clone, Copy)]
-enum Active {
-    /// It began before the measuring did, and is really running.
-    Real,
-    Emulated(Part),
 }
 
 struct Total {
@@ -42,33 +35,24 @@ fn is_occlusion(target: u32) -> bool {
 }
 
 impl Occlusion {
-    pub fn can_count(&self) -> bool {
-        !matches!(self.active, Some(Active::Real))
-    }
-
     pub fn part(&self) -> Option<Part> {
-        match self.active? {
-            Active::Emulated(part) => Some(part),
-            Active::Real => None,
-        }
+        self.active
     }
 
     /// The program has begun a query.
-    pub fn begun(&mut self, driver: &Driver, target: u32, query: u32, emulate: bool) {
+    pub fn begun(&mut self, driver: &Driver, target: u32, query: u32) {
         self.totals.remove(&query);
-        if is_occlusion(target) && emulate {
+        if is_occlusion(target) {
             driver.end_query(target);
             self.runs += 1;
             self.totals.insert(query, Total { run: self.runs, target, samples: 0 });
-            self.active = Some(Active::Emulated(Part { query, run: self.runs }));
-        } else if is_occlusion(target) {
-            self.active = Some(Active::Real);
+            self.active = Some(Part { query, run: self.runs });
         }
     }
 
     /// The program is about to end a query, so it must have one to end.
     pub fn ending(&mut self, driver: &Driver, target: u32) {
-        if let Some(Active::Emulated(part)) = self.active.take_if(|_| is_occlusion(target)) {
+        if let Some(part) = self.active.take_if(|_| is_occlusion(target)) {
             driver.set("glBeginQuery", &[target, part.query]);
         }
     }

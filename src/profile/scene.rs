@@ -14,6 +14,9 @@ use crate::trace::Value;
 /// Groups that are never popped would otherwise nest without end.
 const MAX_GROUP_DEPTH: usize = 64;
 
+/// A context, a framebuffer, its attachments, and the face and layer of the first.
+type TargetKey = (ContextId, u32, Vec<(Attachment, u64)>, [u32; 2]);
+
 type Emit<'a> = &'a mut dyn FnMut(Event);
 
 #[derive(Clone, Copy)]
@@ -48,7 +51,7 @@ pub(super) struct Scene {
     program_indices: FxHashMap<Key, u32>,
     programs: Vec<Program>,
     program_labels: FxHashMap<Key, String>,
-    target_indices: FxHashMap<(ContextId, u32, Vec<(Attachment, u64)>), u32>,
+    target_indices: FxHashMap<TargetKey, u32>,
     targets: Vec<Target>,
     target_labels: FxHashMap<(ContextId, u32), String>,
     groups: FxHashMap<Group, u32>,
@@ -270,6 +273,14 @@ impl Scene {
                 }),
             };
             let all: Vec<_> = colors.iter().copied().chain(depth).collect();
+            let first = if colors.is_empty() { glow::DEPTH_ATTACHMENT } else { glow::COLOR_ATTACHMENT0 };
+            let parts =
+                [glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_CUBE_MAP_FACE, glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LAYER];
+            let part = if framebuffer == 0 {
+                [0; 2]
+            } else {
+                context.unchecked(|driver| parts.map(|name| driver.attached(first, name)))
+            };
             let named = |(storage, object): &(Attachment, u64)| Surface {
                 format: format_name(storage.format),
                 object: *object,
@@ -283,7 +294,8 @@ impl Scene {
                 colors: colors.iter().map(named).collect(),
                 depth: depth.as_ref().map(named),
             };
-            let index = *self.target_indices.entry((context.id, framebuffer, all)).or_insert(self.targets.len() as u32);
+            let index =
+                *self.target_indices.entry((context.id, framebuffer, all, part)).or_insert(self.targets.len() as u32);
             if self.targets.get(index as usize) != Some(&target) {
                 emit(Event::Describe(index, Description::Target(target.clone())));
                 self.targets.resize_with(self.targets.len().max(index as usize + 1), Target::default);

@@ -55,10 +55,13 @@ impl Profile {
     }
 
     /// Adds the next event of a stream. `open` holds the records of the frame that has not ended.
-    pub fn add(&mut self, event: Event, open: &mut Vec<CallRecord>) {
+    pub(crate) fn add(&mut self, event: Event, open: &mut Vec<CallRecord>) {
         match event {
             Event::Call(_, record) => open.push(record),
-            Event::FrameEnd(totals) => self.frames.push(Frame { records: open.drain(..).collect(), totals }),
+            Event::FrameEnd(totals) => {
+ open.shrink_to_fit();
+ self.frames.push(Frame { records: std::mem::take(open), totals });
+}
             Event::Describe(index, description) => self.catalog.set(index, description),
             _ => {}
         }

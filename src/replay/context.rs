@@ -52,9 +52,10 @@ pub(super) struct OpenList {
     pub executes: bool,
 }
 
+/// A context of the trace, while it is replayed.
 pub struct Context {
     pub id: ContextId,
-    pub driver: Driver,
+    pub(crate) driver: Driver,
     /// Whether the recording's was a GLES context. This one may not be: see [`Options::es_on_desktop`].
     pub recorded_es: bool,
     pub(super) egl: Rc<EglContext>,
@@ -125,7 +126,7 @@ impl Context {
     }
 
     /// Runs calls of glprof's own that may fail, without the trace being blamed for it.
-    pub fn unchecked<T>(&self, body: impl FnOnce(&Driver) -> T) -> T {
+    pub(crate) fn unchecked<T>(&self, body: impl FnOnce(&Driver) -> T) -> T {
         let result = body(&self.driver);
         self.errors.take(&self.driver);
         result
@@ -139,7 +140,7 @@ impl Context {
 
     /// The driver's name for a recorded object, or 0 if there is none.
     #[inline]
-    pub fn known_name(&self, class: Class, recorded: u64) -> u64 {
+    pub(crate) fn known_name(&self, class: Class, recorded: u64) -> u64 {
         match class.is_shared() {
             true => self.group.borrow().names.get(class, recorded),
             false => self.names.get(class, recorded),

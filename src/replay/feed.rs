@@ -101,7 +101,7 @@ impl Feed {
             }
         }
         // What follows the last swap is repeated only if nothing else can be, or if it was asked for.
-        let swaps = !held.is_empty() && !(options.frames.first == frames && !open.is_empty());
+        let swaps = !held.is_empty() && (options.frames.first != frames || open.is_empty());
         if !swaps {
             held.iter().try_for_each(|batch| replayer.run(batch))?;
             held = mem::take(&mut open);

@@ -15,6 +15,7 @@ pub enum Issue {
 #[allow(unused_variables)]
 pub trait Observer {
     /// The driver is loaded, and the trace has no context yet.
+    #[doc(hidden)]
     fn begin(&mut self, display: &Display) {}
 
     /// Before anything is done about a call. Returning false stops the replay.
@@ -53,8 +54,10 @@ pub trait Observer {
     /// The context is about to be destroyed.
     fn retiring(&mut self, context: &Context) {}
 
+    /// The pictures at a call in [`Options::snapshots`](super::Options::snapshots).
     fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {}
 
+    /// A call was skipped, or has failed.
     fn warn(&mut self, warning: Warning) {}
 
     /// The replay is over, whatever the reason.

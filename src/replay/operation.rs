@@ -45,7 +45,7 @@ impl Operation {
         }
     }
 
-    pub fn of(command: &Command) -> Self {
+    pub(crate) fn of(command: &Command) -> Self {
         let stem = &command.stem()[2..];
         let is = |names: &str| names.split(' ').any(|name| stem == name);
         let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| stem.starts_with(prefix));

@@ -311,6 +311,9 @@ impl<O: Observer> Replayer<'_, O> {
         }
         self.frames += 1;
         self.observer.frame_end(&mut self.contexts);
+        if let Some(context) = self.contexts.current() {
+            context.throttle();
+        }
         let (least, rest) = self.options.pace;
         if !(least + rest).is_zero() {
             self.observer.waiting(true);

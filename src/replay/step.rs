@@ -6,6 +6,7 @@ use super::{Context, Field, Operation};
 use crate::gl::{CommandId, Slots, Type};
 use crate::trace::{Call, Value};
 
+/// A GL call, with its arguments ready for the driver.
 pub struct Step<'a> {
     pub call: Call<'a>,
     pub context: &'a mut Context,
@@ -50,7 +51,7 @@ impl<'a> Step<'a> {
     }
 
     /// Gives the driver another object than the trace names.
-    pub fn substitute(&mut self, position: usize, name: u32) {
+    pub(crate) fn substitute(&mut self, position: usize, name: u32) {
         assert_eq!(self.plan.command.parameters[position].base, Type::U32);
         self.slots[position] = name.into();
     }

@@ -2,6 +2,19 @@
 //!
 //! Nothing here knows GL. A file is untrusted: every length is checked against the bytes that
 //! exist, and memory is bounded by the largest call, not by the length of the file.
+//!
+//! ```
+//! use glprof::trace::{Batch, Reader};
+//!
+//! let mut reader = Reader::new(std::fs::File::open("traces/dusk.trace")?)?;
+//! let (mut batch, mut vertices) = (Batch::default(), 0);
+//! while reader.read(&mut batch)? {
+//!     let draws = batch.calls().filter(|call| call.name() == "glDrawArrays");
+//!     vertices += draws.map(|call| call.argument(2).bits()).sum::<u64>();
+//! }
+//! assert_eq!(vertices, 24 * (14 * 1632 + 4 + 4 * 3));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod batch;
 mod call_set;

@@ -14,11 +14,7 @@ fn every_command_is_understood_or_listed_and_the_manual_has_the_counts() {
             Support::Needless => needless += 1,
             Support::Unsupported(_) => {
                 unsupported += 1;
-                assert!(
-                    !id.command().providers().any(|provider| provider.contains("VERSION")),
-                    "{} is core",
-                    id.name()
-                );
+                assert!(!id.providers().any(|provider| provider.contains("VERSION")), "{} is core", id.name());
             }
             Support::Unknown(parameter) => unknown.push(format!("{}.{parameter}", id.name())),
         }

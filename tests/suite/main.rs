@@ -1,11 +1,17 @@
 //! The tests that use glprof from outside. Those that replay need an EGL driver, and fail without one.
 
+mod answers;
 mod api;
 mod bad_calls;
+mod checklist;
+mod driver_logs;
 mod dump;
+mod exports;
+mod glretrace;
 mod profiling;
 mod reader;
 mod run;
 mod script;
+mod simplify;
 mod window_systems;
 mod worker;

@@ -111,6 +111,19 @@ fn a_programs_own_queries_keep_working() {
 }
 
 #[test]
+fn a_query_from_a_frame_that_is_not_measured_still_decides() {
+    let mut script = Script::glx().with_square();
+    script.add("glBeginQuery(GL_SAMPLES_PASSED, 1)");
+    script.rectangle(2, 2);
+    script.swap();
+    let inside = script.rectangle(0, 0);
+    script.add("glEndQuery(GL_SAMPLES_PASSED)  glBeginConditionalRender(1, GL_QUERY_WAIT)");
+    let shown = script.rectangle(3, 3);
+    let output = script.save().clean("profile --frames 1 --shader-cache cold");
+    assert_eq!((output.pixels(inside), output.pixels(shown), output.rows("# compile").len()), (0, 9, 0));
+}
+
+#[test]
 fn gles_pixels_are_missing_with_the_reason_where_a_desktop_context_draws_otherwise() {
     let mut script = Script::gles().with_square();
     script.calls[1].arguments[3] = [0x3098, 1, 0x3038].into();

@@ -173,8 +173,10 @@ impl Script {
     pub fn bytes(&self) -> Vec<u8> {
         let mut writer = Writer::new(Vec::new(), 6, &[("process.name", b"script")]).unwrap();
         for call in &self.calls {
-            let parameters = CommandId::find(&call.name).map_or(&[][..], |id| id.command().parameters);
-            let names = parameters.iter().map(|parameter| parameter.name).chain(std::iter::repeat("value"));
+            let names = CommandId::find(&call.name)
+                .into_iter()
+                .flat_map(CommandId::parameters)
+                .chain(std::iter::repeat("value"));
             let arguments: Vec<_> = names.zip(call.arguments.iter().cloned()).collect();
             let no = writer.enter(call.thread, &call.name, &arguments, call.fake);
             writer.leave(no, &[], &call.result).unwrap();

@@ -10,8 +10,18 @@ use super::{LogError, LogFormat};
 const MAX_LINE_BYTES: u64 = 1 << 20;
 
 pub(super) enum Event {
-    Timed { frame: u64, time_ns: u64, delta_ns: u64, message: String },
-    BatchEnd { frame: u64, elapsed_ns: u64 },
+    Timed {
+        frame: u64,
+        time_ns: u64,
+        delta_ns: u64,
+        message: String,
+    },
+    BatchEnd {
+        frame: u64,
+        elapsed_ns: u64,
+    },
+    /// A text log says which frame it was only afterwards.
+    FrameEnd(u64),
 }
 
 /// The time, the delta and the message of `TIME +DELTA: MESSAGE`.
@@ -49,6 +59,7 @@ pub(super) fn read(mut input: impl BufRead, format: LogFormat, visit: &mut dyn F
         {
             visit(Event::BatchEnd { frame, elapsed_ns });
         } else if let Some(ended) = line.strip_prefix("END OF FRAME").and_then(|rest| rest.trim().parse::<u64>().ok()) {
+            visit(Event::FrameEnd(ended));
             frame = ended.saturating_add(1);
         }
     }

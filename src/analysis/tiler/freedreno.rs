@@ -23,6 +23,7 @@ impl Builder {
     pub fn add(&mut self, event: &Event) {
         match event {
             Event::Timed { delta_ns, message, .. } => self.message(message, *delta_ns),
+            Event::FrameEnd(frame) => self.log.end_frame(*frame),
             &Event::BatchEnd { frame, elapsed_ns } => {
                 let job = std::mem::take(&mut self.job);
                 self.log.jobs.extend(self.kind.take().map(|kind| Job { frame, kind, time_ns: elapsed_ns, ..job }));

@@ -58,6 +58,8 @@ pub struct Log {
     jobs: Vec<Job>,
     /// Starts without an end and ends without a start, whose time is not known.
     unpaired: u64,
+    /// How many jobs belong to frames that have ended.
+    ended: usize,
 }
 
 impl Job {
@@ -93,6 +95,11 @@ impl LogFormat {
 }
 
 impl Log {
+    fn end_frame(&mut self, frame: u64) {
+        self.jobs[self.ended..].iter_mut().for_each(|job| job.frame = frame);
+        self.ended = self.jobs.len();
+    }
+
     pub fn read(input: impl BufRead, format: LogFormat) -> Result<Self, LogError> {
         let (mut modern, mut old) = (u_trace::Builder::default(), freedreno::Builder::default());
         events::read(input, format, &mut |event| {

@@ -67,7 +67,11 @@ fn describe(job: &mut Job, message: &str) {
 
 impl Builder {
     pub fn add(&mut self, event: Event) {
-        let Event::Timed { frame, time_ns, message, .. } = event else { return };
+        let (frame, time_ns, message) = match event {
+            Event::Timed { frame, time_ns, message, .. } => (frame, time_ns, message),
+            Event::FrameEnd(frame) => return self.log.end_frame(frame),
+            Event::BatchEnd { .. } => return,
+        };
         let word = message.split([',', ' ', ':']).next().unwrap_or_default();
         // Drivers put their own prefixes before these, as in `si_begin_draw`.
         let after = |verb: &str| word.strip_prefix(verb).or_else(|| word.split_once('_')?.1.strip_prefix(verb));

@@ -17,7 +17,7 @@ use super::channel::Sender;
 use super::{Delivery, Ending, Errand, Message, Task};
 use crate::cli::devices;
 use crate::profile::{self, Event, Experiments, Photographer, Profiler, Sink};
-use crate::replay::{self, FrameRange, replay};
+use crate::replay::{self, replay};
 use crate::trace::Reader;
 
 /// Holds the descriptor of the board's file.
@@ -130,9 +130,7 @@ fn replay_input(
     let program = reader.header().program();
     program.as_deref().inspect(|program| pose_as(program));
     link.send(&Message::Program(program));
-    // A repeated frame counts on past the last.
-    let frames = FrameRange { last: options.frames.last.saturating_add(options.repeats), ..options.frames };
-    let mut profiler = Profiler::new(measuring, frames, &mut *link);
+    let mut profiler = Profiler::new(measuring, options, &mut *link);
     let (outcome, delivery) = match errand {
         None => (replay(reader, options, &mut profiler)?, None),
         Some(Errand::Experiment(plan)) => {

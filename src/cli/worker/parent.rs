@@ -100,7 +100,10 @@ pub fn run(task: &Task, launch: &Launch, receive: &mut Receiver) -> Result<Endin
         let watchdog = scope.spawn(move || watch(fields, pid, timeout, bar.as_ref(), &is_done));
         let mut ending = None;
         let received = Messages::new(channel).try_for_each(|message| match message {
-            Message::Ended(ended) => Ok(ending = Some(ended)),
+            Message::Ended(ended) => {
+ ending = Some(ended);
+ Ok(())
+}
             Message::MetEs => receive(message, &host).map(|()| host.answer(false)),
             _ => receive(message, &host),
         });

@@ -22,6 +22,8 @@ const TABLE_ROWS: usize = 300;
 const HISTOGRAM_ROWS: usize = 14;
 const HITCH_ROWS: usize = 8;
 const BAR_PARTS: usize = 6;
+/// A smaller draw would be lost in a thumbnail.
+const VISIBLE_PIXELS: u64 = 10_000;
 const JPEG_QUALITY: u8 = 85;
 
 /// What only the trace itself can give.
@@ -158,8 +160,7 @@ impl Builder<'_> {
 
     /// Where the steady frames' time goes.
     fn shares(&self, by: By) -> Vec<Bar> {
-        let table =
-            Rollup { study: self.study, first: self.study.loading, top: BAR_PARTS }.table(by).select("name share");
+        let table = Rollup::steady(self.study, BAR_PARTS).table(by).select("name share");
         let bar = |row: &Vec<Cell>| {
             Some(Bar { name: row[0].to_string(), value: row[1].to_string(), width: 100.0 * row[1].number()? })
         };
@@ -168,9 +169,7 @@ impl Builder<'_> {
 
     /// The one thing that costs most, with a picture of a draw of it where there is one.
     fn lead(&self, by: By) -> Option<Card> {
-        let table = Rollup { study: self.study, first: self.study.loading, top: 1 }
-            .table(by)
-            .select("name share total_ns count per_pixel_ns");
+        let table = Rollup::steady(self.study, 1).table(by).select("name share total_ns count per_pixel_ns");
         let [name, share, total, count, per_pixel] = &table.rows.first()?[..] else { return None };
         let frames = self.study.steady().len() as f64;
         let catalog = &self.study.profile.catalog;
@@ -199,7 +198,13 @@ impl Builder<'_> {
         )];
         lines.extend(per_pixel.number().map(|_| format!("{per_pixel} for each pixel")));
         Some(Card {
-            image: self.image(example.map(|record| Shot::Change(record.no))).or_else(|| self.image(typical)),
+            image: self
+                .image(
+                    example
+                        .filter(|record| record.pixels >= Some(VISIBLE_PIXELS))
+                        .map(|record| Shot::Change(record.no)),
+                )
+                .or_else(|| self.image(typical)),
             title: format!(
                 "{what} takes {share} of the {} time",
                 if self.study.profile.about.measures.gpu { "GPU's" } else { "CPU's" }
@@ -323,7 +328,7 @@ impl Builder<'_> {
 pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> Result<String, askama::Error> {
     let images = illustrations.photos.iter().filter_map(|photo| Some((photo.shot, jpeg(&photo.picture)?))).collect();
     let builder = Builder { study, highlights, calls: &illustrations.calls, images };
-    let (profile, rollup) = (study.profile, Rollup { study, first: 0, top: TABLE_ROWS });
+    let (profile, rollup) = (study.profile, Rollup::all(study, TABLE_ROWS));
     let by_texture = profile.catalog.programs.is_empty() && !profile.catalog.textures.is_empty();
     let (second, by) = if by_texture { ("Textures", By::Texture) } else { ("Programs", By::Program) };
     let has = |least: Detail| profile.about.detail >= least;
@@ -337,8 +342,12 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
         ("draws", "Draws", By::Draw),
     ];
     let tables = tables.into_iter().filter(|table| has(if table.2 == By::Pass { Detail::Pass } else { Detail::Draw }));
-    let mean_frame =
-        study.steady().iter().map(|frame| frame.totals.true_ns() as f64).sum::<f64>() / study.steady().len() as f64;
+    let mean_frame = study
+        .steady()
+        .iter()
+        .map(|frame| frame.totals.true_ns().max(study.busy(frame).unwrap_or(0)) as f64)
+        .sum::<f64>()
+        / study.steady().len() as f64;
     let with_cost = |finding: Finding| {
         let cost = finding.cost_ns.map(|cost| (Cell::Time(cost), Cell::Share((cost / mean_frame).min(1.0))));
         (finding, cost)

@@ -43,9 +43,9 @@ class Plot {
     const { context, width, height } = freshContext(this.canvas);
     const { frames, loading } = this.data;
     const values = frames.map((_, index) => this.value(index));
-    const most = (from) => values.slice(from).reduce((top, value) => Math.max(top, value ?? 0), 0);
-    // Loading frames would flatten all the others, so they may run off the top.
-    const top = most(loading) || most(0);
+    // Loading frames and rare spikes would flatten all the others, so they may run off the top.
+    const steady = values.slice(loading).map(Number).sort((one, other) => one - other);
+    const top = Math.min(steady.at(-1), 3 * steady[Math.floor(0.95 * steady.length)] || Infinity) || values.reduce((most, value) => Math.max(most, value), 0);
     this.name.textContent = this.asRate ? "Frames a second" : this.title;
     this.top.textContent = values.every((value) => value === null) ? "not measured" : `top ${this.label(top)}`;
     const [accent, faint, alarm] = ["accent", "faint", "alarm"].map(themed);

@@ -74,7 +74,9 @@ class Timeline {
     data.groups.forEach((group, index) => paths.push([...(paths[group.parent] ?? []), index]));
 
     const contexts = new Map();
-    const callLane = (title, shade, label) => new Lane(title, shade, (index) => this.describeCall(index), label, (index) => hue(data[this.colouring][index]));
+    const lowest = data.context.reduce((least, context) => Math.min(least, context), Infinity);
+    const colour = (index) => hue(this.colouring === "context" ? data.context[index] - lowest : data[this.colouring][index]);
+    const callLane = (title, shade, label) => new Lane(title, shade, (index) => this.describeCall(index), label, colour);
     const functionName = (index) => data.names[data.function[index]];
     this.busy = new Lane();
     let [frame, last, lastInPass] = [0, {}, {}];

@@ -26,6 +26,8 @@ pub(in crate::replay) struct Window {
     /// Whether the program has ever set a viewport.
     has_viewport: bool,
     drew_blind: bool,
+    /// One for each frame that the GPU may not have finished.
+    fences: Vec<u64>,
     stand_in: Option<StandIn>,
     /// Whether a read has been sent to the resolved picture.
     redirected: bool,
@@ -110,7 +112,7 @@ impl Context {
     }
 
     /// The colour buffer of the window, if the context has one.
-    pub fn window_storage(&self) -> Option<Attachment> {
+    pub(crate) fn window_storage(&self) -> Option<Attachment> {
         let drawable = self.window.draw.as_ref()?.borrow();
         Some(Attachment {
             size: drawable.size,
@@ -350,6 +352,19 @@ impl Context {
             self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
         }
         self.driver.flush();
+    }
+
+    /// Lets the GPU fall no further behind than a swap chain would, which also bounds the driver's memory.
+    pub(in crate::replay) fn throttle(&mut self) {
+        const FRAMES_AHEAD: usize = 2;
+        let fences = &mut self.window.fences;
+        fences
+            .extend(self.driver.set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0]).filter(|fence| *fence != 0));
+        if fences.len() > FRAMES_AHEAD {
+            let oldest = fences.remove(0);
+            self.driver.wait_for_sync(oldest);
+            self.driver.delete_sync(oldest);
+        }
     }
 
     /// The picture in the first buffer that is drawn to.

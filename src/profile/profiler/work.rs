@@ -1,0 +1,191 @@
+//! Opens and closes the record of one call or one pass.
+
+use std::mem;
+
+use super::roles::Role;
+use super::{PassKind, Profiler};
+use crate::gl::CounterSession;
+use crate::profile::bracket::{Bracket, Mark, nanos_since};
+use crate::profile::ledger::{Entry, LEAST_WAIT_NS, Work};
+use crate::profile::process::Process;
+use crate::profile::{CallRecord, Memory, Sink, Subject, Timing, Trait};
+use crate::replay::{Context, Operation, Step};
+
+/// One bracket in this many is preceded by an empty one, and so are the first few on a target.
+const EMPTY_EVERY: u64 = 32;
+const FIRST_EMPTIES: u64 = 3;
+/// No shader is compiled faster than this, even from a cache.
+const LEAST_COMPILE_NS: u64 = 200_000;
+/// A program's first draw that takes this long has compiled it, even if no new code shows.
+const FIRST_DRAW_COMPILE_NS: u64 = 1_000_000;
+
+impl<S: Sink> Profiler<S> {
+    pub(super) fn counts_in(&self, context: &Context) -> bool {
+        self.options.measures.pixels && context.driver.capabilities.sample_counts
+    }
+
+    /// A driver may compile a shader anew for counting its pixels. Counting in the frames that are
+    /// not measured too keeps that out of those that are.
+    pub(super) fn rehearse(&mut self, step: &Step) {
+        let context = &*step.context;
+        self.used_programs.insert(context.program_run_by(step.operation));
+        if step.operation == Operation::Draw && self.counts_in(context) {
+            self.rehearsal =
+                Some(Bracket::open(None, true, &context.driver, &mut self.pools[context.id as usize], self.origin));
+        }
+    }
+
+    pub(super) fn end_rehearsal(&mut self, context: &Context, bracket: Bracket) {
+        bracket.submit(&context.driver, &mut self.pools[context.id as usize]);
+        self.ledger.push(Entry::Empty((context.id, context.render_target()), bracket, 0));
+    }
+
+    pub(super) fn start_pass(&mut self, step: &Step) {
+        let kind = match step.operation {
+            Operation::Draw | Operation::Clear => PassKind::Render(step.context.render_target()),
+            Operation::Dispatch => PassKind::Compute,
+            // An upload between draws does not end their pass.
+            Operation::Upload => self.pass.unwrap_or(PassKind::Transfer),
+            Operation::State => return,
+            Operation::Wait | Operation::Compile => return self.end_pass(step.context),
+            _ => PassKind::Transfer,
+        };
+        if self.pass != Some(kind) {
+            self.end_pass(step.context);
+            self.open_work(step, matches!(kind, PassKind::Render(_)));
+            (self.pass, self.open_role) = (Some(kind), Role::Batched);
+        }
+        if let Some(Work { record, .. }) = &mut self.open {
+            (record.program, record.program_in_use) = (0, 0);
+            record.subject = record.subject.take().map(Subject::of_pass);
+            *record.extra_mut().calls.get_or_insert(0) += 1;
+        }
+    }
+
+    pub(super) fn end_pass(&mut self, context: &Context) {
+        if self.pass.is_some() {
+            self.close_work(context, self.now());
+            self.pass = None;
+        }
+    }
+
+    #[inline]
+    pub(super) fn open_work(&mut self, step: &Step, draws: bool) {
+        let (context, operation) = (&*step.context, step.operation);
+        let target = context.render_target();
+        let scene = self.scene.as_mut().filter(|_| operation.is_gpu_work());
+        let subject = scene.map(|scene| scene.describe(step, self.frame, &mut |event| self.sink.event(event)));
+        let mut bracket = Bracket::default();
+        if operation.is_gpu_work() {
+            bracket = self.open_bracket(context, draws);
+        } else if operation == Operation::Wait
+            && let Some(timing @ (Timing::Queries | Timing::Flush)) = self.timing
+            && context.driver.capabilities.timestamps
+        {
+            bracket.start = Mark::set(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
+        }
+        let record = CallRecord {
+            no: step.call.no(),
+            function: step.command(),
+            operation,
+            context: context.id,
+            program: context.program_run_by(operation),
+            program_in_use: context.program_in_use(),
+            gpu_start_ns: None,
+            gpu_ns: None,
+            cpu_start_ns: None,
+            cpu_ns: None,
+            pixels: None,
+            subject,
+            extra: None,
+        };
+        if self.options.measures.memory {
+            self.open_memory = self.process.memory();
+        }
+        // Reading this takes a system call, which is lost only beside a flush.
+        self.open_thread_ns = (self.timing == Some(Timing::Flush) && operation.is_gpu_work()).then(Process::thread_ns);
+        let work =
+            self.open.insert(Work { ordinal: self.ordinal, record, bracket, target, issued: (0, 0), blocked_ns: 0 });
+        work.issued.0 = nanos_since(self.origin);
+    }
+
+    fn open_bracket(&mut self, context: &Context, draws: bool) -> Bracket {
+        let (driver, place) = (&context.driver, (context.id, context.render_target()));
+        let (timing, origin, counts) = (self.timing, self.origin, self.counts_in(context));
+        let queries = &mut self.pools[context.id as usize];
+        let so_far = self.brackets.entry(place).or_default();
+        let due = if *so_far == 0 { FIRST_EMPTIES } else { u64::from(so_far.is_multiple_of(EMPTY_EVERY)) };
+        *so_far += 1;
+        for _ in (0..due).filter(|_| timing.is_some()) {
+            let mut empty = Bracket::open(timing, counts, driver, queries, origin);
+            let opened = nanos_since(origin);
+            empty.submit(driver, queries);
+            empty.close(timing, driver, queries, origin);
+            // Opening may have waited for earlier work, and otherwise costs what closing does.
+            self.ledger.push(Entry::Empty(place, empty, 2 * (nanos_since(origin) - opened)));
+        }
+        if !self.counters.is_empty() {
+            let new = || CounterSession::new(driver, self.counters.clone());
+            self.counter_sessions.entry(context.id).or_insert_with(new).begin(driver);
+        }
+        Bracket::open(timing, counts && draws, driver, queries, origin)
+    }
+
+    #[inline]
+    pub(super) fn close_work(&mut self, context: &Context, returned: u64) {
+        let Some(mut work) = self.open.take() else { return };
+        work.issued.1 = returned;
+        let (operation, duration) = (work.record.operation, returned - work.issued.0);
+        if let Some(before) = self.open_thread_ns.filter(|_| duration >= LEAST_WAIT_NS) {
+            work.blocked_ns = duration.saturating_sub(Process::thread_ns() - before);
+        }
+        if self.options.measures.cpu {
+            (work.record.cpu_start_ns, work.record.cpu_ns) = (Some(work.issued.0), Some(duration));
+            if duration < self.options.least_cpu_ns && !operation.is_gpu_work() && work.bracket.results() == 0 {
+                return;
+            }
+        }
+        if let Some((before, after)) = self.open_memory.take().and_then(|before| Some((before, self.process.memory()?)))
+        {
+            work.record.extra_mut().memory = Some(Memory {
+                virtual_bytes: before.0,
+                virtual_growth_bytes: after.0 as i64 - before.0 as i64,
+                resident_bytes: before.1,
+                resident_growth_bytes: after.1 as i64 - before.1 as i64,
+            });
+        }
+        if operation.is_gpu_work() {
+            self.close_bracket(context, &mut work);
+        } else if operation == Operation::Compile {
+            work.record.extra_mut().compile_ns = Some(duration);
+            self.code_size = self.process.code_size();
+        }
+        self.ledger.push(Entry::Work(work));
+    }
+
+    fn close_bracket(&mut self, context: &Context, work: &mut Work) {
+        let (driver, queries) = (&context.driver, &mut self.pools[context.id as usize]);
+        work.bracket.submit(driver, queries);
+        if self.open_role == Role::Batched && !work.bracket.counts && self.timing.is_some() {
+            context.unchecked(|driver| driver.flush_vertices());
+        }
+        let submit_ns = nanos_since(self.origin) - work.issued.0;
+        work.bracket.close(self.timing, driver, queries, self.origin);
+        if let Some(session) = self.counter_sessions.get_mut(&context.id) {
+            work.record.extra_mut().counters = context.unchecked(|driver| session.end(driver));
+        }
+        if let Some(subject) = work.record.subject.as_mut().filter(|subject| subject.has(Trait::Immediate)) {
+            subject
+                .set_vertices(self.scene.as_ref().map_or(0, |scene| scene.primitive_mode), context.primitive_vertices);
+        }
+        let program = work.record.program;
+        let first_use = program != 0 && self.used_programs.insert(program);
+        if submit_ns >= LEAST_COMPILE_NS && self.calibration.defers_drawing && self.pass.is_none() {
+            let before = mem::replace(&mut self.code_size, self.process.code_size());
+            let runs_shaders = matches!(work.record.operation, Operation::Draw | Operation::Dispatch);
+            if runs_shaders && (self.code_size > before || (first_use && submit_ns >= FIRST_DRAW_COMPILE_NS)) {
+                work.record.extra_mut().compile_ns = Some(submit_ns);
+            }
+        }
+    }
+}

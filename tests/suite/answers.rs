@@ -1,0 +1,279 @@
+//! `summary`, `compare` and `explain`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::profiling::costly;
+use crate::run::{Output, Trace};
+use crate::script::{GREEN, Script, VERTEX};
+
+fn column<'a>(rows: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
+    rows.as_array().unwrap().iter().map(move |row| &row[name])
+}
+
+/// The profile that release 0.1.0 saved of the first three frames of `dusk`.
+pub fn saved() -> Trace {
+    Trace::new(include_bytes!("../saved/schema-1.json"))
+}
+
+/// Its frame 1 forty times over, taking exactly 10 ms each, with changes.
+fn edited(edit: impl Fn(usize, &mut Value)) -> Trace {
+    let mut profile: Value = serde_json::from_slice(include_bytes!("../saved/schema-1.json")).unwrap();
+    let frames = (0..40).map(|index| {
+        let mut frame = profile["frames"][1].clone();
+        frame["totals"]["frame"] = json!(index + 1);
+        (frame["totals"]["gpu_ns"], frame["totals"]["undisturbed_ns"]) = (json!(10_000_000), json!([10_000_000]));
+        edit(index, &mut frame);
+        frame
+    });
+    profile["frames"] = frames.collect();
+    Trace::new(profile.to_string().as_bytes())
+}
+
+#[test]
+fn a_profile_saved_with_schema_1_opens_whole() {
+    let text = include_str!("../saved/schema-1.json");
+    let profile = glprof::profile::Profile::from_json(text.as_bytes()).unwrap();
+    assert_eq!(serde_json::to_value(&profile).unwrap(), serde_json::from_str::<Value>(text).unwrap());
+    let from_windows = Trace::new(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes());
+    assert_eq!(from_windows.clean("summary").text, saved().clean("summary").text);
+    Trace::new(text.replacen("1,", "2,", 1).as_bytes()).attempt("summary").says("has schema 2");
+    Trace::new(&text.as_bytes()[..5000]).attempt("summary").says("damaged");
+    Trace::new(text.replace("\"target\":0", "\"target\":77").as_bytes()).attempt("summary").says("not in its catalog");
+}
+
+#[test]
+fn the_shares_of_every_table_add_up_to_the_whole() {
+    let trace = saved();
+    let whole: u64 = trace.clean("summary --by function --format json").json()["rows"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|row| row["total_ns"].as_f64())
+        .sum::<f64>() as u64;
+    for by in ["frame", "pass", "program", "texture", "operation", "group", "function", "draw"] {
+        for top in ["", "--top 1"] {
+            let rows = &trace.clean(&format!("summary --by {by} {top} --format json")).json()["rows"];
+            let sum = |name| column(rows, name).filter_map(Value::as_f64).sum::<f64>();
+            assert!((sum("share") - 1.0).abs() < 1e-9 && sum("total_ns") as u64 == whole, "{by} {top}");
+        }
+    }
+}
+
+#[test]
+fn passes_programs_and_groups_have_their_names_and_exact_counts() {
+    let trace = Trace::sample("dusk");
+    let rows = |by: &str| trace.clean(&format!("summary --frames 2-3 --by {by} --format json")).json()["rows"].take();
+    let row =
+        |rows: &Value, name: &str| rows.as_array().unwrap().iter().find(|row| row["name"] == name).unwrap().clone();
+    let (passes, programs, groups) = (rows("pass"), rows("program"), rows("group"));
+    let glow = row(&passes, "glow down");
+    assert_eq!(
+        ["size", "formats", "draws", "pixels", "overdraw"].map(|key| glow[key].clone()),
+        [json!("160x90"), json!("RGBA16F"), json!(2), json!(28_800), json!(1.0)]
+    );
+    assert_eq!(row(&passes, "scene")["formats"], "RGBA16F + DEPTH24");
+    assert_eq!(
+        (&row(&programs, "clouds")["pixels"], &row(&programs, "lit")["count"]),
+        (&json!(2 * 640 * 360), &json!(16))
+    );
+    assert_eq!((&row(&groups, "scene > objects")["count"], &row(&groups, "scene")["count"]), (&json!(16), &json!(2)));
+}
+
+#[test]
+fn a_program_without_a_label_is_named_by_its_file_or_its_uniforms() {
+    Trace::sample("ripples").clean("summary --by program").prints("ripples.frag + ripples.vert");
+    let mut script = Script::glx().with_square();
+    script.rectangle(2, 2);
+    script.program(21, VERTEX, "uniform vec4 fog_tint; void main() { gl_FragColor = fog_tint; }");
+    script.rectangle(2, 2);
+    script.save().clean("summary --by program").prints("fog_tint, box #");
+}
+
+#[test]
+fn a_hitch_must_recur_and_has_its_cause() {
+    let trace = edited(|index, frame| {
+        let times = match index {
+            20 => json!([50_000_000, 48_000_000]),
+            30 => json!([90_000_000, 10_000_000]),
+            _ => json!([10_000_000, 10_000_000]),
+        };
+        (frame["totals"]["gpu_ns"], frame["totals"]["undisturbed_ns"]) = (times[0].clone(), times);
+        if index == 20 {
+            frame["records"][1]["extra"] = json!({ "compile_ns": 39_000_000, "counters": [] });
+        }
+    });
+    let summary = trace.clean("summary --format json").json();
+    assert_eq!((&summary["frame_time"]["median_ns"], &summary["frame_time"]["worst_frame"]), (&json!(1e7), &json!(21)));
+    assert_eq!(column(&summary["hitches"], "frame").collect::<Vec<_>>(), [21]);
+    assert_eq!(summary["hitches"][0]["cause"], "compiling shaders (+39.0 ms)");
+}
+
+#[test]
+fn a_programs_time_is_split_by_stage_where_cycles_are_counted() {
+    let trace = edited(|_, frame| {
+        for record in frame["records"].as_array_mut().unwrap() {
+            (record["gpu_ns"], record["extra"]) = (json!(1000), json!({ "counters": [10.0, 10.0, 50.0, 30.0] }));
+        }
+    });
+    let mut profile: Value = serde_json::from_slice(&fs::read(&trace.path).unwrap()).unwrap();
+    let counter =
+        |name| json!({ "name": name, "group": "g", "unit": "count", "source": { "statistic": { "target": 0 } } });
+    profile["about"]["counters"] = ["VS EU Active", "VS EU Stall", "PS EU Active", "PS EU Stall"].map(counter).into();
+    let rows = &Trace::new(profile.to_string().as_bytes()).clean("summary --by operation --format json").json()["rows"];
+    let clouds = rows.as_array().unwrap().iter().find(|row| row["program"] == "clouds").unwrap();
+    assert_eq!(
+        ["vertex_ns", "fragment_ns", "PS_EU_Stall"].map(|key| clouds[key].as_f64().unwrap()),
+        [8000.0, 32_000.0, 1200.0]
+    );
+    assert!(!saved().clean("summary --by operation").text.contains("fragment"));
+}
+
+fn compare(before: &Trace, after: &Trace, options: &str) -> Output {
+    before.command(&format!("compare {options}")).arg(&after.path).into()
+}
+
+#[test]
+fn saved_profiles_get_each_of_the_three_verdicts() {
+    let taking = |nanoseconds: u64| {
+        edited(move |_, frame| {
+            frame["totals"]["undisturbed_ns"] = json!([nanoseconds - 9000, nanoseconds, nanoseconds + 9000])
+        })
+    };
+    let before = taking(10_000_000);
+    for (after, code) in [(10_100_000, 0), (10_500_000, 4), (11_000_000, 3)] {
+        assert_eq!(compare(&before, &taking(after), "--fail-above 5%").code, Some(code));
+    }
+    compare(&before, &taking(11_000_000), "")
+        .prints("Slower: +10.0% (95% interval +9.8% to +10.2%)")
+        .prints("pictures are the same");
+    assert_eq!(compare(&before, &before, "--fail-above 5").code, Some(2));
+}
+
+/// Two programs draw in each frame. The second is slow if `regressed`, and then has another number.
+fn scene(regressed: bool) -> Script {
+    let mut script = Script::glx().with_square();
+    match regressed {
+        true => costly(&mut script),
+        false => script.program(31, VERTEX, &GREEN.replace("1.0, 0.0", "0.5, 0.0")),
+    }
+    for _ in 0..12 {
+        script.add("glUseProgram(11)");
+        script.rectangle(64, 64);
+        script.add(format!("glUseProgram({})", if regressed { 21 } else { 31 }));
+        script.rectangle(32, 32);
+        script.swap();
+    }
+    script
+}
+
+#[test]
+fn a_changed_program_is_matched_by_its_place_and_comes_first() {
+    let output = compare(&scene(false).save(), &scene(true).save(), "--fail-above 5% --runs 5 --loop=0 --format json");
+    let (answer, first) = (output.json(), &output.json()["programs"][0]);
+    assert_eq!((output.code, &first["before_program"], &first["after_program"]), (Some(3), &json!(31), &json!(21)));
+    assert!(first["name"].as_str().unwrap().ends_with("(source changed)"));
+    assert_eq!((&answer["frame"]["pictures_differ"], &answer["frame"]["before_runs"]), (&json!(true), &json!(5)));
+}
+
+#[test]
+fn a_folder_gives_one_table_in_which_a_failure_is_a_row() {
+    let trace = scene(false).save();
+    let folder = trace.folder.path();
+    ["old", "new"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
+    trace.clean("profile --format json --runs 3 -o old/slow.json");
+    fs::write(folder.join("new/slow.trace"), scene(true).bytes()).unwrap();
+    ["old/<torn>.trace", "new/<torn>.trace"].iter().for_each(|name| fs::write(folder.join(name), "at").unwrap());
+    let run =
+        |options: &str| Output::from(crate::run::glprof().current_dir(folder).arg("compare").args(options.split(' ')));
+    let table = run("old new --fail-above 5% --runs 5 --format csv");
+    assert_eq!(table.prints("\n<torn>,failed,").prints("the trace is empty").prints("\nslow,regressed,").code, Some(3));
+    let junit = run("new --after-env LP_NUM_THREADS=1 --runs 1 --format junit");
+    let document = roxmltree::Document::parse(&junit.text).unwrap();
+    assert_eq!(["tests", "errors"].map(|name| document.root_element().attribute(name).unwrap()), ["2", "1"]);
+    assert_eq!(junit.code, Some(1));
+}
+
+/// A script whose last draw is bound by one cause.
+fn bound_by(cause: &str) -> (Trace, u64) {
+    let mut script = Script::glx().with_square();
+    script.window_size(256, 256);
+    let mut layers = 1;
+    match cause {
+        "geometry" => {
+            let busy = VERTEX.replace(
+                "gl_Position =",
+                "vec2 p = at; for (int i = 0; i < 300; i++) p = sin(p.yx); gl_Position = 1e-9 * p.xyxy +",
+            );
+            script.program(21, &busy, GREEN);
+            layers = 1500;
+        }
+        "shading" => costly(&mut script),
+        "texturing" => {
+            script.add(
+                "glBindTexture(GL_TEXTURE_2D, 1)  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA16F, 2048, 2048)
+                 glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR)",
+            );
+            let taps = "uniform sampler2D image; void main() { vec4 sum = vec4(0); vec2 at = gl_FragCoord.xy / 1500.0;
+                for (int i = 0; i < 16; i++) sum += texture2D(image, at + float(i) * 0.37); gl_FragColor = sum; }";
+            script.program(21, VERTEX, taps);
+        }
+        _ => {
+            script.add(
+                "glBindRenderbuffer(GL_RENDERBUFFER, 1)  glRenderbufferStorage(GL_RENDERBUFFER, GL_R11F_G11F_B10F, 256, 256)
+                 glBindFramebuffer(GL_FRAMEBUFFER, 1)  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, 1)
+                 glEnable(GL_BLEND)  glBlendFunc(GL_ONE_MINUS_DST_COLOR, GL_SRC_COLOR)",
+            );
+            layers = 60;
+        }
+    }
+    let side =
+        [("geometry", 0.2), ("shading", 8.0)].iter().find(|small| small.0 == cause).map_or(64.0, |small| small.1);
+    script.swap();
+    let draw = script.add(format!(
+        "glUniform4f(40, 9.0, 9.0, {side:.1}, {side:.1})  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, {layers})"
+    ));
+    script.swap();
+    (script.save(), draw)
+}
+
+#[test]
+fn explain_finds_each_of_the_four_causes() {
+    for cause in ["geometry", "shading", "texturing", "blending"] {
+        let (trace, draw) = bound_by(cause);
+        // Other tests share the machine. "Unclear" is then a fair answer, and a wrong cause never is.
+        let verdicts = [12, 40, 120]
+            .into_iter()
+            .map(|runs| trace.clean(&format!("explain --call {draw} --runs {runs} --format json")).json());
+        let mut verdicts = verdicts.inspect(|answer| println!("{}", answer["verdict"]["text"]));
+        assert_eq!(
+            verdicts.find(|answer| answer["verdict"]["bound_by"] != "unclear").unwrap()["verdict"]["bound_by"],
+            cause
+        );
+    }
+}
+
+#[test]
+fn a_replacement_shader_gets_the_programs_uniforms_and_its_picture_is_compared() {
+    let mut script = Script::glx().with_square();
+    script.program(21, VERTEX, "uniform vec4 tint[2]; void main() { gl_FragColor = tint[1]; }");
+    script.add("glGetUniformLocation(21, `tint`) = 7  glUniform4f(8, 0.0, 1.0, 0.0, 1.0)");
+    script.rectangle(32, 32);
+    let trace = script.save();
+    let replace = |body: &str| {
+        fs::write(
+            trace.folder.path().join("new.frag"),
+            format!("\u{feff}uniform vec4 tint[2];\r\nvoid main() {{ {body} }}"),
+        )
+        .unwrap();
+        trace.attempt("explain --program 21 --runs 3 --replace-shader new.frag --pictures p-")
+    };
+    replace("gl_FragColor = tint[1] + tint[0];")
+        .prints("leaves the picture as it is")
+        .prints("gl_FragColor = tint[1]; }");
+    replace("gl_FragColor = tint[1].gggg;").prints("changes 25.0% of the pixels, by up to 255");
+    assert!(trace.folder.path().join("p-after.png").exists());
+    assert_eq!(replace("nonsense;").says("nonsense").code, Some(1));
+    assert_eq!(trace.attempt("explain --call 2").says("glViewport").code, Some(2));
+}
