@@ -124,6 +124,10 @@ impl Side {
         self.row_runs.push(series.into_iter().map(|(key, series)| (key, Estimate::of_series(&series))).collect());
     }
 
+    pub fn has_runs(&self) -> bool {
+        !self.frame_runs.is_empty() && !self.row_runs.is_empty()
+    }
+
     pub fn frame(&self) -> Estimate {
         Estimate::of_runs(&self.frame_runs)
     }

@@ -30,7 +30,8 @@ pub fn circumstances(study: &Study) -> Section {
         .map(|others| others as f64 / about.status.elapsed_ns as f64);
     let contended = others.map(|cores| cores >= CONTENDED_CORES);
 
-    let mut lines = vec![format!("{} frames on {renderer}, {version}", frames.len())];
+    let plural = if frames.len() == 1 { "" } else { "s" };
+    let mut lines = vec![format!("{} frame{plural} on {renderer}, {version}", frames.len())];
     lines.extend(timing.map(|timing| match slowdown {
         Some(slowdown) => format!(
             "Timed by {timing}, which slowed frames by {:.0}%; frame times are from a replay without that",

@@ -279,8 +279,9 @@ pub fn conclude(about: &About) -> Result<()> {
         let slowdown = about.status.slowdown().filter(|_| about.detail > Detail::Frame);
         let slowdown = slowdown.map(|slowdown| format!(", which slowed them by about {:.0}%", 100.0 * slowdown));
         say(format!(
-            "{} frames on {}, timed by {}{}",
+            "{} frame{} on {}, timed by {}{}",
             about.status.frames,
+            if about.status.frames == 1 { "" } else { "s" },
             driver.renderer,
             timing.description(),
             slowdown.unwrap_or_default()

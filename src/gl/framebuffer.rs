@@ -143,6 +143,14 @@ impl Driver {
         }
     }
 
+    /// Has the driver look at all of its state. Until it has, Mesa's clears keep the sRGB encoding
+    /// of the first one. It may raise a GL error.
+    pub fn validate_state(&self) {
+        let nowhere = glow::PixelPackData::Slice(Some(&mut []));
+        // SAFETY: no pixel is read.
+        unsafe { self.glow.read_pixels(0, 0, 0, 0, glow::RGBA, glow::UNSIGNED_BYTE, nowhere) };
+    }
+
     /// Copies or resolves the read framebuffer into another, whatever the program has enabled.
     pub fn blit_to(&self, framebuffer: u32, size: Size, buffers: u32) {
         let Size { width, height } = size;

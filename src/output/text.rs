@@ -48,13 +48,14 @@ impl Text {
                 self.program = record.program;
                 line(out, "use shader program", &[Some(record.program.into())], "");
             }
+            let (cpu_start_ns, cpu_ns) = record.cpu_after_wait();
             let gpu_ns = if gpu_work { record.gpu_ns } else { Some(0) };
             let fields = [
                 Some(record.no),
                 record.gpu_start_ns,
                 gpu_ns,
-                record.cpu_start_ns,
-                record.cpu_ns,
+                cpu_start_ns,
+                cpu_ns,
                 record.pixels,
                 Some(record.program.into()),
             ];
@@ -151,14 +152,17 @@ impl Exporter for Glretrace {
             Some(pixels) if record.operation == Operation::Draw || record.pass_calls().is_some() => pixels as i64,
             _ => -1,
         };
+        // A call that does nothing but wait keeps that time, since this protocol has nowhere else for it.
+        let (cpu_start_ns, cpu_ns) =
+            if record.operation.is_gpu_work() { record.cpu_after_wait() } else { (record.cpu_start_ns, record.cpu_ns) };
         let time = |time: Option<u64>| time.unwrap_or(0) as i64;
         out.extend_from_slice(b"call ");
         for value in [
             record.no as i64,
             time(record.gpu_start_ns),
             time(record.gpu_ns),
-            time(record.cpu_start_ns),
-            time(record.cpu_ns),
+            time(cpu_start_ns),
+            time(cpu_ns),
             memory.virtual_bytes as i64,
             memory.virtual_growth_bytes,
             memory.resident_bytes as i64,

@@ -149,6 +149,12 @@ impl CallRecord {
         self.extra.as_ref()?.compile_ns
     }
 
+    /// When its wait for earlier work was over, and how long it took from then.
+    pub fn cpu_after_wait(&self) -> (Option<u64>, Option<u64>) {
+        let wait = self.wait_ns().unwrap_or(0);
+        (self.cpu_start_ns.map(|start| start + wait), self.cpu_ns.map(|time| time.saturating_sub(wait)))
+    }
+
     /// Its CPU time without waiting and compiling.
     pub fn own_cpu_ns(&self) -> Option<u64> {
         Some(self.cpu_ns?.saturating_sub(self.wait_ns().unwrap_or(0) + self.compile_ns().unwrap_or(0)))

@@ -59,9 +59,9 @@ impl Profile {
         match event {
             Event::Call(_, record) => open.push(record),
             Event::FrameEnd(totals) => {
- open.shrink_to_fit();
- self.frames.push(Frame { records: std::mem::take(open), totals });
-}
+                open.shrink_to_fit();
+                self.frames.push(Frame { records: std::mem::take(open), totals });
+            }
             Event::Describe(index, description) => self.catalog.set(index, description),
             _ => {}
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::Options;
-use super::names::Names;
+use super::names::{Names, Table};
 use super::special::buffers::Mappings;
 use super::special::programs::Programs;
 use super::special::uniforms::Interface;
@@ -37,6 +37,8 @@ pub(super) struct ShareGroup {
     /// Keeps the objects alive, and is what later contexts share with.
     pub anchor: Option<Rc<EglContext>>,
     pub names: Names,
+    /// By live buffer.
+    pub buffer_sizes: Table,
     /// By live program.
     pub interfaces: FxHashMap<u32, Interface>,
     /// The program, recorded and live, that each display list leaves in use.
@@ -68,6 +70,8 @@ pub struct Context {
     pub(super) list: Option<OpenList>,
     /// Whether it is between `glBegin` and `glEnd`.
     pub(super) in_primitive: bool,
+    /// Whether it is in selection or feedback mode.
+    pub(super) selects: bool,
     /// How many vertices the latest such run has had.
     pub primitive_vertices: u64,
     /// Memory that the driver writes selection and feedback results to.
@@ -114,6 +118,7 @@ impl Context {
             arrays: VertexArrays::default(),
             list: None,
             in_primitive: false,
+            selects: false,
             primitive_vertices: 0,
             result_buffers: Default::default(),
             names: Names::default(),
@@ -208,6 +213,7 @@ impl Context {
             _ if live == 0 => {}
             Class::Buffer => {
                 self.process.mappings.borrow_mut().remove(self.share_group(), Some(live));
+                self.group.borrow_mut().buffer_sizes.set(live.into(), 0);
                 self.arrays.reread_binding(&self.driver);
             }
             Class::VertexArray => self.arrays.delete(live),

@@ -399,6 +399,8 @@ fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
                 // A threaded driver's error may be an earlier call's.
                 if step.context.process.options.threaded_driver {
                     follow_up(step, observer, shown)?;
+                } else if let Some(failed) = special.failed {
+                    failed(step);
                 }
                 return trouble(problem, text);
             }

@@ -52,6 +52,18 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         (&format!("{MAP} memcpy(*0x1010, zeros[32], 32)"), "at offset 16 of a mapping of 32"),
         (&format!("{MAP} glUnmapBuffer(GL_ARRAY_BUFFER) memcpy(*0x1000, zeros[4], 4)"), "no buffer is mapped"),
         (&format!("{MAP} glDeleteBuffers(1, [5]) memcpy(*0x1000, zeros[4], 4)"), "no buffer is mapped"),
+        ("glBegin(GL_POINTS)  glVertexPointer(2, GL_FLOAT, 0, f32[0, 0])", "it comes between glBegin and glEnd"),
+        ("glVertexPointer(2, 7, 0, NULL)", "its type is invalid"),
+        (
+            "glSelectBuffer(8, *0x9000)  glRenderMode(GL_SELECT)  glDrawArrays(GL_POINTS, 0, 900000)",
+            "900000 elements of a buffer",
+        ),
+        ("glArrayElement(4)", "it reads 5 elements of a buffer, and the trace has 4"),
+        ("glNewList(1, GL_COMPILE)  glDrawArrays(GL_POINTS, 0, 900000)", "900000 elements of a buffer"),
+        (
+            "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 0x34560000, 16, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL)",
+            "past the limit",
+        ),
         ("glWaitSync(*0x7f001000, 0, 0)", "never made"),
         ("glClear(1, 2)", "it takes 1 arguments"),
         ("glStencilFillPathNV(1, 0, 0)", "GL_NV_path_rendering is not supported"),

@@ -124,14 +124,21 @@ fn a_query_from_a_frame_that_is_not_measured_still_decides() {
 }
 
 #[test]
-fn gles_pixels_are_missing_with_the_reason_where_a_desktop_context_draws_otherwise() {
+fn gles_pixels_are_counted_or_are_missing_with_the_reason_where_a_desktop_context_draws_otherwise() {
     let mut script = Script::gles().with_square();
     script.calls[1].arguments[3] = [0x3098, 1, 0x3038].into();
     script.calls.truncate(5);
     let draw = script.add(
-        "glEnableClientState(GL_VERTEX_ARRAY)  glVertexPointer(2, GL_FLOAT, 0, f32[0, 0, 1, 0, 0, 1])
-         glColor4x(65536, 0, 0, 65536)  glDrawArrays(GL_TRIANGLES, 0, 3)",
+        "glOrthof(0.0, 64.0, 0.0, 64.0, -1.0, 1.0)  glScalex(131072, 65536, 65536)  glColor4x(65536, 0, 0, 65536)
+         glEnableClientState(GL_VERTEX_ARRAY)  glVertexPointer(2, GL_FLOAT, 0, f32[0, 0, 5, 0, 0, 7, 5, 7])
+         glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)",
     );
+    assert_eq!(script.save().clean("profile").pixels(draw), 70);
+
+    // GLES 2 has no logic operations, and a desktop context obeys them.
+    let mut script = Script::gles().with_square();
+    script.add("glEnable(GL_COLOR_LOGIC_OP)  glLogicOp(GL_CLEAR)");
+    let draw = script.rectangle(30, 30);
     let output = script.save().run("profile");
     assert_eq!(output.says("draws another picture").value(draw, "pixels"), None);
     assert!(output.value(draw, "gpu_dura") > Some(0));

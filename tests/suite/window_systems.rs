@@ -143,6 +143,18 @@ fn an_srgb_surface_encodes_and_its_pixels_are_counted() {
 }
 
 #[test]
+fn the_first_clear_is_encoded_once_the_program_asks() {
+    let mut script = Script::default();
+    script.add(
+        "glXChooseFBConfig(*1, 0, [0x20b2, 1, 0], [1]) = [*2]  glXCreateNewContext(*1, *2, 0x8014, NULL, 1) = *0x50
+         glXMakeCurrent(*1, 7, *0x50) = 1  glViewport(0, 0, 64, 64)
+         glEnable(GL_FRAMEBUFFER_SRGB)  glClearColor(0.5, 0.0, 0.0, 1.0)  glClear(GL_COLOR_BUFFER_BIT)",
+    );
+    let swap = script.add("glXSwapBuffers(*1, 7)");
+    assert_eq!(script.save().picture(swap).count([188, 0, 0]), 64 * 64);
+}
+
+#[test]
 fn a_pbuffer_keeps_its_size_and_can_be_a_texture() {
     let mut script = Script::gles().with_square();
     let cleared = script.add(

@@ -78,8 +78,11 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration) -> Result<
     bar.enable_steady_tick(Duration::from_millis(200));
     let sides =
         prepare(&mut entrants, saved.is_none() && arguments.replaying.repeats.is_none()).and_then(|mut sides| {
-            race(&entrants, &mut sides, arguments, start + limit, &bar)?;
-            Ok(sides)
+            match race(&entrants, &mut sides, arguments, start + limit, &bar) {
+                // Ctrl-C ends the race, and what it has shown so far stands.
+                Err(error) if !worker::interrupted() || !sides.iter().all(Side::has_runs) => Err(error),
+                _ => Ok(sides),
+            }
         });
     bar.finish_and_clear();
     sides

@@ -101,9 +101,9 @@ pub fn run(task: &Task, launch: &Launch, receive: &mut Receiver) -> Result<Endin
         let mut ending = None;
         let received = Messages::new(channel).try_for_each(|message| match message {
             Message::Ended(ended) => {
- ending = Some(ended);
- Ok(())
-}
+                ending = Some(ended);
+                Ok(())
+            }
             Message::MetEs => receive(message, &host).map(|()| host.answer(false)),
             _ => receive(message, &host),
         });

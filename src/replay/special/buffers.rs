@@ -52,7 +52,14 @@ impl Mappings {
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem.replace("Named", "").as_str() {
-        "glBufferData" | "glBufferStorage" => Special::claiming("data", allocate),
+        "glBufferData" | "glBufferStorage" => Special {
+            after: Some(|step| {
+                let buffer = owner(step).1.into();
+                step.context.group.borrow_mut().buffer_sizes.set(buffer, step.amount(Field::Size).unwrap_or(0));
+                Ok(())
+            }),
+            ..Special::claiming("data", allocate)
+        },
         "glBufferSubData" => Special::claiming("data", upload),
         "glGetBufferSubData" => Special::claiming("data", |step| {
             step.bytes = step.amount(Field::Size).unwrap_or(0);

@@ -1,7 +1,7 @@
 //! Draws: indices and indirect commands, and the range of each client array that they read.
 
 use super::Special;
-use super::vertex_arrays::{POSITION, slots};
+use super::vertex_arrays::{POSITION, outside_primitive, slots};
 use crate::gl::{Command, Driver, Type};
 use crate::replay::arguments::{Pointer, unrecorded};
 use crate::replay::warning::{Handled, refuse, require};
@@ -26,19 +26,26 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
         _ if stem.starts_with("glMultiDraw") => ("indices", multiple),
         _ if stem.starts_with("glDrawArrays") => ("", arrays),
         _ if stem.contains("Elements") => ("indices", elements),
-        _ if stem.contains("TransformFeedback") => ("", |step| check(step, |_| unknown_range())),
+        _ if stem.contains("TransformFeedback") => ("", |step| check(step, unknown_range)),
         _ => return None,
     };
     Some(Special { restore: Some(resume_arrays), ..Special::claiming(claims, before) })
 }
 
-fn unknown_range() -> Handled<Range> {
+fn unknown_range(step: &mut Step) -> Handled<Range> {
+    if step.context.arrays.current(&step.context.driver).client_mask() == 0 {
+        return Ok(None);
+    }
     refuse("it draws from client arrays, and how much of them is known only to the GPU")
 }
 
 /// Checks the enabled client arrays against the range, which is worked out only if there are any.
 #[inline]
 fn check(step: &mut Step, range: impl Fn(&mut Step) -> Handled<Range>) -> Handled {
+    outside_primitive(step)?;
+    if step.context.list.is_some() || step.context.selects {
+        check_buffers(step, &range)?;
+    }
     let context = &mut *step.context;
     if context.arrays.current(&context.driver).client_mask() == 0 {
         return Ok(());
@@ -57,6 +64,21 @@ fn check(step: &mut Step, range: impl Fn(&mut Step) -> Handled<Range>) -> Handle
     let context = &mut *step.context;
     context.arrays.switch(&context.driver, empty, false);
     context.arrays.suspended = empty;
+    Ok(())
+}
+
+/// For a display list, selection and `glArrayElement`, a driver reads even buffers with the CPU, unchecked.
+#[cold]
+fn check_buffers(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) -> Handled {
+    let mask = step.context.arrays.current(&step.context.driver).buffer_mask();
+    let Some((first, last)) = (if mask == 0 { None } else { range(step)? }) else {
+        return Ok(());
+    };
+    let (array, group) = (step.context.arrays.current(&step.context.driver), step.context.group.borrow());
+    for (buffer, layout) in slots(mask).filter_map(|slot| array.client(slot).in_buffer) {
+        let needed = if first < 0 { u64::MAX } else { last as u64 + 1 };
+        require("elements of a buffer", layout.elements(group.buffer_sizes.get(buffer.into())) as usize, needed)?;
+    }
     Ok(())
 }
 
@@ -112,7 +134,9 @@ fn arrays(step: &mut Step) -> Handled {
 
 /// This comes between `glBegin` and `glEnd`, where the driver can be asked nothing.
 fn array_element(step: &mut Step) -> Handled {
-    match check_clients(step, &|step| Ok(run(step.integer_at(0), 1)))? {
+    let range = |step: &mut Step| Ok(run(step.integer_at(0), 1));
+    check_buffers(step, &range)?;
+    match check_clients(step, &range)? {
         0 => Ok(()),
         _ => refuse("it reads a client array that the tracer did not record"),
     }
@@ -276,5 +300,5 @@ fn indirect(step: &mut Step) -> Handled {
     if !context.arrays.current(&context.driver).has_element_buffer && step.position(Field::Type).is_some() {
         return refuse("no element buffer is bound");
     }
-    check(step, |_| unknown_range())
+    check(step, unknown_range)
 }

@@ -26,6 +26,11 @@ pub(super) fn find(stem: &str) -> Option<Special> {
             })
         },
         "glEnd" => Special { sets_in_primitive: Some(false), ..Special::default() },
+        "glRenderMode" => Special::after(|step| {
+            const RENDER: u32 = 0x1c00;
+            step.context.selects = step.word_at(0) != RENDER;
+            Ok(())
+        }),
         "glNewList" => Special::after(|step| {
             let name = step.word_at(0);
             step.context.list = Some(OpenList { name, executes: step.word_at(1) == COMPILE_AND_EXECUTE });

@@ -2,6 +2,7 @@
 
 pub(super) mod buffers;
 mod draws;
+mod es1;
 mod framebuffers;
 mod legacy;
 mod pixels;
@@ -29,10 +30,14 @@ pub(super) struct Special {
     pub sets_in_primitive: Option<bool>,
     /// Undoes what `before` changed in the driver.
     pub restore: Option<fn(&mut Step)>,
+    /// Runs if the call raised an error.
+    pub failed: Option<fn(&mut Step)>,
     /// Runs if the call raised no error. An error here is only reported.
     pub after: Option<Handler>,
     /// Whether the picture and the work are the same without it, if the driver lacks it.
     pub optional: bool,
+    /// Does the same with other commands if the driver lacks it. Returns false if it cannot.
+    pub emulate: Option<fn(&Step) -> bool>,
 }
 
 impl Special {
@@ -54,7 +59,7 @@ impl Special {
 
     #[cold]
     pub fn if_missing(&self, step: &Step) -> Handled {
-        if self.optional {
+        if self.optional || self.emulate.is_some_and(|emulate| emulate(step)) {
             return Ok(());
         }
         let providers: Vec<_> = step.plan.command.providers().collect();
@@ -74,4 +79,5 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
         .or_else(|| queries::find(stem))
         .or_else(|| legacy::find(stem))
         .or_else(|| state::find(stem))
+        .or_else(|| es1::find(command))
 }

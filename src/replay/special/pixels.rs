@@ -7,6 +7,7 @@ use crate::replay::warning::{Handled, refuse};
 use crate::replay::{Field, Operation, Step};
 
 const COLOR_INDEX: u32 = 0x1900;
+const MAX_SIDE: u64 = 1 << 20;
 const BITMAP: u32 = 0x1a00;
 
 pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
@@ -97,6 +98,10 @@ fn unpack(step: &mut Step, position: usize, extent: Extent, format: u32, kind: u
 }
 
 fn image(step: &mut Step) -> Handled {
+    // Mesa overruns its stack on the way to refusing some of these.
+    if [Field::Width, Field::Height, Field::Depth].into_iter().any(|side| step.amount(side) > Some(MAX_SIDE)) {
+        return refuse(format!("a side of its image is past the limit of {MAX_SIDE}"));
+    }
     if step.context.recorded_es && !step.context.driver.capabilities.is_es() {
         translate_from_es(step);
     }

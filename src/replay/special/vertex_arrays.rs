@@ -45,6 +45,22 @@ pub(super) struct ClientArray {
     /// How many elements the trace has given, or `None` if it has given no data at all.
     pub elements: Option<u64>,
     pub divisor: u32,
+    /// Where it is instead, if a pointer command has put it in a buffer.
+    pub in_buffer: Option<(u32, Layout)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Layout {
+    offset: u64,
+    stride: u64,
+    element: u64,
+}
+
+impl Layout {
+    /// How many whole elements there are in this many bytes.
+    pub fn elements(self, bytes: u64) -> u64 {
+        bytes.checked_sub(self.offset.saturating_add(self.element)).map_or(0, |rest| rest / self.stride + 1)
+    }
 }
 
 #[derive(Clone, Default)]
@@ -61,8 +77,9 @@ pub(super) struct VertexArray {
 struct Bindings {
     name: u32,
     array: VertexArray,
-    has_array_buffer: bool,
+    array_buffer: u32,
     texture_unit: u32,
+    last_pointed: Slot,
 }
 
 #[derive(Default)]
@@ -92,6 +109,10 @@ impl VertexArray {
     #[inline]
     pub fn client_mask(&self) -> u64 {
         self.enabled & !self.buffered
+    }
+
+    pub fn buffer_mask(&self) -> u64 {
+        self.enabled & self.buffered
     }
 
     #[inline]
@@ -139,7 +160,7 @@ impl VertexArrays {
 
     /// A deleted buffer is unbound from everything, which turns offsets into addresses.
     pub fn reread_binding(&mut self, driver: &Driver) {
-        self.bound.has_array_buffer = driver.bound(glow::ARRAY_BUFFER_BINDING) != 0;
+        self.bound.array_buffer = driver.bound(glow::ARRAY_BUFFER_BINDING);
         self.mark_stale();
     }
 
@@ -181,6 +202,9 @@ impl VertexArrays {
             });
             set_bit(&mut enabled, slot, on);
             set_bit(&mut buffered, slot, buffer != 0);
+            if let Some(client) = self.bound.array.clients.get_mut(slot as usize) {
+                client.in_buffer.take_if(|known| known.0 != buffer);
+            }
             if fixed.is_none() && on && buffer == 0 && capabilities.since((3, 3), (3, 0)) {
                 self.bound.array.client(slot).divisor = attribute(glow::VERTEX_ATTRIB_ARRAY_DIVISOR);
             }
@@ -258,20 +282,32 @@ pub(super) fn find(command: &Command) -> Option<Special> {
     ];
     let stem = command.stem();
     if let Some(row) = FIXED.iter().position(|row| row.0 == stem) {
-        return Some(Special::claiming("pointer", POINTERS[row]));
+        return Some(pointing(POINTERS[row]));
     }
     Some(match stem {
         "glVertexAttribPointer" | "glVertexAttribIPointer" | "glVertexAttribLPointer" => {
-            Special::claiming("pointer", |step| pointer(step, in_range(step.word(Field::Index), GENERIC_SLOTS)?, 0))
+            pointing(|step| pointer(step, in_range(step.word(Field::Index), GENERIC_SLOTS)?, 0))
         }
-        "glMultiTexCoordPointer" => Special::claiming("pointer", |step| {
+        "glMultiTexCoordPointer" => pointing(|step| {
             let unit = step.word(Field::Unit).wrapping_sub(glow::TEXTURE0);
             pointer(step, TEXTURE_COORDINATES + in_range(unit, TEXTURE_UNITS)?, 0)
         }),
-        "glInterleavedArrays" => Special::claiming("pointer", interleave),
+        "glInterleavedArrays" => pointing(interleave),
         _ if stem.starts_with("glGet") || stem.starts_with("glIs") => return None,
         _ => return find_binding(command),
     })
+}
+
+/// A pointer that the driver refuses leaves it with the one before, of which nothing is known any more.
+fn pointing(handler: fn(&mut Step) -> Handled) -> Special {
+    let failed = |step: &mut Step| {
+        let bindings = &mut step.context.arrays.bound;
+        let client = bindings.array.client(bindings.last_pointed);
+        client.elements = Some(0);
+        client.in_buffer.iter_mut().for_each(|(_, layout)| layout.offset = u64::MAX);
+        bindings.array.stale = true;
+    };
+    Special { failed: Some(failed), ..Special::claiming("pointer", handler) }
 }
 
 fn find_binding(command: &Command) -> Option<Special> {
@@ -288,16 +324,10 @@ fn find_binding(command: &Command) -> Option<Special> {
         }
         "glClientActiveTexture" => following!(|arrays, unit| arrays.bound.texture_unit = unit % TEXTURE_UNITS),
         "glBindVertexArray" => following!(|arrays, name| arrays.bind(name)),
-        "glBindBuffer" => Special::after(|step| {
-            let (target, bound) = (step.word_at(0), step.word_at(1) != 0);
-            let bindings = &mut step.context.arrays.bound;
-            match target {
-                glow::ARRAY_BUFFER => bindings.has_array_buffer = bound,
-                glow::ELEMENT_ARRAY_BUFFER => bindings.array.has_element_buffer = bound,
-                _ => {}
-            }
-            Ok(())
-        }),
+        "glBindBuffer" => Special {
+            failed: Some(|step| step.context.arrays.reread_binding(&step.context.driver)),
+            ..Special::after(bind_buffer)
+        },
         "glVertexAttribDivisor" => Special::after(|step| {
             let (index, divisor) = (step.word_at(0), step.word_at(1));
             step.context.arrays.bound.array.client(index % GENERIC_SLOTS).divisor = divisor;
@@ -345,12 +375,28 @@ fn find_binding(command: &Command) -> Option<Special> {
     })
 }
 
+fn bind_buffer(step: &mut Step) -> Handled {
+    let (target, buffer) = (step.word_at(0), step.word_at(1));
+    let bindings = &mut step.context.arrays.bound;
+    match target {
+        glow::ARRAY_BUFFER => bindings.array_buffer = buffer,
+        glow::ELEMENT_ARRAY_BUFFER => bindings.array.has_element_buffer = buffer != 0,
+        _ => {}
+    }
+    Ok(())
+}
+
 fn reset(step: &mut Step) -> Handled {
     const CLIENT_ACTIVE_TEXTURE: u32 = 0x84e1;
     let (arrays, driver) = (&mut step.context.arrays, &step.context.driver);
     arrays.bound.texture_unit = driver.bound(CLIENT_ACTIVE_TEXTURE) % TEXTURE_UNITS;
     arrays.reread_binding(driver);
     Ok(())
+}
+
+/// Between `glBegin` and `glEnd` the driver ignores the call, and cannot be asked what it did.
+pub(super) fn outside_primitive(step: &Step) -> Handled {
+    if step.context.in_primitive { refuse("it comes between glBegin and glEnd") } else { Ok(()) }
 }
 
 fn in_range(index: u32, count: u32) -> Handled<u32> {
@@ -363,6 +409,10 @@ fn fixed_pointer<const ROW: usize>(step: &mut Step) -> Handled {
 
 fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
     const HALF_FLOAT_OES: u32 = 0x8d61;
+    const INT64: u32 = 0x140e;
+    const UNSIGNED_INT64: u32 = 0x140f;
+    const UNSIGNED_INT_10_10_10_2_OES: u32 = 0x8df6;
+    const INT_10_10_10_2_OES: u32 = 0x8df7;
     let size = step.amount(Field::Size).unwrap_or(implied_size);
     let components = if size == u64::from(glow::BGRA) { 4 } else { size };
     let kind = step.word(Field::Type);
@@ -371,7 +421,10 @@ fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
         glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | HALF_FLOAT_OES => 2 * components,
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | glow::FIXED => 4 * components,
         glow::INT_2_10_10_10_REV | glow::UNSIGNED_INT_2_10_10_10_REV | glow::UNSIGNED_INT_10F_11F_11F_REV => 4,
-        _ => 8 * components,
+        UNSIGNED_INT_10_10_10_2_OES | INT_10_10_10_2_OES => 4,
+        glow::DOUBLE | INT64 | UNSIGNED_INT64 => 8 * components,
+        // A threaded driver would refuse it too late for us to know which array it still has.
+        _ => return refuse("its type is invalid"),
     };
     if kind == HALF_FLOAT_OES && !step.context.driver.capabilities.is_es() {
         step.set(Field::Type, glow::HALF_FLOAT.into());
@@ -381,10 +434,11 @@ fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
 
 /// Points a slot at the call's data, whose elements are `element` bytes long.
 fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
+    outside_primitive(step)?;
     let stride = step.amount(Field::Stride).filter(|stride| *stride > 0).unwrap_or(element.max(1));
     let data = Pointer::from(step.recorded(Field::Data));
     let bindings = &mut step.context.arrays.bound;
-    let buffered = bindings.has_array_buffer;
+    let buffered = bindings.array_buffer != 0;
     let (address, elements) = match data {
         Pointer::Number(offset) if buffered || offset == 0 => (offset, None),
         Pointer::Number(address) => {
@@ -395,13 +449,13 @@ fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
         }
         Pointer::Memory(_) if buffered => return refuse("it has data of its own, and a buffer is bound"),
         Pointer::Memory(bytes) => {
-            let elements = (bytes.len() as u64).checked_sub(element).map_or(0, |rest| rest / stride + 1);
+            let elements = Layout { offset: 0, stride, element }.elements(bytes.len() as u64);
             (bindings.array.client(slot).store(bytes), Some(elements))
         }
     };
-    if elements.is_some() || (slot as usize) < bindings.array.clients.len() {
-        bindings.array.client(slot).elements = elements;
-    }
+    let in_buffer = buffered.then_some((bindings.array_buffer, Layout { offset: address, stride, element }));
+    let client = bindings.array.client(slot);
+    (client.elements, client.in_buffer, bindings.last_pointed) = (elements, in_buffer, slot);
     set_bit(&mut bindings.array.buffered, slot, buffered);
     step.set(Field::Data, address);
     Ok(())

@@ -230,7 +230,13 @@ impl Contexts {
                 Profile::Core => (3, 2),
                 Profile::Es => (request.version.0.clamp(1, 2), 0),
             };
-            display.create_context(ContextRequest { version, ..request }, share).map_err(|_| error)
+            // Distributions have begun to leave GLES 1 out, which is nearly a subset of desktop GL.
+            let least = if (request.profile, version.0) == (Profile::Es, 1) {
+                LEGACY
+            } else {
+                ContextRequest { version, ..request }
+            };
+            display.create_context(least, share).map_err(|_| error)
         })
     }
 

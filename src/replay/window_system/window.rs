@@ -130,7 +130,10 @@ impl Context {
         if let Some(drawable) = self.window.draw.as_ref().filter(|_| self.list.is_none())
             && mem::take(&mut drawable.borrow_mut().uninitialised)
         {
-            self.unchecked(|driver| driver.clear_to_black(0));
+            self.unchecked(|driver| {
+                driver.clear_to_black(0);
+                driver.validate_state();
+            });
         }
         self.update_stand_in();
         self.encode_as_es();
