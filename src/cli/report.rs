@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use super::destination::Destination;
 use super::input::Input;
 use super::measuring::Measuring;
-use super::source::{Source, completed, profile_trace};
+use super::session::caveats;
+use super::source::{Source, completed};
 use super::worker::{Delivery, Errand};
 use super::{Usage, say};
 use crate::analysis::Study;
@@ -40,15 +41,22 @@ impl Arguments {
         let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
         let out = Destination::open(Some(&self.output), &inputs)?;
         let (profile, trace, fresh) = match Source::open(&self.input)? {
-            Source::Trace(input) => (profile_trace(&input, &self.measuring)?, Some(input), true),
-            Source::Saved(profile) if profile.frames.is_empty() => bail!("the profile has no frames"),
+            Source::Trace(input) => (self.measuring.thorough_session(&input).collect()?.0, Some(input), true),
             Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
             Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
         };
-        let study = Study::new(&profile);
-        let highlights = Highlights::of(&study);
-        let illustrations = trace.map(|trace| self.illustrate(&trace, &profile, &highlights)).transpose()?;
-        out.finish(report::page(&study, &highlights, &illustrations.unwrap_or_default())?)?;
+        if fresh {
+            caveats(&profile.about);
+        }
+        out.finish(if profile.frames.is_empty() {
+            completed(&profile)?;
+            report::no_work::page(&profile.about)?
+        } else {
+            let study = Study::new(&profile);
+            let highlights = Highlights::of(&study);
+            let illustrations = trace.map(|trace| self.illustrate(&trace, &profile, &highlights)).transpose()?;
+            report::page(&study, &highlights, &illustrations.unwrap_or_default())?
+        })?;
         say(format!("wrote {}", self.output.display()));
         if fresh { completed(&profile) } else { Ok(()) }
     }

@@ -69,3 +69,13 @@ fn labels_stay_text_everywhere() {
     let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
     assert!(page.contains("&#60;script&#62;") && !page.contains(",<script>"));
 }
+
+#[test]
+fn a_trace_with_no_gpu_work_gets_a_report_that_says_so() {
+    let mut script = Script::glx();
+    script.add("glEnable(GL_BLEND)  glEnable(GL_DITHER)");
+    let trace = script.save();
+    trace.run("report");
+    let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
+    assert!(page.contains("has no GPU work") && page.contains("glEnable: 2"), "{page}");
+}

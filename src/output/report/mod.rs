@@ -2,6 +2,7 @@
 //!
 //! The template escapes all text, and the script puts text into the page only as text.
 
+pub mod no_work;
 mod timeline;
 
 use std::collections::BTreeMap;
@@ -18,6 +19,7 @@ use crate::gl::Picture;
 use crate::profile::{Detail, Photo, Shot};
 use crate::replay::Operation;
 
+const STYLE: &str = include_str!("page.css");
 const TABLE_ROWS: usize = 300;
 const HISTOGRAM_ROWS: usize = 14;
 const HITCH_ROWS: usize = 8;
@@ -191,11 +193,8 @@ impl Builder<'_> {
             (name, By::Texture) => format!("Drawing with {name}"),
             (name, _) => format!("The program {name}"),
         };
-        let mut lines = vec![format!(
-            "{} of each frame, in {} calls a frame",
-            Cell::Time(total.number()? / frames),
-            Cell::Number(count.number()? / frames)
-        )];
+        let (time, calls) = (Cell::Time(total.number()? / frames), Cell::Number(count.number()? / frames).to_string());
+        let mut lines = vec![format!("{time} of each frame, in {calls} call{}", if calls == "1" { "" } else { "s" })];
         lines.extend(per_pixel.number().map(|_| format!("{per_pixel} for each pixel")));
         Some(Card {
             image: self
@@ -360,7 +359,7 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
             .unwrap_or_default()
             .to_string_lossy()
             .into_owned(),
-        style: include_str!("page.css"),
+        style: STYLE,
         script: concat!(
             include_str!("format.js"),
             include_str!("plots.js"),
