@@ -9,14 +9,12 @@ use rustc_hash::FxHashMap;
 
 use super::Study;
 use super::naming::source_hash;
-use super::statistics::Estimate;
+use super::statistics::{Estimate, MISS};
 use super::table::{Cell, Section, Table};
 use crate::profile::{CallRecord, Profile};
 use crate::replay::Operation;
 
-/// The chance that an interval misses.
-const MISS: f64 = 0.05;
-/// The same for stopping early. Looking after every run gives chance many tries.
+/// As [`MISS`], for stopping early. Looking after every run gives chance many tries.
 const EARLY_MISS: f64 = 0.002;
 /// An interval for the frame is tight if it reaches no further than this each way.
 const TIGHT: f64 = 0.01;

@@ -1,13 +1,12 @@
 //! Reads a verdict from the times of a draw under each experiment.
 
 use super::compare::finite;
-use super::statistics::Estimate;
+use super::statistics::{Estimate, MISS};
 use super::table::{Body, Cell, Section, Table};
 use crate::gl::Picture;
 use crate::profile::{Findings, Plan, Profile, Variant};
 use crate::replay::Operation;
 
-const MISS: f64 = 0.05;
 /// A cause must be sure to account for this much of the time, and for this much more than the next.
 const LEAST_SHARE: f64 = 0.3;
 const LEAST_LEAD: f64 = 0.1;

@@ -2,6 +2,8 @@
 
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
+/// The chance that an interval misses.
+pub(super) const MISS: f64 = 0.05;
 /// How much two runs of the same thing may differ, where there are too few to tell.
 const DRIFT: f64 = 0.02;
 

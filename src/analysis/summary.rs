@@ -5,7 +5,7 @@ use super::checklist;
 use super::frames::hitches;
 use super::rollup::{By, Rollup};
 use super::statistics::percentile;
-use super::table::{Cell, Section, Table};
+use super::table::{Cell, Section, Table, counted};
 use crate::profile::{Detail, Frame, median};
 
 /// A frame is bound by the GPU if that is busy for this much of it.
@@ -30,8 +30,7 @@ pub fn circumstances(study: &Study) -> Section {
         .map(|others| others as f64 / about.status.elapsed_ns as f64);
     let contended = others.map(|cores| cores >= CONTENDED_CORES);
 
-    let plural = if frames.len() == 1 { "" } else { "s" };
-    let mut lines = vec![format!("{} frame{plural} on {renderer}, {version}", frames.len())];
+    let mut lines = vec![format!("{} on {renderer}, {version}", counted(frames.len(), "frame"))];
     lines.extend(timing.map(|timing| match slowdown {
         Some(slowdown) => format!(
             "Timed by {timing}, which slowed frames by {:.0}%; frame times are from a replay without that",
@@ -97,11 +96,7 @@ pub fn frame_times(study: &Study) -> Section {
         ));
     }
     if study.loading > 0 {
-        lines.push(format!(
-            "Loading is set apart: {} frame{}, {loading_ns}",
-            study.loading,
-            if study.loading == 1 { "" } else { "s" }
-        ));
+        lines.push(format!("Loading is set apart: {}, {loading_ns}", counted(study.loading, "frame")));
     }
     let values = vec![
         ("steady_frames", Cell::Count(steady.len() as u64)),

@@ -168,3 +168,9 @@ impl fmt::Display for Cell {
         }
     }
 }
+
+/// "1 frame", "2 frames".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

@@ -12,6 +12,7 @@ use tempfile::TempDir;
 use super::input::Input;
 use super::worker::{self, Delivery, Ending, Errand, Launch, Message, Spill, SpillEvents, Task};
 use super::{Usage, say};
+use crate::analysis::table::counted;
 use crate::profile::{self, About, Census, Detail, Event, Join, Measures, Pass, Profile, SCHEMA, ShaderCache};
 use crate::replay;
 
@@ -279,9 +280,8 @@ pub fn conclude(about: &About) -> Result<()> {
         let slowdown = about.status.slowdown().filter(|_| about.detail > Detail::Frame);
         let slowdown = slowdown.map(|slowdown| format!(", which slowed them by about {:.0}%", 100.0 * slowdown));
         say(format!(
-            "{} frame{} on {}, timed by {}{}",
-            about.status.frames,
-            if about.status.frames == 1 { "" } else { "s" },
+            "{} on {}, timed by {}{}",
+            counted(about.status.frames, "frame"),
             driver.renderer,
             timing.description(),
             slowdown.unwrap_or_default()

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, bail};
 use flate2::read::MultiGzDecoder;
 
 use super::input::Input;
-use super::measuring::Measuring;
-use super::session::{Session, caveats};
+use super::session::Session;
 use crate::analysis::tiler::{Log, LogFormat};
 use crate::profile::Profile;
 
@@ -59,13 +58,6 @@ impl Source {
         };
         source.context(input.name)
     }
-}
-
-/// Profiles a trace with all that a saved profile has.
-pub fn profile_trace(input: &Input, measuring: &Measuring) -> Result<Profile> {
-    let profile = usable(&measuring.thorough_session(input))?;
-    caveats(&profile.about);
-    Ok(profile)
 }
 
 /// A profile that has at least a frame, even if its replay then failed.

@@ -8,7 +8,8 @@ use clap::ValueEnum;
 use super::Usage;
 use super::answer::Answer;
 use super::measuring::Measuring;
-use super::source::{Source, completed, profile_trace};
+use super::session::caveats;
+use super::source::{Source, completed, usable};
 use crate::analysis::Study;
 use crate::analysis::rollup::{By, Rollup};
 use crate::analysis::summary::summary;
@@ -49,7 +50,9 @@ impl Arguments {
             Source::Saved(profile) => (*profile, false),
             Source::Trace(input) => {
                 self.require(self.measuring.detail)?;
-                (profile_trace(&input, &self.measuring)?, true)
+                let profile = usable(&self.measuring.thorough_session(&input))?;
+                caveats(&profile.about);
+                (profile, true)
             }
         };
         self.require(profile.about.detail)?;

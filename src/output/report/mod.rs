@@ -13,7 +13,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::analysis::checklist::{self, Finding};
 use crate::analysis::highlights::{Highlight, Highlights};
 use crate::analysis::rollup::{By, Rollup};
-use crate::analysis::table::{Body, Cell, Section, Table, heading};
+use crate::analysis::table::{Body, Cell, Section, Table, counted, heading};
 use crate::analysis::{Study, formats, summary, target_bytes, target_name, texture_bytes, texture_name};
 use crate::gl::Picture;
 use crate::profile::{Detail, Photo, Shot};
@@ -193,8 +193,8 @@ impl Builder<'_> {
             (name, By::Texture) => format!("Drawing with {name}"),
             (name, _) => format!("The program {name}"),
         };
-        let (time, calls) = (Cell::Time(total.number()? / frames), Cell::Number(count.number()? / frames).to_string());
-        let mut lines = vec![format!("{time} of each frame, in {calls} call{}", if calls == "1" { "" } else { "s" })];
+        let (time, calls) = (Cell::Time(total.number()? / frames), Cell::Number(count.number()? / frames));
+        let mut lines = vec![format!("{time} of each frame, in {}", counted(calls, "call"))];
         lines.extend(per_pixel.number().map(|_| format!("{per_pixel} for each pixel")));
         Some(Card {
             image: self
