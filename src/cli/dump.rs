@@ -7,10 +7,10 @@ use clap::{ArgAction, ColorChoice, builder::BoolishValueParser};
 use regex::Regex;
 
 use super::destination::Destination;
-use super::input::Input;
+use super::input::{Input, spare_cores};
 use super::say;
 use crate::output::dump::{DumpOptions, Dumper};
-use crate::trace::{self, Batch, CallSet, ReadAhead};
+use crate::trace::{self, Batch, CallSet};
 
 /// Print a trace's calls, as `apitrace dump` does
 #[derive(clap::Args)]
@@ -66,7 +66,7 @@ impl Arguments {
         let mut dumper = Dumper::new(DumpOptions { verbose, calls, grep, thread_ids, colour });
         dumper.header(reader.header(), &mut out.buffer);
 
-        let (mut input, mut batch) = (ReadAhead::new(reader.with_helpers(1)), Batch::default());
+        let (mut input, mut batch) = (reader.with_helpers(spare_cores()), Batch::default());
         // Calls come in the order of their return, so the end of a set is known by counting.
         let mut seen = 0;
         while seen <= last

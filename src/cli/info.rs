@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::destination::Destination;
 use super::dump::tolerate_damage;
-use super::input::Input;
+use super::input::{Input, spare_cores};
 use crate::gl::CommandId;
 use crate::replay::Operation;
 use crate::trace::{Api, Batch, Call, Container};
@@ -72,7 +72,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let input = Input::open(&self.trace)?;
         let out = Destination::open(self.output.as_deref(), &[&self.trace])?;
-        let mut reader = input.reader()?.with_helpers(2);
+        let mut reader = input.reader()?.with_helpers(spare_cores());
         let mut info = Info::default();
         let (mut batch, mut kinds, mut threads, mut thread, mut api) =
             (Batch::default(), Vec::new(), BTreeSet::new(), None, None);

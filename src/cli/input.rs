@@ -25,6 +25,11 @@ pub fn reopen(file: &File) -> io::Result<File> {
     File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
 
+/// How many threads should unpack a file while no driver needs the cores. Four outrun the decoder.
+pub fn spare_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4))
+}
+
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         let name = path.display().to_string();

@@ -51,8 +51,8 @@ impl Shared {
             batch.take_from(&mut workspace);
             let mut queue = self.lock();
             if let Ok(true) = read {
-                let next = queue.spent.pop().unwrap_or_default();
                 queue.spent.iter_mut().for_each(Batch::release_blobs);
+                let next = queue.spent.pop().unwrap_or_default();
                 queue.ready_bytes += batch.footprint();
                 queue.ready.push_back(mem::replace(&mut batch, next));
             } else {

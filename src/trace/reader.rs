@@ -143,11 +143,6 @@ impl Reader {
 
     fn read_some(&mut self, batch: &mut Batch) {
         batch.clear();
-        // One huge call must not leave every recycled batch huge. Freeing, unlike shrinking, teaches
-        // the allocator to keep such blocks, so that the next huge call takes no page faults.
-        if batch.bytes.capacity() > 2 * self.needed.max(BATCH_BYTES) {
-            batch.bytes = Vec::new();
-        }
         batch.bytes.append(&mut self.tail);
         // Growing by a share keeps it linear to parse a long event again and again.
         let wanted = match self.needed {
