@@ -1,4 +1,4 @@
-//! Decodes on another thread, a bounded number of bytes ahead of the consumer.
+//! Decodes on another thread, a bounded way ahead of the consumer.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -6,8 +6,9 @@ use std::{mem, thread};
 
 use super::{Batch, Error, Reader};
 
-/// The decoder rests at this many queued bytes, until half are used. Waking it rarely keeps system
-/// calls out of the consumer's frames.
+/// The decoder rests when either limit is reached, until half is used. Waking it rarely keeps system
+/// calls out of the consumer's frames, and batches that wait longer have left the processor's cache.
+const AHEAD_BATCHES: usize = 8;
 const AHEAD_BYTES: usize = 12 << 20;
 
 /// A [`Reader`] that runs on its own thread. Neither side ever spins.
@@ -61,7 +62,7 @@ impl Shared {
             if queue.consumer_waits {
                 self.changed.notify_all();
             }
-            queue.decoder_rests = queue.ready_bytes >= AHEAD_BYTES;
+            queue.decoder_rests = queue.ready.len() >= AHEAD_BATCHES || queue.ready_bytes >= AHEAD_BYTES;
             let queue = self.wait_while(queue, |queue| queue.decoder_rests && !queue.abandoned);
             if queue.end.is_some() || queue.abandoned {
                 return;
@@ -96,7 +97,7 @@ impl ReadAhead {
         queue.ready_bytes -= next.footprint();
         let spent = mem::replace(batch, next);
         queue.spent.push(spent);
-        if queue.decoder_rests && queue.ready_bytes <= AHEAD_BYTES / 2 {
+        if queue.decoder_rests && queue.ready.len() <= AHEAD_BATCHES / 2 && queue.ready_bytes <= AHEAD_BYTES / 2 {
             queue.decoder_rests = false;
             self.0.changed.notify_all();
         }
