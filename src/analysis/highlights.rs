@@ -59,7 +59,7 @@ impl Pass<'_> {
     /// The picture of its target when it is done.
     pub fn shot(&self) -> Option<Shot> {
         let last =
-            self.records.iter().rfind(|record| record.operation != Operation::Blit && record.pass_calls().is_none())?;
+            self.records.iter().rfind(|record| !record.operation.blits() && record.pass_calls().is_none())?;
         self.target.map(|_| Shot::Target(last.no))
     }
 }

@@ -276,16 +276,16 @@ impl<'a> Rollup<'a> {
                 let Some(target) = subject(records[0]).target.map(|index| &catalog.targets[index as usize]) else {
                     return [[vec![(*identity).into()], vec![Cell::Missing; 3]].concat(), vec![Cell::Missing; 5]];
                 };
-                let of = |operation| {
+                let of = |chosen: fn(Operation) -> bool| {
                     Totals::of(
                         self.study,
                         records
                             .iter()
                             .copied()
-                            .filter(|record| record.operation == operation && record.pass_calls().is_none()),
+                            .filter(|record| chosen(record.operation) && record.pass_calls().is_none()),
                     )
                 };
-                let (draws, all) = (of(Operation::Draw), Totals::of(self.study, records.iter().copied()));
+                let (draws, all) = (of(|each| each == Operation::Draw), Totals::of(self.study, records.iter().copied()));
                 let whole_passes = records[0].pass_calls().is_some();
                 [
                     vec![
@@ -297,9 +297,9 @@ impl<'a> Rollup<'a> {
                     vec![
                         Cell::count((!whole_passes).then_some(draws.count)),
                         Cell::ratio(Cell::Number, all.pixels, areas[identity]),
-                        Cell::time(of(Operation::Clear).cost),
+                        Cell::time(of(|each| each == Operation::Clear).cost),
                         Cell::time(draws.cost),
-                        Cell::time(of(Operation::Blit).cost),
+                        Cell::time(of(Operation::blits).cost),
                     ],
                 ]
             },
@@ -315,7 +315,7 @@ impl<'a> Rollup<'a> {
         groups.sort_by_key(|group: &((&Frame, usize), Records)| std::cmp::Reverse(group.0.0.totals.true_ns()));
         let mut table = self.ranked(columns, groups, |(frame, index), _| {
             let kind = |record: &CallRecord| match (subject(record).target, record.operation) {
-                (_, Operation::Blit) => 1,
+                (_, Operation::Blit | Operation::Resolve) => 1,
                 (Some(_), _) => 0,
                 (_, Operation::Dispatch) => 2,
                 _ => 3,

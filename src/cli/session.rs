@@ -15,6 +15,7 @@ use super::{Usage, say};
 use crate::analysis::table::counted;
 use crate::profile::{self, About, Census, Detail, Event, Join, Measures, Pass, Profile, SCHEMA, ShaderCache};
 use crate::replay;
+use crate::trace::Batch;
 
 #[derive(Clone)]
 pub struct Session<'a> {
@@ -124,13 +125,21 @@ impl<'a> Session<'a> {
         let stand_in = worker::interrupted().then(|| (!runs.is_empty()).then(|| runs.remove(0))).flatten();
         runs.iter().try_for_each(|run| run.join_to(&mut join, Pass::Run))?;
 
-        let (mut counting_failure, mut delivery) = (None, None);
+        let (mut counted_pixels, mut delivery) = (None, None);
         let mut receive = |message, host: &worker::Host| {
             match message {
-                Message::Program(program) => about.trace.program = program,
+                Message::Program(program) => {
+                    about.trace.program = program;
+                    // This worker will wait at its first call, and can load its driver meanwhile.
+                    if self.counts() && self.starts_with_es() {
+                        counted_pixels = Some(self.count_es_pixels(&mut join)?);
+                    }
+                }
                 Message::Delivery(delivered) => delivery = Some(delivered),
                 Message::MetEs if self.counts() => {
-                    counting_failure = self.count_es_pixels(&mut join)?;
+                    if counted_pixels.is_none() {
+                        counted_pixels = Some(self.count_es_pixels(&mut join)?);
+                    }
                     host.answer(true);
                 }
                 Message::Event(mut event) => {
@@ -154,7 +163,7 @@ impl<'a> Session<'a> {
         about.failure = ending.failure;
         about.notes.extend(ending.damage);
         about.notes.extend(
-            counting_failure.map(|failure| {
+            counted_pixels.and_then(|ending| ending.failure).map(|failure| {
                 format!("GLES cannot count pixels, and counting on a desktop context failed: {failure}")
             }),
         );
@@ -202,14 +211,19 @@ impl<'a> Session<'a> {
         session
     }
 
-    fn count_es_pixels(&self, join: &mut Join<SpillEvents>) -> Result<Option<String>> {
+    fn starts_with_es(&self) -> bool {
+        let mut batch = Batch::default();
+        self.input.reader().is_ok_and(|mut reader| reader.read(&mut batch).is_ok()) && replay::starts_with_es(&batch)
+    }
+
+    fn count_es_pixels(&self, join: &mut Join<SpillEvents>) -> Result<Ending> {
         let mut session = self.counting();
         session.profile.counters.clear();
         session.profile.measures.pixels = self.profile.measures.pixels;
         session.profile.fingerprints = true;
         let (spill, ending) = session.spill("counting pixels")?;
         spill.join_to(join, Pass::Pixels)?;
-        Ok(ending.failure)
+        Ok(ending)
     }
 
     fn read_counters(&self, join: &mut Join<SpillEvents>, about: &mut About) -> Result<()> {

@@ -62,7 +62,7 @@ pub struct Status {
     pub others_ns: Option<u64>,
 }
 
-/// A call, a run from `glBegin` to `glEnd`, or a pass under its first call.
+/// A call, a run from `glBegin` to `glEnd`, a pass under its first call, or a resolve under its swap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
     pub no: u64,
@@ -166,7 +166,11 @@ impl CallRecord {
     }
 
     pub fn name(&self) -> &'static str {
-        if self.pass_calls().is_some() { "pass" } else { self.function.name() }
+        match self.operation {
+            _ if self.pass_calls().is_some() => "pass",
+            Operation::Resolve => "resolve",
+            _ => self.function.name(),
+        }
     }
 }
 

@@ -190,7 +190,7 @@ impl Scene {
         subject.program = self.program(context, step.operation, emit);
         match step.operation {
             Operation::Draw => {
-                subject.target = Some(self.target(context, emit));
+                subject.target = Some(self.target(context, context.render_target(), emit));
                 let (texture, plain) = self.resources.draw(step, frame);
                 subject.texture = texture;
                 subject.mark(Trait::NoMipmaps, plain);
@@ -199,7 +199,7 @@ impl Scene {
                 describe_draw(step, &mut subject);
             }
             Operation::Clear if stem == "glClear" || stem.starts_with("glClearBuffer") && !stem.ends_with("Data") => {
-                subject.target = Some(self.target(context, emit));
+                subject.target = Some(self.target(context, context.render_target(), emit));
                 let what = step.word_at(0);
                 let depth = if stem == "glClear" {
                     what & glow::DEPTH_BUFFER_BIT != 0
@@ -238,6 +238,10 @@ impl Scene {
         subject
     }
 
+    pub fn describe_resolve(&mut self, context: &Context, emit: Emit) -> Subject {
+        Subject { target: Some(self.target(context, 0, emit)), ..Subject::default() }
+    }
+
     fn program(&mut self, context: &Context, operation: Operation, emit: Emit) -> Option<u32> {
         let number = Some(context.program_run_by(operation)).filter(|number| *number != 0)?;
         let key = (context.share_group(), number);
@@ -253,8 +257,9 @@ impl Scene {
         }))
     }
 
-    fn target(&mut self, context: &Context, emit: Emit) -> u32 {
-        let (framebuffer, window) = (context.render_target(), context.window_storage());
+    /// `framebuffer` is the window's, or the one that is drawn to.
+    fn target(&mut self, context: &Context, framebuffer: u32, emit: Emit) -> u32 {
+        let window = context.window_storage();
         let state = self.contexts.entry(context.id).or_default();
         let still = |index: &&u32| {
             framebuffer != 0 || window.is_none_or(|window| window.size == self.targets[**index as usize].size)

@@ -31,6 +31,9 @@ pub trait Observer {
         Issue::Call
     }
 
+    /// In place of [`Self::start`], before a swap resolves a multisampled window.
+    fn start_resolve(&mut self, context: &Context) {}
+
     /// The first thing after the driver has returned.
     #[inline]
     fn stop(&mut self, context: &Context) {}
@@ -80,6 +83,11 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
             Issue::Call => self.1.start(step),
             Issue::Omit => Issue::Omit,
         }
+    }
+
+    fn start_resolve(&mut self, context: &Context) {
+        self.0.start_resolve(context);
+        self.1.start_resolve(context);
     }
 
     fn stop(&mut self, context: &Context) {

@@ -11,6 +11,8 @@ pub enum Operation {
     Dispatch,
     Clear,
     Blit,
+    /// What a swap does to a multisampled window. No command is of this kind.
+    Resolve,
     Copy,
     Upload,
     Mipmap,
@@ -29,12 +31,24 @@ impl Operation {
         self < Self::Wait
     }
 
+    /// Whether it runs the program that is in use.
+    #[inline]
+    pub fn runs_program(self) -> bool {
+        matches!(self, Self::Draw | Self::Dispatch)
+    }
+
+    /// Whether it copies one framebuffer into another.
+    pub fn blits(self) -> bool {
+        matches!(self, Self::Blit | Self::Resolve)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Draw => "draw",
             Self::Dispatch => "dispatch",
             Self::Clear => "clear",
             Self::Blit => "blit",
+            Self::Resolve => "resolve",
             Self::Copy => "copy",
             Self::Upload => "upload",
             Self::Mipmap => "mipmap",

@@ -307,7 +307,7 @@ impl<O: Observer> Replayer<'_, O> {
 
     fn end_frame(&mut self) {
         if let Some(context) = self.contexts.current() {
-            context.present();
+            context.present(self.observer);
         }
         self.frames += 1;
         self.observer.frame_end(&mut self.contexts);

@@ -118,10 +118,15 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         script.add("glDrawBuffer(GL_BACK)  glReadBuffer(GL_BACK)  glBindFramebuffer(GL_FRAMEBUFFER, 0)  glClear(GL_COLOR_BUFFER_BIT)");
         let draw = script.add("glUniform4f(40, 0.0, 0.0, 10.5, 10.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)");
         script.add("glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)");
-        script.swap();
+        let swap = script.swap();
         let trace = script.save();
-        assert_eq!(trace.clean("profile").pixels(draw), 4 * 105);
-        assert_eq!(trace.clean("profile --samples 1").pixels(draw), 100);
+        let (recorded, plain) = (trace.clean("profile"), trace.clean("profile --samples 1"));
+        assert_eq!((recorded.pixels(draw), plain.pixels(draw)), (4 * 105, 100));
+        assert!(recorded.prints(" _ 0 resolve\nframe end").value(swap, "gpu_dura") > Some(0));
+        assert_eq!(plain.column(swap, "gpu_dura"), []);
+        let passes = trace.clean("summary --by pass --format json").json();
+        let window = passes["rows"].as_array().unwrap().iter().find(|row| row["name"] == "window").unwrap();
+        assert!(window["resolve_ns"].as_f64() > Some(0.0), "{window}");
         let half_covered =
             |line| trace.clean(line).image().pixels.iter().filter(|pixel| (100..156).contains(&pixel[1])).count();
         assert_eq!(half_covered("replay -s - --samples recorded"), 10);

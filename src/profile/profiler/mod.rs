@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use roles::Role;
 use rustc_hash::{FxHashMap, FxHashSet};
+use work::Piece;
 
 use super::bracket::{Bracket, Mark, nanos_since};
 use super::calibration::{Calibration, calibrate};
@@ -152,6 +153,20 @@ impl<S: Sink> Profiler<S> {
         self.sink.event(Event::Counters(self.counters.clone(), passes.len()));
     }
 
+    /// Notes that something is about to be issued, which may be a context's or a frame's first.
+    #[inline]
+    fn arrive(&mut self, context: &Context, operation: Operation) {
+        if self.context != Some(context.id) {
+            self.enter(context);
+        }
+        if self.open_frame.is_none() && self.frames.contains(self.frame) {
+            self.begin_frame(Some(context));
+        }
+        if let Some(frame) = &mut self.open_frame {
+            frame.has_gpu_work |= operation.is_gpu_work();
+        }
+    }
+
     #[cold]
     fn enter(&mut self, context: &Context) {
         if self.context.replace(context.id).is_none() {
@@ -283,15 +298,7 @@ impl<S: Sink> Observer for Profiler<S> {
 
     #[inline]
     fn start(&mut self, step: &mut Step) -> Issue {
-        if self.context != Some(step.context.id) {
-            self.enter(step.context);
-        }
-        if self.open_frame.is_none() && self.frames.contains(self.frame) {
-            self.begin_frame(Some(step.context));
-        }
-        if let Some(frame) = &mut self.open_frame {
-            frame.has_gpu_work |= step.operation.is_gpu_work();
-        }
+        self.arrive(step.context, step.operation);
         if !self.measures_calls {
             return Issue::Call;
         }
@@ -304,14 +311,26 @@ impl<S: Sink> Observer for Profiler<S> {
         }
         match self.options.detail {
             _ if self.open_frame.is_none() => self.rehearse(step),
-            Detail::Pass => self.start_pass(step),
+            Detail::Pass => self.start_pass(Piece::Call(step)),
             Detail::Draw if step.operation == Operation::State => {}
             _ => {
                 self.open_role = role;
-                self.open_work(step, step.operation == Operation::Draw);
+                self.open_work(Piece::Call(step), step.operation == Operation::Draw);
             }
         }
         Issue::Call
+    }
+
+    fn start_resolve(&mut self, context: &Context) {
+        self.arrive(context, Operation::Resolve);
+        match self.options.detail {
+            _ if !self.measures_calls || self.open_frame.is_none() => {}
+            Detail::Pass => self.start_pass(Piece::Resolve(context)),
+            _ => {
+                self.open_role = Role::Other;
+                self.open_work(Piece::Resolve(context), false);
+            }
+        }
     }
 
     #[inline]

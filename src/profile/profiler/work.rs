@@ -4,7 +4,7 @@ use std::mem;
 
 use super::roles::Role;
 use super::{PassKind, Profiler};
-use crate::gl::CounterSession;
+use crate::gl::{CommandId, CounterSession};
 use crate::profile::bracket::{Bracket, Mark, nanos_since};
 use crate::profile::ledger::{Entry, LEAST_WAIT_NS, Work};
 use crate::profile::process::Process;
@@ -18,6 +18,24 @@ const FIRST_EMPTIES: u64 = 3;
 const LEAST_COMPILE_NS: u64 = 200_000;
 /// A program's first draw that takes this long has compiled it, even if no new code shows.
 const FIRST_DRAW_COMPILE_NS: u64 = 1_000_000;
+
+/// What a record is opened for.
+#[derive(Clone, Copy)]
+pub(super) enum Piece<'a> {
+    Call(&'a Step<'a>),
+    /// The swap of a multisampled window.
+    Resolve(&'a Context),
+}
+
+impl<'a> Piece<'a> {
+    #[inline]
+    fn what(self) -> (&'a Context, Operation) {
+        match self {
+            Self::Call(step) => (step.context, step.operation),
+            Self::Resolve(context) => (context, Operation::Resolve),
+        }
+    }
+}
 
 impl<S: Sink> Profiler<S> {
     pub(super) fn counts_in(&self, context: &Context) -> bool {
@@ -40,19 +58,21 @@ impl<S: Sink> Profiler<S> {
         self.ledger.push(Entry::Empty((context.id, context.render_target()), bracket, 0));
     }
 
-    pub(super) fn start_pass(&mut self, step: &Step) {
-        let kind = match step.operation {
-            Operation::Draw | Operation::Clear => PassKind::Render(step.context.render_target()),
+    pub(super) fn start_pass(&mut self, piece: Piece) {
+        let (context, operation) = piece.what();
+        let kind = match operation {
+            Operation::Draw | Operation::Clear => PassKind::Render(context.render_target()),
             Operation::Dispatch => PassKind::Compute,
+            Operation::Resolve => PassKind::Render(0),
             // An upload between draws does not end their pass.
             Operation::Upload => self.pass.unwrap_or(PassKind::Transfer),
             Operation::State => return,
-            Operation::Wait | Operation::Compile => return self.end_pass(step.context),
+            Operation::Wait | Operation::Compile => return self.end_pass(context),
             _ => PassKind::Transfer,
         };
         if self.pass != Some(kind) {
-            self.end_pass(step.context);
-            self.open_work(step, matches!(kind, PassKind::Render(_)));
+            self.end_pass(context);
+            self.open_work(piece, matches!(kind, PassKind::Render(_)));
             (self.pass, self.open_role) = (Some(kind), Role::Batched);
         }
         if let Some(Work { record, .. }) = &mut self.open {
@@ -70,11 +90,18 @@ impl<S: Sink> Profiler<S> {
     }
 
     #[inline]
-    pub(super) fn open_work(&mut self, step: &Step, draws: bool) {
-        let (context, operation) = (&*step.context, step.operation);
+    pub(super) fn open_work(&mut self, piece: Piece, draws: bool) {
+        let (context, operation) = piece.what();
         let target = context.render_target();
-        let scene = self.scene.as_mut().filter(|_| operation.is_gpu_work());
-        let subject = scene.map(|scene| scene.describe(step, self.frame, &mut |event| self.sink.event(event)));
+        let emit = &mut |event| self.sink.event(event);
+        let subject = self.scene.as_mut().filter(|_| operation.is_gpu_work()).map(|scene| match piece {
+            Piece::Call(step) => scene.describe(step, self.frame, emit),
+            Piece::Resolve(context) => scene.describe_resolve(context, emit),
+        });
+        let (no, function) = match piece {
+            Piece::Call(step) => (step.call.no(), step.command()),
+            Piece::Resolve(_) => (self.last_call, CommandId::find("glBlitFramebuffer").expect("it is in the registry")),
+        };
         let mut bracket = Bracket::default();
         if operation.is_gpu_work() {
             bracket = self.open_bracket(context, draws);
@@ -85,8 +112,8 @@ impl<S: Sink> Profiler<S> {
             bracket.start = Mark::set(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
         }
         let record = CallRecord {
-            no: step.call.no(),
-            function: step.command(),
+            no,
+            function,
             operation,
             context: context.id,
             program: context.program_run_by(operation),
@@ -182,8 +209,7 @@ impl<S: Sink> Profiler<S> {
         let first_use = program != 0 && self.used_programs.insert(program);
         if submit_ns >= LEAST_COMPILE_NS && self.calibration.defers_drawing && self.pass.is_none() {
             let before = mem::replace(&mut self.code_size, self.process.code_size());
-            let runs_shaders = matches!(work.record.operation, Operation::Draw | Operation::Dispatch);
-            if runs_shaders && (self.code_size > before || (first_use && submit_ns >= FIRST_DRAW_COMPILE_NS)) {
+            if work.record.operation.runs_program() && (self.code_size > before || (first_use && submit_ns >= FIRST_DRAW_COMPILE_NS)) {
                 work.record.extra_mut().compile_ns = Some(submit_ns);
             }
         }

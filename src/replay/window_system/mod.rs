@@ -7,5 +7,6 @@ mod formats;
 mod window;
 
 pub(super) use calls::{Handler, handler};
+pub(crate) use calls::starts_with_es;
 pub use contexts::Contexts;
 pub(super) use window::{StandInStorage, Window};

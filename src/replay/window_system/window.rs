@@ -12,7 +12,7 @@ use std::mem;
 
 use super::drawable::{MAX_SIDE, SharedDrawable, Sizing};
 use crate::gl::{self, Attachment, Buffer, Driver, Picture, Renderbuffer, Size};
-use crate::replay::{Context, Operation};
+use crate::replay::{Context, Observer, Operation};
 
 const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
 
@@ -81,6 +81,10 @@ impl Window {
     #[inline]
     pub fn framebuffer(&self) -> u32 {
         self.stand_in.as_ref().map_or(0, |stand_in| stand_in.framebuffer)
+    }
+
+    fn multisampled(&self) -> Option<&StandIn> {
+        self.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)
     }
 
     /// Deleting a bound framebuffer binds the driver's framebuffer 0.
@@ -324,7 +328,7 @@ impl Context {
 
     /// Resolves a multisampled stand-in, and gives the framebuffer that holds the result.
     fn resolve(&self, buffers: u32) -> Option<u32> {
-        let stand_in = self.window.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)?;
+        let stand_in = self.window.multisampled()?;
         self.driver.with_framebuffer(glow::READ_FRAMEBUFFER, stand_in.framebuffer, || {
             self.driver.blit_to(stand_in.resolved, stand_in.color.storage.size, buffers);
         });
@@ -349,10 +353,14 @@ impl Context {
     }
 
     /// Does what a swap does to a real window. Swapping a pbuffer does nothing at all.
-    pub(in crate::replay) fn present(&mut self) {
+    pub(in crate::replay) fn present(&mut self, observer: &mut impl Observer) {
         if self.list.is_none() {
             self.settle(false);
-            self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
+            if self.window.multisampled().is_some() {
+                observer.start_resolve(self);
+                self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
+                observer.stop(self);
+            }
         }
         self.driver.flush();
     }
