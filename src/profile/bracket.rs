@@ -20,6 +20,8 @@ pub(super) enum Mark {
     /// The next result of the context's queries.
     Query,
     Known(u64),
+    /// When work was issued. It starts then, or at the latest mark before it if that is later.
+    Issued(u64),
 }
 
 impl Mark {
@@ -37,16 +39,29 @@ impl Mark {
         Self::Query
     }
 
+    /// Marks the moment at which the GPU can start on what follows. Each flushed bracket ends in
+    /// such a moment already, so another flush would only double the cost.
+    #[inline]
+    pub fn before_work(timing: Timing, driver: &Driver, queries: &mut Queries, origin: Instant) -> Self {
+        match timing {
+            Timing::Flush if driver.capabilities.timestamps => Self::Issued(nanos_since(origin)),
+            _ => Self::set(timing, driver, queries, origin),
+        }
+    }
+
     fn results(self) -> usize {
         usize::from(self == Self::Query)
     }
 
-    pub fn read(self, queries: &mut Queries) -> Option<u64> {
-        match self {
+    /// `latest` follows the marks of all contexts, which are read in the order of their issue.
+    pub fn read(self, queries: &mut Queries, latest: &mut u64) -> Option<u64> {
+        let time = match self {
             Self::Unmeasured => None,
             Self::Query => queries.next_result(),
             Self::Known(time) => Some(time),
-        }
+            Self::Issued(time) => Some(time.max(*latest)),
+        };
+        time.inspect(|time| *latest = *time.max(latest))
     }
 }
 
@@ -67,7 +82,7 @@ pub(super) struct Reading {
 impl Bracket {
     #[inline]
     pub fn open(timing: Option<Timing>, counts: bool, driver: &Driver, queries: &mut Queries, origin: Instant) -> Self {
-        let start = timing.map_or(Mark::Unmeasured, |timing| Mark::set(timing, driver, queries, origin));
+        let start = timing.map_or(Mark::Unmeasured, |timing| Mark::before_work(timing, driver, queries, origin));
         if counts {
             queries.begin_count(driver);
         }
@@ -93,11 +108,11 @@ impl Bracket {
         self.start.results() + usize::from(self.counts) + self.end.results()
     }
 
-    pub fn read(&self, queries: &mut Queries) -> Reading {
+    pub fn read(&self, queries: &mut Queries, latest: &mut u64) -> Reading {
         Reading {
-            start: self.start.read(queries),
+            start: self.start.read(queries, latest),
             pixels: if self.counts { queries.next_result() } else { None },
-            end: self.end.read(queries),
+            end: self.end.read(queries, latest),
         }
     }
 }

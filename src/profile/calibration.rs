@@ -118,7 +118,8 @@ fn trial(timing: Timing, driver: &Driver, workload: &Workload, costly: Load, que
     queries.collect(driver, origin, true);
     driver.finish();
     let real = nanos_since(origin) as f64;
-    let shares = brackets.map(|bracket| bracket.read(queries).duration().map(|duration| duration as f64 / real));
+    let mut latest = 0;
+    let shares = brackets.map(|bracket| bracket.read(queries, &mut latest).duration().map(|duration| duration as f64 / real));
     let all: f64 = shares.into_iter().sum::<Option<f64>>()?;
     Some((0.75..=1.05).contains(&shares[COSTLY]?) && all - shares[COSTLY]? < 0.15)
 }

@@ -54,6 +54,7 @@ pub(super) struct Ledger {
     pub measures_gpu: bool,
     /// When the latest work so far was done.
     gpu_end: u64,
+    latest_mark: u64,
     frame_gpu_start: u64,
     pub frames: u64,
     pub frames_ns: u64,
@@ -110,15 +111,16 @@ impl Ledger {
                     });
                 }
                 Entry::Work(mut work) => {
-                    let reading = work.bracket.read(queries);
+                    let reading = work.bracket.read(queries, &mut self.latest_mark);
                     self.complete(&mut work, &reading);
                     emit(Event::Call(work.ordinal, work.record));
                 }
                 Entry::Empty(place, bracket, issue_ns) => {
-                    self.note_empty(place, bracket.read(queries).duration(), issue_ns)
+                    let reading = bracket.read(queries, &mut self.latest_mark);
+                    self.note_empty(place, reading.duration(), issue_ns)
                 }
                 Entry::FrameEnd(mut frame, _, mark) => {
-                    if let Some(end) = mark.read(queries) {
+                    if let Some(end) = mark.read(queries, &mut self.latest_mark) {
                         self.gpu_end = self.gpu_end.max(end).max(frame.cpu_start_ns + frame.cpu_ns);
                         frame.gpu_ns = Some(self.gpu_end.saturating_sub(self.frame_gpu_start).max(1));
                     }

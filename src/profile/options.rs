@@ -53,7 +53,7 @@ pub enum Detail {
 pub enum Timing {
     /// A timestamp query before and after
     Queries,
-    /// The same, each followed by a flush
+    /// A timestamp and a flush after each piece of work
     Flush,
     /// glFinish before and after, and the CPU's clock
     Finish,

@@ -78,6 +78,26 @@ fn the_costly_draw_gets_the_time_and_a_read_back_only_waits_for_it() {
 }
 
 #[test]
+fn a_flushed_draw_is_charged_neither_for_idle_time_nor_for_another_contexts_work() {
+    let mut script = Script::glx().with_square();
+    script.add("glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x60");
+    costly(&mut script);
+    let mut calls = [0; 3];
+    for _ in 0..2 {
+        script.add("glXMakeCurrent(*1, 7, *0x50) = 1");
+        calls[0] = script.rectangle(64, 64);
+        calls[1] = script.add("glXMakeCurrent(*1, 7, *0x60) = 1  glRectf(0.0, 0.0, 0.1, 0.1)");
+        let idle = script.add("glDepthFunc(GL_LESS)") as usize;
+        script.calls.extend(vec![script.calls[idle].clone(); 200_000]);
+        calls[2] = script.add("glRectf(0.0, 0.0, 0.1, 0.1)");
+        script.swap();
+    }
+    let output = script.save().clean("profile --runs 3 --timing flush");
+    let [costly, behind, after_idling] = calls.map(|call| output.value(call, "gpu_dura").unwrap());
+    assert!(costly > 10 * (behind + after_idling), "{costly} {behind} {after_idling}");
+}
+
+#[test]
 fn a_first_draws_compilation_is_kept_apart() {
     let mut script = Script::glx().with_square();
     let [first, second] = [(); 2].map(|()| script.rectangle(2, 2));

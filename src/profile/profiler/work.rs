@@ -109,7 +109,7 @@ impl<S: Sink> Profiler<S> {
             && let Some(timing @ (Timing::Queries | Timing::Flush)) = self.timing
             && context.driver.capabilities.timestamps
         {
-            bracket.start = Mark::set(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
+            bracket.start = Mark::before_work(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
         }
         let record = CallRecord {
             no,
@@ -148,8 +148,9 @@ impl<S: Sink> Profiler<S> {
             let opened = nanos_since(origin);
             empty.submit(driver, queries);
             empty.close(timing, driver, queries, origin);
-            // Opening may have waited for earlier work, and otherwise costs what closing does.
-            self.ledger.push(Entry::Empty(place, empty, 2 * (nanos_since(origin) - opened)));
+            // Opening may have waited for earlier work, and otherwise costs what closing does, or nothing.
+            let marks = if matches!(empty.start, Mark::Issued(_)) { 1 } else { 2 };
+            self.ledger.push(Entry::Empty(place, empty, marks * (nanos_since(origin) - opened)));
         }
         if !self.counters.is_empty() {
             let new = || CounterSession::new(driver, self.counters.clone());
