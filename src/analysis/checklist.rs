@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::Study;
 use super::naming::{is_compressed, texture_bytes};
 use super::table::{Cell, Table};
-use crate::profile::{CallRecord, Subject, Trait};
+use crate::profile::{CallRecord, Trait};
 use crate::replay::Operation;
 
 const CALLS_SHOWN: usize = 5;
@@ -38,15 +38,6 @@ type Offence = (u64, Option<u64>);
 struct Inspector<'a> {
     study: &'a Study<'a>,
     findings: Vec<Finding>,
-}
-
-fn subject(record: &CallRecord) -> Subject {
-    record.subject.unwrap_or_default()
-}
-
-/// On a software renderer both clocks cover the same work, so they are not added.
-fn either_clock(record: &CallRecord) -> Option<u64> {
-    record.gpu_ns.max(record.own_cpu_ns())
 }
 
 impl<'a> Inspector<'a> {
@@ -89,7 +80,7 @@ impl<'a> Inspector<'a> {
     fn stalls_and_loads(&mut self) {
         let stalls = |record: &CallRecord| {
             record.name() == "glFinish"
-                || (record.operation == Operation::Readback && !subject(record).has(Trait::Buffered))
+                || (record.operation == Operation::Readback && !record.subject().has(Trait::Buffered))
         };
         let advice = "The CPU waits here until the GPU has caught up. Read into a pixel buffer and fetch it a frame later; use a fence in place of glFinish.";
         self.report(
@@ -106,19 +97,21 @@ impl<'a> Inspector<'a> {
         let advice = "Link every program while loading, and draw with it once there, since drivers finish compiling at the first draw.";
         self.report("late-compile", compiles, "Shaders compiled in steady frames", advice);
 
-        let uploads =
-            self.select(|record| record.operation == Operation::Upload && subject(record).texels > 0, either_clock);
+        let uploads = self.select(
+            |record| record.operation == Operation::Upload && record.subject().texels > 0,
+            CallRecord::either_clock_ns,
+        );
         let advice = "Upload while loading. For what must stream, send only what has changed, through a pixel buffer.";
         self.report("late-upload", uploads, "Textures uploaded in steady frames", advice);
 
         let changes =
-            self.select(|record| subject(record).has(Trait::ChangesUsed), |record| record.gpu_ns.max(record.cpu_ns));
+            self.select(|record| record.subject().has(Trait::ChangesUsed), |record| record.gpu_ns.max(record.cpu_ns));
         let advice = "The driver must wait for the earlier draw or copy the object. Change it before its first use, orphan the buffer, or take turns between several.";
         self.report("changed-after-use", changes, "Textures or buffers changed after use in the same frame", advice);
     }
 
     fn submission(&mut self) {
-        let clients = self.select(|record| subject(record).has(Trait::ClientArrays), CallRecord::own_cpu_ns);
+        let clients = self.select(|record| record.subject().has(Trait::ClientArrays), CallRecord::own_cpu_ns);
         self.report(
             "client-arrays",
             clients,
@@ -126,7 +119,7 @@ impl<'a> Inspector<'a> {
             "The driver copies these vertices at every draw. Keep them in buffer objects.",
         );
 
-        let immediate = self.select(|record| subject(record).has(Trait::Immediate), CallRecord::own_cpu_ns);
+        let immediate = self.select(|record| record.subject().has(Trait::Immediate), CallRecord::own_cpu_ns);
         self.report(
             "immediate-mode",
             immediate,
@@ -136,8 +129,8 @@ impl<'a> Inspector<'a> {
 
         let small = |count: Option<u64>, limit| count.is_some_and(|count| count <= limit);
         let tiny = self.select(
-            |record| small(record.pixels, TINY_PIXELS) && small(subject(record).vertices, TINY_VERTICES),
-            either_clock,
+            |record| small(record.pixels, TINY_PIXELS) && small(record.subject().vertices, TINY_VERTICES),
+            CallRecord::either_clock_ns,
         );
         if tiny.len() >= MANY_PER_FRAME * self.study.steady().len() {
             self.report(
@@ -148,8 +141,10 @@ impl<'a> Inspector<'a> {
             );
         }
 
-        let empty =
-            self.select(|record| record.pixels == Some(0) && !subject(record).has(Trait::SideEffects), either_clock);
+        let empty = self.select(
+            |record| record.pixels == Some(0) && !record.subject().has(Trait::SideEffects),
+            CallRecord::either_clock_ns,
+        );
         self.report(
             "empty-draws",
             empty,
@@ -216,13 +211,13 @@ impl<'a> Inspector<'a> {
         self.report("target-revisited", revisits, "Render targets left and bound again", advice);
 
         let depth =
-            |record: &CallRecord| Some(catalog.targets[subject(record).target? as usize].depth.as_ref()?.object);
-        let resets = study.profile.records().filter(|record| subject(record).has(Trait::ResetsDepth));
+            |record: &CallRecord| Some(catalog.targets[record.subject().target? as usize].depth.as_ref()?.object);
+        let resets = study.profile.records().filter(|record| record.subject().has(Trait::ResetsDepth));
         let reset: FxHashSet<_> =
-            resets.filter(|record| depth(record).is_some() || subject(record).target.is_none()).map(depth).collect();
+            resets.filter(|record| depth(record).is_some() || record.subject().target.is_none()).map(depth).collect();
         // A reset whose target is not known may be of any.
         let stale = |record: &CallRecord| {
-            subject(record).has(Trait::TestsDepth)
+            record.subject().has(Trait::TestsDepth)
                 && depth(record).is_some()
                 && !reset.contains(&depth(record))
                 && !reset.contains(&None)
@@ -239,10 +234,11 @@ impl<'a> Inspector<'a> {
     fn textures(&mut self) {
         let textures = &self.study.profile.catalog.textures;
         let minifies = |record: &CallRecord| {
-            let texture = subject(record)
+            let texture = record
+                .subject()
                 .texture
                 .map(|index| &textures[index as usize])
-                .filter(|_| subject(record).has(Trait::NoMipmaps));
+                .filter(|_| record.subject().has(Trait::NoMipmaps));
             texture.zip(record.pixels).is_some_and(|(texture, pixels)| {
                 let large = texture.size.width.min(texture.size.height) >= LEAST_MINIFIED_SIDE;
                 texture.loaded && large && pixels > 0 && texture.size.area() / TEXELS_PER_PIXEL >= pixels

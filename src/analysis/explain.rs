@@ -1,11 +1,9 @@
 //! Reads a verdict from the times of a draw under each experiment.
 
-use super::compare::finite;
 use super::statistics::{Estimate, MISS};
 use super::table::{Body, Cell, Section, Table};
 use crate::gl::Picture;
 use crate::profile::{Findings, Plan, Profile, Variant};
-use crate::replay::Operation;
 
 /// A cause must be sure to account for this much of the time, and for this much more than the next.
 const LEAST_SHARE: f64 = 0.3;
@@ -44,9 +42,7 @@ impl Explanation<'_> {
             .filter(|frame| self.plan.variant(frame.totals.frame) == Some(variant));
         let times = runs.map(|frame| {
             let chosen = frame.work().filter(|record| {
-                whole_frame
-                    || (matches!(record.operation, Operation::Draw | Operation::Dispatch)
-                        && self.plan.subjects.contains(record.no, record.program))
+                whole_frame || (record.runs_program() && self.plan.subjects.contains(record.no, record.program))
             });
             chosen.filter_map(|record| record.gpu_ns).sum::<u64>() as f64
         });
@@ -95,7 +91,7 @@ impl Explanation<'_> {
             format!(
                 "It takes {} ± {}, which is {of_frame} of the work in frame {}",
                 Cell::Time(whole.value),
-                finite(Cell::Time, whole.margin(MISS)),
+                Cell::finite(Cell::Time, whole.margin(MISS)),
                 self.plan.frame
             ),
         ];
@@ -119,7 +115,7 @@ impl Explanation<'_> {
             lines.push(format!(
                 "Your shader saves {} ± {} and {picture}",
                 Cell::Time(saved.value),
-                finite(Cell::Time, saved.margin(MISS))
+                Cell::finite(Cell::Time, saved.margin(MISS))
             ));
             values.extend([("pixels_changed", Cell::Share(changed)), ("largest_change", Cell::Count(most.into()))]);
         }
@@ -140,12 +136,12 @@ impl Explanation<'_> {
                 row.extend([
                     Cell::Time(time.value),
                     Cell::Time(saved.value),
-                    finite(Cell::Time, saved.margin(MISS)),
-                    finite(Cell::Share, saved.value / whole.value),
+                    Cell::finite(Cell::Time, saved.margin(MISS)),
+                    Cell::finite(Cell::Share, saved.value / whole.value),
                 ]);
                 row.extend([
                     Cell::Time(frame_saved.value),
-                    finite(Cell::Time, frame_saved.margin(MISS)),
+                    Cell::finite(Cell::Time, frame_saved.margin(MISS)),
                     Cell::Missing,
                 ]);
             }

@@ -20,9 +20,17 @@ pub struct Hitch {
 
 fn upload_ns(record: &CallRecord) -> u64 {
     match record.operation {
-        Operation::Upload | Operation::Mipmap => record.gpu_ns.max(record.own_cpu_ns()).unwrap_or(0),
+        Operation::Upload | Operation::Mipmap => record.either_clock_ns().unwrap_or(0),
         _ => 0,
     }
+}
+
+fn readback_ns(record: &CallRecord) -> u64 {
+    record.either_clock_ns().filter(|_| record.operation == Operation::Readback).unwrap_or(0)
+}
+
+fn drawing_ns(record: &CallRecord) -> u64 {
+    record.gpu_ns.filter(|_| upload_ns(record) + readback_ns(record) == 0).unwrap_or(0)
 }
 
 fn compile_ns(record: &CallRecord) -> u64 {
@@ -81,20 +89,8 @@ fn cause(frame: &Frame, around: &[Frame]) -> (String, Option<u64>) {
     let kinds: [(&str, Measure); 4] = [
         ("compiling shaders", compile_ns),
         ("uploads", upload_ns),
-        ("read-backs", |record| {
-            if record.operation == Operation::Readback {
-                record.gpu_ns.max(record.own_cpu_ns()).unwrap_or(0)
-            } else {
-                0
-            }
-        }),
-        ("more drawing", |record| {
-            if upload_ns(record) == 0 && record.operation != Operation::Readback {
-                record.gpu_ns.unwrap_or(0)
-            } else {
-                0
-            }
-        }),
+        ("read-backs", readback_ns),
+        ("more drawing", drawing_ns),
     ];
     let excess =
         |total: &dyn Fn(&Frame) -> u64| total(frame).saturating_sub(median(around.iter().map(total)).unwrap_or(0));

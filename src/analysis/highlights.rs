@@ -6,7 +6,6 @@ use super::naming::texture_bytes;
 use super::summary::typical_frame;
 use super::{Pass, Study};
 use crate::profile::{CallRecord, Frame, Shot, Shots};
-use crate::replay::Operation;
 
 const SCENE_CHANGES: usize = 3;
 /// The frames on each side of a change that are averaged, and the least factor between them.
@@ -58,8 +57,7 @@ fn scene_changes(study: &Study) -> Vec<usize> {
 impl Pass<'_> {
     /// The picture of its target when it is done.
     pub fn shot(&self) -> Option<Shot> {
-        let last =
-            self.records.iter().rfind(|record| !record.operation.blits() && record.pass_calls().is_none())?;
+        let last = self.records.iter().rfind(|record| !record.operation.blits() && record.pass_calls().is_none())?;
         self.target.map(|_| Shot::Target(last.no))
     }
 }
@@ -80,12 +78,7 @@ impl<'a> Highlights<'a> {
             if chosen.iter().any(|other| other.index == index) {
                 continue;
             }
-            let mut draws: Vec<_> = frames[index]
-                .work()
-                .filter(|record| {
-                    matches!(record.operation, Operation::Draw | Operation::Dispatch) && record.pass_calls().is_none()
-                })
-                .collect();
+            let mut draws: Vec<_> = frames[index].work().filter(|record| record.runs_program()).collect();
             draws.sort_by_key(|record| std::cmp::Reverse(study.cost(record)));
             draws.truncate(DRAWS);
             let mut passes: Vec<_> = study.passes[index].iter().collect();
@@ -94,9 +87,7 @@ impl<'a> Highlights<'a> {
             });
             shots.wanted.insert(Shot::Frame(frames[index].totals.frame));
             shots.wanted.extend(passes.iter().filter_map(|pass| pass.shot()).take(PASSES));
-            shots.wanted.extend(
-                draws.iter().filter(|record| record.operation == Operation::Draw).map(|record| Shot::Change(record.no)),
-            );
+            shots.wanted.extend(draws.iter().filter(|record| record.is_draw()).map(|record| Shot::Change(record.no)));
             chosen.push(Highlight { index, reason, draws });
         }
 

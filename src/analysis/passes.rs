@@ -29,7 +29,7 @@ pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
     let (mut passes, mut current) = (Vec::<Pass>::new(), None::<usize>);
     let (mut visits, mut loose) = (FxHashMap::<String, u32>::default(), FxHashMap::default());
     for record in frame.work() {
-        let target = record.subject.and_then(|subject| subject.target);
+        let target = record.subject().target;
         let mut start = |identity: String| {
             passes.push(Pass { identity, target, records: Vec::new() });
             passes.len() - 1

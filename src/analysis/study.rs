@@ -4,7 +4,6 @@ use super::frames::loading_frames;
 use super::naming::program_names;
 use super::passes::{Pass, passes};
 use crate::profile::{CallRecord, Frame, Profile};
-use crate::replay::Operation;
 
 pub struct Study<'a> {
     pub profile: &'a Profile,
@@ -41,9 +40,9 @@ impl<'a> Study<'a> {
     }
 
     pub fn program_name(&self, record: &CallRecord) -> &str {
-        match record.subject.and_then(|subject| subject.program) {
+        match record.subject().program {
             Some(index) => &self.program_names[index as usize],
-            None if record.operation == Operation::Draw && record.pass_calls().is_none() => "fixed function",
+            None if record.is_draw() => "fixed function",
             None => "",
         }
     }

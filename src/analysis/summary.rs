@@ -141,8 +141,7 @@ pub fn typical_frame(study: &Study) -> Option<usize> {
 /// With `brief`, only the columns that fit a terminal.
 pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     let mut sections = vec![circumstances(study), frame_times(study), hitch_table(study, top)];
-    let fixed_function = study.profile.catalog.programs.is_empty() && !study.profile.catalog.textures.is_empty();
-    let second = match fixed_function {
+    let second = match study.profile.catalog.is_fixed_function() {
         true => (By::Texture, "textures", "Top textures", "name size count total_ns share per_pixel_ns worst_call"),
         false => (By::Program, "programs", "Top programs", "program name count total_ns share per_pixel_ns worst_call"),
     };

@@ -107,6 +107,11 @@ impl Cell {
         count.map_or(Self::Missing, Self::Count)
     }
 
+    /// Missing for an interval without bounds, or a division by zero.
+    pub fn finite(kind: fn(f64) -> Self, value: f64) -> Self {
+        if value.is_finite() { kind(value) } else { Self::Missing }
+    }
+
     /// A quotient, if both are known and there is something to divide by.
     pub fn ratio(kind: fn(f64) -> Self, above: Option<u64>, below: Option<u64>) -> Self {
         above

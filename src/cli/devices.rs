@@ -78,16 +78,17 @@ pub fn query(choice: DeviceChoice) -> Result<Device> {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let out = Destination::open(self.output.as_deref(), &[])?;
-        let choices: Vec<_> = match self.device {
-            Some(choice) => vec![("chosen".to_owned(), String::new(), choice)],
-            None => {
-                let listed = gl::device_names()
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, name)| (index.to_string(), name, DeviceChoice::Index(index)));
-                listed.chain([("surfaceless".into(), "platform".into(), DeviceChoice::Surfaceless)]).collect()
-            }
-        };
+        let names = gl::device_names();
+        let listed = names
+            .iter()
+            .enumerate()
+            .map(|(index, name)| (index.to_string(), name.as_str(), DeviceChoice::Index(index)));
+        let mut choices: Vec<_> =
+            listed.chain([("surfaceless".into(), "platform", DeviceChoice::Surfaceless)]).collect();
+        if let Some(chosen) = self.device {
+            let chosen = chosen.among(&names)?;
+            choices.retain(|choice| choice.2 == chosen);
+        }
         let mut devices: Vec<_> = choices.into_iter().map(|(key, name, choice)| (key, name, query(choice))).collect();
         if devices.iter().all(|device| device.2.is_err()) {
             return devices.remove(0).2.map(drop);

@@ -7,10 +7,9 @@ use clap::{ArgAction, ColorChoice, builder::BoolishValueParser};
 use regex::Regex;
 
 use super::destination::Destination;
-use super::input::{Input, spare_cores};
-use super::say;
+use super::input::{Input, spare_cores, tolerate_damage};
 use crate::output::dump::{DumpOptions, Dumper};
-use crate::trace::{self, Batch, CallSet};
+use crate::trace::{Batch, CallSet};
 
 /// Print a trace's calls, as `apitrace dump` does
 #[derive(clap::Args)]
@@ -40,15 +39,6 @@ pub struct Arguments {
     /// Write to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-}
-
-/// A file that is cut off or torn is read up to the damage, with a warning.
-pub fn tolerate_damage(error: trace::Error) -> Result<bool> {
-    match error {
-        trace::Error::Damaged { .. } => say(format!("warning: {error}")),
-        _ => return Err(error.into()),
-    }
-    Ok(false)
 }
 
 impl Arguments {

@@ -20,7 +20,6 @@ use crate::output::snapshot;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Detail, Frame, Measures, Plan, Subjects, Variant};
 use crate::replay::{FrameRange, Operation};
-use crate::trace::Batch;
 
 /// Say why a draw or a program is slow, by experiment
 #[derive(clap::Args)]
@@ -119,28 +118,23 @@ impl Arguments {
     }
 
     fn frame_of_call(&self, input: &Input, no: u64) -> Result<u64> {
-        let (mut reader, mut batch, mut frame) = (input.reader()?, Batch::default(), 0);
-        while reader.read(&mut batch)? {
-            for call in batch.calls() {
-                if call.no() == no {
-                    return match CommandId::find(call.name()).map(|id| Operation::of(id.command())) {
-                        Some(Operation::Draw | Operation::Dispatch) => Ok(frame),
-                        _ => Err(Usage(format!("call {no} is {}, and no draw or dispatch", call.name())).into()),
-                    };
-                }
-                frame += u64::from(self.replaying.frame_end.is(call));
-            }
+        let mut frame = 0;
+        let name = input.find_map(|call| {
+            frame += u64::from(self.replaying.frame_end.is(call));
+            (call.no() == no).then(|| call.name().to_owned())
+        })?;
+        let name = name.ok_or_else(|| Usage(format!("the trace has no call {no}")))?;
+        if !CommandId::find(&name).is_some_and(|id| Operation::of(id.command()).runs_program()) {
+            return Err(Usage(format!("call {no} is {name}, and no draw or dispatch")).into());
         }
-        Err(Usage(format!("the trace has no call {no}")).into())
+        Ok(frame)
     }
 }
 
 fn costliest_frame(session: &Session, program: u32) -> Result<u64> {
     let profile = usable(&Session { shows_warnings: false, ..session.clone() })?;
     let cost = |frame: &Frame| {
-        let draws = frame.work().filter(|record| {
-            record.program == program && matches!(record.operation, Operation::Draw | Operation::Dispatch)
-        });
+        let draws = frame.work().filter(|record| record.program == program && record.runs_program());
         draws.filter_map(|record| record.gpu_ns).reduce(u64::saturating_add)
     };
     let loading = loading_frames(&profile);

@@ -7,8 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::destination::Destination;
-use super::dump::tolerate_damage;
-use super::input::{Input, spare_cores};
+use super::input::{Input, spare_cores, tolerate_damage};
 use crate::gl::CommandId;
 use crate::replay::Operation;
 use crate::trace::{Api, Batch, Call, Container};

@@ -10,8 +10,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use md5::{Digest, Md5};
 
+use super::say;
 use crate::profile::TraceIdentity;
-use crate::trace::Reader;
+use crate::trace::{self, Batch, Call, Reader};
 
 pub struct Input {
     pub name: String,
@@ -28,6 +29,15 @@ pub fn reopen(file: &File) -> io::Result<File> {
 /// How many threads should unpack a file while no driver needs the cores. Four outrun the decoder.
 pub fn spare_cores() -> usize {
     std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4))
+}
+
+/// A file that is cut off or torn is read up to the damage, with a warning.
+pub fn tolerate_damage(error: trace::Error) -> Result<bool> {
+    match error {
+        trace::Error::Damaged { .. } => say(format!("warning: {error}")),
+        _ => return Err(error.into()),
+    }
+    Ok(false)
 }
 
 impl Input {
@@ -68,6 +78,17 @@ impl Input {
 
     pub fn reader(&self) -> Result<Reader> {
         Reader::new(self.file()?).with_context(|| self.name.clone())
+    }
+
+    /// Shows each call to `look`, until that gives something.
+    pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>> {
+        let (mut reader, mut batch) = (self.reader()?.with_helpers(spare_cores()), Batch::default());
+        while reader.read(&mut batch)? {
+            if let Some(found) = batch.calls().find_map(&mut look) {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
     }
 
     pub fn identity(&self) -> TraceIdentity {

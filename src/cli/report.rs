@@ -1,5 +1,6 @@
 //! `glprof report`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -13,10 +14,10 @@ use super::worker::{Delivery, Errand};
 use super::{Usage, say};
 use crate::analysis::Study;
 use crate::analysis::highlights::Highlights;
+use crate::output::dump::one_line;
 use crate::output::report::{self, Illustrations};
 use crate::profile::{Measures, Profile};
 use crate::replay::FrameRange;
-use crate::trace::{Batch, CallSet};
 
 /// Write one HTML page that opens offline
 #[derive(clap::Args)]
@@ -81,19 +82,13 @@ impl Arguments {
                 Vec::new()
             }
         };
-        let wanted: Vec<u64> =
-            highlights.frames.iter().flat_map(|frame| &frame.draws).map(|record| record.no).collect();
-        let set: CallSet = wanted.iter().map(u64::to_string).collect::<Vec<_>>().join(",").parse()?;
-        let (mut reader, mut batch, mut illustrations) =
-            (trace.reader()?.with_helpers(1), Batch::default(), Illustrations { photos, ..Default::default() });
-        while illustrations.calls.len() < wanted.len() && reader.read(&mut batch).unwrap_or(false) {
-            illustrations.calls.extend(
-                batch
-                    .calls()
-                    .filter(|call| set.contains(*call))
-                    .map(|call| (call.no(), crate::output::dump::one_line(call))),
-            );
-        }
-        Ok(illustrations)
+        let draws = highlights.frames.iter().flat_map(|frame| &frame.draws);
+        let (wanted, mut calls) = (draws.map(|record| record.no).collect::<BTreeSet<_>>(), BTreeMap::new());
+        // Damage after the last of them is the replay's to report.
+        let _ = trace.find_map(|call| {
+            calls.extend(wanted.contains(&call.no()).then(|| (call.no(), one_line(call))));
+            (calls.len() == wanted.len()).then_some(())
+        });
+        Ok(Illustrations { photos, calls })
     }
 }

@@ -269,11 +269,8 @@ impl<'a> Session<'a> {
             timeout: self.timeout,
             progress: self.shows_progress.then_some(label),
         };
-        worker::run(
-            &Task::Replay(Box::new((self.replay.clone(), self.profile.clone(), self.errand.clone()))),
-            &launch,
-            receive,
-        )
+        let (replaying, measuring) = (Box::new(self.replay.clone()), self.profile.clone());
+        worker::run(&Task::Replay { replaying, measuring, errand: self.errand.clone() }, &launch, receive)
     }
 }
 

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::destination::Destination;
-use super::dump::tolerate_damage;
-use super::input::Input;
+use super::input::{Input, tolerate_damage};
 use super::measuring::Replaying;
 use super::{Usage, say};
 use crate::analysis::table::{Cell, Section, Table};
@@ -43,7 +42,7 @@ struct Removed {
     queries: Waste,
 }
 
-struct Replayed {
+struct Pictures {
     /// Each with its call.
     pictures: Vec<(u64, Option<String>)>,
     problems: Option<String>,
@@ -112,7 +111,7 @@ impl Arguments {
         Destination::open(None, &[])?.finish(render(&sections, self.format))
     }
 
-    fn replay(&self, input: &Input, snapshots: &str) -> Result<Replayed> {
+    fn replay(&self, input: &Input, snapshots: &str) -> Result<Pictures> {
         let mut session = self.replaying.session(input);
         (session.replay.snapshots, session.shows_warnings) = (Some(snapshots.parse()?), false);
         let mut taken = Vec::new();
@@ -123,7 +122,7 @@ impl Arguments {
             Ok(())
         })?;
         about.failure.map_or(Ok(()), |failure| bail!("{}: {failure}", self.trace.display()))?;
-        Ok(Replayed { pictures: taken, problems: about.status.problem_counts() })
+        Ok(Pictures { pictures: taken, problems: about.status.problem_counts() })
     }
 
     /// The time that it takes to issue all frames.

@@ -43,6 +43,20 @@ pub enum DeviceChoice {
     Surfaceless,
 }
 
+impl DeviceChoice {
+    /// Turns a name into an index, and checks that there is such a device.
+    pub(crate) fn among(&self, names: &[String]) -> Result<Self, Error> {
+        match self {
+            Self::Index(index) if *index >= names.len() => Err(Error::NoSuchDevice(index.to_string())),
+            Self::Named(part) => {
+                let found = names.iter().position(|name| name.to_lowercase().contains(&part.to_lowercase()));
+                found.map(Self::Index).ok_or_else(|| Error::NoSuchDevice(part.clone()))
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+}
+
 impl FromStr for DeviceChoice {
     type Err = Infallible;
 
@@ -94,20 +108,15 @@ pub fn device_names() -> Vec<String> {
 impl Display {
     pub fn open(choice: &DeviceChoice) -> Result<Self, Error> {
         let mut devices = devices();
-        let chosen = match choice {
-            DeviceChoice::Surfaceless => return Self::surfaceless(),
-            DeviceChoice::Best => {
+        match choice.among(&devices.iter().map(name).collect::<Vec<_>>())? {
+            DeviceChoice::Index(index) => Self::on_device(&devices[index]),
+            DeviceChoice::Surfaceless => Self::surfaceless(),
+            _ => {
                 devices.sort_by_key(is_software);
                 let working = devices.iter().find_map(|device| Self::on_device(device).ok());
-                return working.map_or_else(Self::surfaceless, Ok);
+                working.map_or_else(Self::surfaceless, Ok)
             }
-            DeviceChoice::Index(index) => devices.get(*index).ok_or(index.to_string()),
-            DeviceChoice::Named(part) => {
-                let matches = |device: &&Device| name(device).to_lowercase().contains(&part.to_lowercase());
-                devices.iter().find(matches).ok_or(part.clone())
-            }
-        };
-        Self::on_device(chosen.map_err(Error::NoSuchDevice)?)
+        }
     }
 
     fn on_device(device: &Device) -> Result<Self, Error> {

@@ -2,7 +2,7 @@
 
 use super::tables::inert;
 use super::{Exporter, number};
-use crate::profile::{CallRecord, Catalog, Event};
+use crate::profile::{About, CallRecord, Catalog, Event};
 
 const COLUMNS: &str = "kind,frame,call,function,operation,context,program,gpu_start_ns,gpu_ns,cpu_start_ns,cpu_ns,pixels,\
     wait_ns,compile_ns,vertices,bytes,gpu_least_ns,gpu_most_ns,resident_bytes,resident_growth_bytes,group";
@@ -40,7 +40,7 @@ impl Csv {
     }
 
     fn call(&self, record: &CallRecord, out: &mut Vec<u8>) {
-        let (subject, extra) = (record.subject.unwrap_or_default(), record.extra.as_deref());
+        let (subject, extra) = (record.subject(), record.extra.as_deref());
         let (spread, memory) = (extra.and_then(|extra| extra.gpu_spread), extra.and_then(|extra| extra.memory));
         out.extend_from_slice(b"call");
         numbers(out, [Some(self.frame), Some(record.no)]);
@@ -71,13 +71,7 @@ impl Csv {
             out,
             [memory.map(|memory| memory.resident_bytes as i64), memory.map(|memory| memory.resident_growth_bytes)],
         );
-        let path: Vec<_> = self
-            .catalog
-            .group_path(subject.group)
-            .into_iter()
-            .map(|index| self.catalog.groups[index as usize].name.as_str())
-            .collect();
-        quoted(out, &path.join(" > "));
+        quoted(out, &self.catalog.group_name(subject.group));
         for index in 0..self.counters.len() {
             let value = extra.and_then(|extra| *extra.counters.get(index)?);
             out.extend_from_slice(value.map_or(",".into(), |value| format!(",{value}")).as_bytes());
@@ -128,7 +122,7 @@ impl Exporter for Csv {
         }
     }
 
-    fn end(&mut self, _: &crate::profile::About, out: &mut Vec<u8>) {
+    fn end(&mut self, _: &About, out: &mut Vec<u8>) {
         self.header(out);
     }
 }

@@ -3,53 +3,63 @@
 use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 
+use regex::{Captures, Regex};
+
 use crate::gl::{Counter, CounterUnit};
 use crate::profile::{CallRecord, Event, FrameRecord, Measures};
 
-/// The metrics of the `opengl` backend, by group, in the order in which glretrace prints them.
-const BUILT_IN: [(&str, &[&str]); 2] = [
-    ("CPU", &["CPU Start", "CPU Duration", "VSIZE Start", "VSIZE Duration", "RSS Start", "RSS Duration"]),
-    ("GPU", &["GPU Start", "GPU Duration", "Pixels Drawn"]),
-];
-
+/// In the order in which glretrace prints them.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Metric {
-    BuiltIn(usize),
+    CpuStart,
+    CpuDuration,
+    VirtualStart,
+    VirtualGrowth,
+    ResidentStart,
+    ResidentGrowth,
+    GpuStart,
+    GpuDuration,
+    Pixels,
     Counter(String),
 }
+
+/// The metrics of the `opengl` backend, by group.
+static BUILT_IN: [(&str, &[Metric]); 2] = {
+    use Metric::*;
+    [
+        ("CPU", &[CpuStart, CpuDuration, VirtualStart, VirtualGrowth, ResidentStart, ResidentGrowth]),
+        ("GPU", &[GpuStart, GpuDuration, Pixels]),
+    ]
+};
 
 /// A choice of metrics: `BACKEND:NAME,NAME;BACKEND:…`, where `[GROUP,N]` can stand for a name.
 #[derive(Debug, Clone)]
 pub struct Selection(pub Vec<Metric>);
 
-fn built_in() -> impl Iterator<Item = &'static str> {
-    BUILT_IN.iter().flat_map(|group| group.1).copied()
+/// The built-in metric that a name or a `[GROUP,N]` stands for.
+fn built_in(item: &Captures) -> Option<&'static Metric> {
+    let number = |part: usize| item.get(part)?.as_str().parse::<usize>().ok();
+    match number(1) {
+        Some(group) => BUILT_IN.get(group)?.1.get(number(2)?),
+        None => BUILT_IN.iter().flat_map(|group| group.1).find(|metric| metric.name() == item[0].trim()),
+    }
 }
 
 impl std::str::FromStr for Selection {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let item = regex::Regex::new(r"\[ *([0-9]+) *, *([0-9]+) *\]|[^,\s][^,]*").expect("it is valid");
+        let item = Regex::new(r"\[ *([0-9]+) *, *([0-9]+) *\]|[^,\s][^,]*").expect("it is valid");
         let mut metrics = Vec::new();
         for part in text.split(';').filter(|part| !part.trim().is_empty()) {
             let (backend, names) = part.split_once(':').ok_or("expected BACKEND:NAME,...; see --list-metrics")?;
             for found in item.captures_iter(names) {
-                let by_id = || {
-                    Some(
-                        *BUILT_IN
-                            .get(found.get(1)?.as_str().parse::<usize>().ok()?)?
-                            .1
-                            .get(found[2].parse::<usize>().ok()?)?,
-                    )
-                };
-                let name = by_id().filter(|_| backend.trim() == "opengl").unwrap_or(found[0].trim());
-                metrics.push(match built_in().position(|known| known == name) {
-                    Some(index) => Metric::BuiltIn(index),
-                    None if backend.trim() == "opengl" => {
-                        return Err(format!("there is no metric {name:?}; see --list-metrics"));
+                let name = found[0].trim();
+                metrics.push(match backend.trim() {
+                    "opengl" => {
+                        built_in(&found).cloned().ok_or(format!("there is no metric {name:?}; see --list-metrics"))?
                     }
-                    None => Metric::Counter(name.into()),
+                    _ => Metric::Counter(name.into()),
                 });
             }
         }
@@ -62,7 +72,15 @@ impl std::str::FromStr for Selection {
 impl Metric {
     fn name(&self) -> &str {
         match self {
-            Self::BuiltIn(index) => built_in().nth(*index).unwrap_or_default(),
+            Self::CpuStart => "CPU Start",
+            Self::CpuDuration => "CPU Duration",
+            Self::VirtualStart => "VSIZE Start",
+            Self::VirtualGrowth => "VSIZE Duration",
+            Self::ResidentStart => "RSS Start",
+            Self::ResidentGrowth => "RSS Duration",
+            Self::GpuStart => "GPU Start",
+            Self::GpuDuration => "GPU Duration",
+            Self::Pixels => "Pixels Drawn",
             Self::Counter(name) => name,
         }
     }
@@ -70,13 +88,15 @@ impl Metric {
     /// Asks for what it needs, and says whether that takes a record of each piece of work.
     pub fn require(&self, measures: &mut Measures, counters: &mut Vec<String>) -> bool {
         match self {
-            Self::BuiltIn(0 | 1) => measures.cpu = true,
-            Self::BuiltIn(2..=5) => measures.memory = true,
-            Self::BuiltIn(6 | 7) => measures.gpu = true,
-            Self::BuiltIn(_) => measures.pixels = true,
+            Self::CpuStart | Self::CpuDuration => measures.cpu = true,
+            Self::VirtualStart | Self::VirtualGrowth | Self::ResidentStart | Self::ResidentGrowth => {
+                measures.memory = true
+            }
+            Self::GpuStart | Self::GpuDuration => measures.gpu = true,
+            Self::Pixels => measures.pixels = true,
             Self::Counter(name) => counters.push(name.clone()),
         }
-        !matches!(self, Self::BuiltIn(0 | 1 | 6 | 7))
+        !matches!(self, Self::CpuStart | Self::CpuDuration | Self::GpuStart | Self::GpuDuration)
     }
 
     fn of_call(&self, record: &CallRecord, counters: &[Counter]) -> Option<f64> {
@@ -84,15 +104,15 @@ impl Metric {
         let memory = extra.and_then(|extra| extra.memory);
         let time = |time: Option<u64>| time.map(|time| time as f64);
         match self {
-            Self::BuiltIn(0) => time(record.cpu_start_ns),
-            Self::BuiltIn(1) => time(record.cpu_ns),
-            Self::BuiltIn(2) => Some(memory?.virtual_bytes as f64),
-            Self::BuiltIn(3) => Some(memory?.virtual_growth_bytes as f64),
-            Self::BuiltIn(4) => Some(memory?.resident_bytes as f64),
-            Self::BuiltIn(5) => Some(memory?.resident_growth_bytes as f64),
-            Self::BuiltIn(6) => time(record.gpu_start_ns),
-            Self::BuiltIn(7) => time(record.gpu_ns),
-            Self::BuiltIn(_) => time(record.pixels),
+            Self::CpuStart => time(record.cpu_start_ns),
+            Self::CpuDuration => time(record.cpu_ns),
+            Self::VirtualStart => Some(memory?.virtual_bytes as f64),
+            Self::VirtualGrowth => Some(memory?.virtual_growth_bytes as f64),
+            Self::ResidentStart => Some(memory?.resident_bytes as f64),
+            Self::ResidentGrowth => Some(memory?.resident_growth_bytes as f64),
+            Self::GpuStart => time(record.gpu_start_ns),
+            Self::GpuDuration => time(record.gpu_ns),
+            Self::Pixels => time(record.pixels),
             Self::Counter(name) => *extra?.counters.get(counters.iter().position(|counter| counter.is_named(name))?)?,
         }
     }
@@ -168,11 +188,11 @@ impl MetricTables {
             self.counters.iter().any(|counter| counter.is_named(name) && counter.unit == CounterUnit::Count)
         };
         let values = selection.0.iter().zip(&mut self.sums).map(|(metric, sum)| match (metric, sum.take()) {
-            (Metric::BuiltIn(0), _) => Some(totals.cpu_start_ns as f64),
-            (Metric::BuiltIn(1), _) => Some(totals.cpu_ns as f64),
-            (Metric::BuiltIn(6), _) => totals.gpu_start_ns.map(|time| time as f64),
-            (Metric::BuiltIn(7), _) => totals.gpu_ns.map(|time| time as f64),
-            (Metric::BuiltIn(2 | 4), sum) => sum.map(|sum| sum.0),
+            (Metric::CpuStart, _) => Some(totals.cpu_start_ns as f64),
+            (Metric::CpuDuration, _) => Some(totals.cpu_ns as f64),
+            (Metric::GpuStart, _) => totals.gpu_start_ns.map(|time| time as f64),
+            (Metric::GpuDuration, _) => totals.gpu_ns.map(|time| time as f64),
+            (Metric::VirtualStart | Metric::ResidentStart, sum) => sum.map(|sum| sum.0),
             (Metric::Counter(name), sum) if !adds_up(name) => sum.map(|sum| sum.1 / sum.2),
             (_, sum) => sum.map(|sum| sum.1),
         });
@@ -219,7 +239,7 @@ pub fn list(counters: &[Counter]) -> String {
             }
         }
     };
-    backend("opengl", BUILT_IN.map(|(group, metrics)| (group, metrics.into())).into());
+    backend("opengl", BUILT_IN.map(|(group, metrics)| (group, metrics.iter().map(Metric::name).collect())).into());
     for of_backend in counters.chunk_by(|one, other| one.extension() == other.extension()) {
         let groups = of_backend.chunk_by(|one, other| one.group == other.group);
         backend(

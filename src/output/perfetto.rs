@@ -116,7 +116,7 @@ impl Perfetto {
             };
             slice(out, record.name(), track(context, kind), span, details);
             if kind == 1 {
-                let path = self.catalog.group_path(record.subject.and_then(|subject| subject.group));
+                let path = self.catalog.group_path(record.subject().group);
                 (!path.is_empty()).then(|| self.place(out, track(context, 2), name(2), 0, 0));
                 self.enter_groups(context, &path, span, out);
             }

@@ -1,6 +1,7 @@
 //! The three line formats that apitrace's scripts read.
 
 use super::{Exporter, number};
+use crate::gl::Counter;
 use crate::profile::{CallRecord, Detail, Event, Measures, Memory};
 use crate::replay::Operation;
 
@@ -123,8 +124,7 @@ impl Exporter for Text {
                 );
             }
             Event::Counters(counters, _) if !self.original => {
-                let names: Vec<_> =
-                    counters.iter().map(|counter| counter.name.replace(char::is_whitespace, "_")).collect();
+                let names: Vec<_> = counters.iter().map(Counter::column_name).collect();
                 line(out, "# counters no", &[], &names.join(" "));
             }
             _ => {}

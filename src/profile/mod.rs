@@ -17,46 +17,30 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod about;
-mod bracket;
-mod calibration;
-mod catalog;
-mod census;
-mod experiment;
-mod fingerprint;
+mod data;
+mod errands;
 mod in_process;
 mod join;
-mod ledger;
-mod linker;
-mod occlusion;
 mod options;
-mod photographer;
-mod process;
 mod profiler;
-mod queries;
-mod record;
-mod redundancy;
-mod resources;
 mod scene;
-mod sink;
-mod stored;
-mod tally;
+mod timing;
+mod waste;
 
-pub use about::{About, Replayed, ShaderCache, TraceIdentity};
-pub use catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, Trait};
-pub use census::{Census, Waste};
+pub use data::about::{About, Replayed, ShaderCache, TraceIdentity};
+pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, Trait};
+pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
+pub use data::stored::{Frame, LoadError, Profile, SCHEMA};
 pub use in_process::profile;
 pub use options::{Detail, Measures, Options, Timing};
-pub use record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
-pub use stored::{Frame, LoadError, Profile, SCHEMA};
+pub use waste::census::{Census, Waste};
 
-pub(crate) use calibration::calibrate;
-pub(crate) use catalog::Description;
-pub(crate) use experiment::{Experiments, Findings, Plan, Subjects, Variant};
-pub(crate) use fingerprint::Fingerprint;
+pub(crate) use data::catalog::Description;
+pub(crate) use data::fingerprint::Fingerprint;
+pub(crate) use data::record::Event;
+pub(crate) use errands::experiment::{Experiments, Findings, Plan, Subjects, Variant};
+pub(crate) use errands::photographer::{Photo, Photographer, Shot, Shots};
 pub(crate) use join::{Join, Pass, median};
-pub(crate) use photographer::{Photo, Photographer, Shot, Shots};
-pub(crate) use profiler::Profiler;
-pub(crate) use record::Event;
-pub(crate) use redundancy::{Needless, Redundancy};
-pub(crate) use sink::Sink;
+pub(crate) use profiler::{Profiler, Sink};
+pub(crate) use timing::calibration::calibrate;
+pub(crate) use waste::redundancy::{Needless, Redundancy};

@@ -10,7 +10,7 @@ use super::names::{Names, Table};
 use super::special::buffers::Mappings;
 use super::special::programs::Programs;
 use super::special::uniforms::Interface;
-use super::special::vertex_arrays::VertexArrays;
+use super::vertex_arrays::VertexArrays;
 use super::window_system::{StandInStorage, Window};
 use crate::gl::{Class, Command, Display, Driver, EglContext, EglImage, ErrorWatch, Profile};
 

@@ -48,6 +48,7 @@ mod rule;
 mod special;
 mod step;
 mod unsupported;
+mod vertex_arrays;
 mod warning;
 mod window_system;
 

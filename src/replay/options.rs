@@ -37,8 +37,9 @@ pub struct Options {
     pub markers: bool,
     /// Makes a context current even where that failed in the recording.
     pub ignore_results: bool,
-    /// How long each frame lasts at least, and how long to rest after it.
-    pub pace: (Duration, Duration),
+    /// How long each frame lasts at least.
+    pub least_frame_time: Duration,
+    pub rest_after_frame: Duration,
     /// Gives GLES programs desktop contexts, which can count pixels.
     pub es_on_desktop: bool,
 }

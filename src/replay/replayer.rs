@@ -314,7 +314,7 @@ impl<O: Observer> Replayer<'_, O> {
         if let Some(context) = self.contexts.current() {
             context.throttle();
         }
-        let (least, rest) = self.options.pace;
+        let (least, rest) = (self.options.least_frame_time, self.options.rest_after_frame);
         if !(least + rest).is_zero() {
             self.observer.waiting(true);
             std::thread::sleep(least.saturating_sub(self.frame_start.elapsed()) + rest);

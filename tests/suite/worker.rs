@@ -102,4 +102,6 @@ fn a_missing_driver_is_met_with_the_packages_to_install() {
     trace.attempt("profile --device 99").says("no EGL device");
     assert_eq!(trace.clean("profile --device surfaceless").frames(), 8);
     Output::from(glprof().arg("devices")).prints("timing").prints("fragment_invocations");
+    let chosen = Output::from(glprof().args(["devices", "--device", "surfaceless"]));
+    assert!(chosen.text.starts_with("surfaceless: platform: ") && chosen.text.matches("timing").count() == 1);
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{Arguments, LIMIT_FOR_ONE, case, contest};
-use crate::analysis::compare::{Comparison, finite};
+use crate::analysis::compare::Comparison;
 use crate::analysis::table::{Cell, Section, Table};
 use crate::cli::worker;
 use crate::output::junit::{Case, Outcome};
@@ -59,7 +59,7 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
         cases.push(match &sides {
             Ok([before, after]) => {
                 let comparison = Comparison { before, after, threshold: arguments.fail_above };
-                let [low, change, high] = comparison.change().map(|value| finite(Cell::ShareChange, value));
+                let [low, change, high] = comparison.change().map(|value| Cell::finite(Cell::ShareChange, value));
                 row.push(
                     comparison.verdict().map_or(comparison.direction(), |verdict| verdict.name()).to_lowercase().into(),
                 );

@@ -128,7 +128,8 @@ impl Arguments {
             .filter(|tolerance| *tolerance > 0)
             .or((self.query_handling == QueryHandling::Check).then_some(0));
         replay.skip_query_results = self.query_handling == QueryHandling::Skip && replay.query_tolerance.is_none();
-        replay.pace = (Duration::from_micros(self.min_frame_duration), Duration::from_micros(self.per_frame_delay));
+        replay.least_frame_time = Duration::from_micros(self.min_frame_duration);
+        replay.rest_after_frame = Duration::from_micros(self.per_frame_delay);
         session.timeout = if self.watchdog { Some(WATCHDOG) } else { session.timeout };
         Ok(session)
     }

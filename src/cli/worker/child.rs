@@ -38,6 +38,14 @@ impl Link {
         self.sender.add(message);
         self.flush();
     }
+
+    fn flush(&mut self) {
+        self.board.waiting.store(true, Relaxed);
+        if self.sender.flush().is_err() {
+            self.board.stop.store(true, Relaxed);
+        }
+        self.board.waiting.store(false, Relaxed);
+    }
 }
 
 impl Sink for &mut Link {
@@ -80,16 +88,6 @@ impl Sink for &mut Link {
     }
 }
 
-impl Link {
-    fn flush(&mut self) {
-        self.board.waiting.store(true, Relaxed);
-        if self.sender.flush().is_err() {
-            self.board.stop.store(true, Relaxed);
-        }
-        self.board.waiting.store(false, Relaxed);
-    }
-}
-
 pub fn serve() -> Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     // Ctrl-C reaches both processes, and it is the parent that decides.
@@ -107,7 +105,7 @@ pub fn serve() -> Result<()> {
     file.read_to_end(&mut task)?;
     let mut link = Link { board: Board::map(&file)?, sender: Sender::new(channel), calls: 0 };
     let ending = match postcard::from_bytes(&task)? {
-        Task::Replay(task) => replay_input(&task.0, task.1, task.2, &mut link),
+        Task::Replay { replaying, measuring, errand } => replay_input(&replaying, measuring, errand, &mut link),
         Task::Examine(choice) => devices::examine(&choice).map_err(Into::into).map(|device| {
             link.send(&Message::Device(device));
             Ending::default()

@@ -21,7 +21,7 @@ use crate::replay;
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Replay(Box<(replay::Options, profile::Options, Option<Errand>)>),
+    Replay { replaying: Box<replay::Options>, measuring: profile::Options, errand: Option<Errand> },
     Examine(DeviceChoice),
 }
 

@@ -23,7 +23,6 @@ use super::channel::Messages;
 use super::child::BOARD_VARIABLE;
 use super::{Ending, Message, Task};
 use crate::cli::input::Input;
-use crate::trace::Batch;
 
 pub(super) const STOP_SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 const TICK: Duration = Duration::from_millis(100);
@@ -194,15 +193,9 @@ fn place(input: Option<&Input>, no: Option<u64>) -> String {
     let Some(no) = no else {
         return "before the first call".into();
     };
-    let name = input.filter(|input| input.length().is_some() && !interrupted()).and_then(|input| {
-        let (mut reader, mut batch) = (input.reader().ok()?, Batch::default());
-        while reader.read(&mut batch).ok()? {
-            if let Some(call) = batch.calls().find(|call| call.no() == no) {
-                return Some(format!(", {}", call.name()));
-            }
-        }
-        None
-    });
+    let name = input
+        .filter(|input| input.length().is_some() && !interrupted())
+        .and_then(|input| input.find_map(|call| (call.no() == no).then(|| format!(", {}", call.name()))).ok()?);
     format!("at call {no}{}", name.unwrap_or_default())
 }
 

@@ -82,6 +82,11 @@ impl Name {
 }
 
 impl Counter {
+    /// Its name as one word.
+    pub fn column_name(&self) -> String {
+        self.name.replace(char::is_whitespace, "_")
+    }
+
     /// The extension that has it.
     pub fn extension(&self) -> &'static str {
         match self.source {

@@ -2,30 +2,28 @@
 //!
 //! The template escapes all text, and the script puts text into the page only as text.
 
+mod cards;
 pub mod no_work;
 mod timeline;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use cards::{Bar, Builder, Card, FrameView, Tile};
 
 use crate::analysis::checklist::{self, Finding};
-use crate::analysis::highlights::{Highlight, Highlights};
+use crate::analysis::highlights::Highlights;
 use crate::analysis::rollup::{By, Rollup};
-use crate::analysis::table::{Body, Cell, Section, Table, counted, heading};
-use crate::analysis::{Study, formats, summary, target_bytes, target_name, texture_bytes, texture_name};
-use crate::gl::Picture;
-use crate::profile::{Detail, Photo, Shot};
-use crate::replay::Operation;
+use crate::analysis::table::{Body, Cell, Table, heading};
+use crate::analysis::{Study, summary, texture_bytes};
+use crate::gl::{Picture, Source};
+use crate::profile::{Detail, Photo};
 
 const STYLE: &str = include_str!("page.css");
 const TABLE_ROWS: usize = 300;
-const HISTOGRAM_ROWS: usize = 14;
 const HITCH_ROWS: usize = 8;
-const BAR_PARTS: usize = 6;
-/// A smaller draw would be lost in a thumbnail.
-const VISIBLE_PIXELS: u64 = 10_000;
 const JPEG_QUALITY: u8 = 85;
 
 /// What only the trace itself can give.
@@ -52,41 +50,11 @@ struct Page<'a> {
     histogram: Vec<Bar>,
     frames: Vec<FrameView>,
     tables: Vec<Grid>,
-    programs: Vec<(u32, &'a str, &'a [crate::gl::Source])>,
+    programs: Vec<(u32, &'a str, &'a [Source])>,
     targets: Vec<Card>,
     textures: Vec<Card>,
     textures_note: String,
     data: String,
-}
-
-struct Tile {
-    label: &'static str,
-    value: String,
-    note: String,
-}
-
-struct Bar {
-    name: String,
-    value: String,
-    /// From 0 to 100.
-    width: f64,
-}
-
-#[derive(Default)]
-struct Card {
-    /// A JPEG in base 64.
-    image: Option<String>,
-    title: String,
-    lines: Vec<String>,
-    code: Option<String>,
-}
-
-struct FrameView {
-    number: u64,
-    reason: &'static str,
-    card: Card,
-    passes: Vec<Card>,
-    draws: Vec<Card>,
 }
 
 struct Grid {
@@ -115,221 +83,12 @@ fn jpeg(picture: &Picture) -> Option<String> {
     Some(BASE64_STANDARD.encode(file))
 }
 
-struct Builder<'a> {
-    study: &'a Study<'a>,
-    highlights: &'a Highlights<'a>,
-    calls: &'a BTreeMap<u64, String>,
-    images: BTreeMap<Shot, String>,
-}
-
-fn fact(section: &Section, key: &str) -> Cell {
-    let Body::Facts { values, .. } = &section.body else { return Cell::Missing };
-    values.iter().find(|value| value.0 == key).map_or(Cell::Missing, |value| value.1.clone())
-}
-
-impl Builder<'_> {
-    fn image(&self, shot: Option<Shot>) -> Option<String> {
-        self.images.get(&shot?).cloned()
-    }
-
-    fn tiles(&self) -> Vec<Tile> {
-        let times = summary::frame_times(self.study);
-        let get = |key| fact(&times, key);
-        let rate = get("median_ns").number().map_or(Cell::Missing, |time| Cell::Number(1e9 / time.max(1.0)));
-        vec![
-            Tile {
-                label: "Median frame",
-                value: get("median_ns").to_string(),
-                note: format!("{rate} frames a second"),
-            },
-            Tile {
-                label: "Slowest 1%",
-                value: get("p99_ns").to_string(),
-                note: format!("p95 {}, worst {}", get("p95_ns"), get("worst_ns")),
-            },
-            Tile {
-                label: "Bound by",
-                value: get("bound_by").to_string().to_uppercase(),
-                note: format!("GPU busy {}, idle {}", get("gpu_busy"), get("gpu_idle")),
-            },
-            Tile {
-                label: "Steady frames",
-                value: get("steady_frames").to_string(),
-                note: format!("after {} loading ({})", get("loading_frames"), get("loading_ns")),
-            },
-        ]
-    }
-
-    /// Where the steady frames' time goes.
-    fn shares(&self, by: By) -> Vec<Bar> {
-        let table = Rollup::steady(self.study, BAR_PARTS).table(by).select("name share");
-        let bar = |row: &Vec<Cell>| {
-            Some(Bar { name: row[0].to_string(), value: row[1].to_string(), width: 100.0 * row[1].number()? })
-        };
-        table.rows.iter().filter_map(bar).filter(|bar| bar.width >= 0.05).collect()
-    }
-
-    /// The one thing that costs most, with a picture of a draw of it where there is one.
-    fn lead(&self, by: By) -> Option<Card> {
-        let table = Rollup::steady(self.study, 1).table(by).select("name share total_ns count per_pixel_ns");
-        let [name, share, total, count, per_pixel] = &table.rows.first()?[..] else { return None };
-        let frames = self.study.steady().len() as f64;
-        let catalog = &self.study.profile.catalog;
-        let is_of_it = |record: &&&crate::profile::CallRecord| match by {
-            By::Texture => record
-                .subject
-                .and_then(|subject| subject.texture)
-                .is_some_and(|index| texture_name(&catalog.textures[index as usize]) == name.to_string()),
-            _ => self.study.program_name(record) == name.to_string(),
-        };
-        let example = self.highlights.frames.iter().flat_map(|frame| &frame.draws).find(is_of_it);
-        let typical = self
-            .highlights
-            .frames
-            .first()
-            .map(|frame| Shot::Frame(self.study.profile.frames[frame.index].totals.frame));
-        let what = match (name.to_string(), by) {
-            (name, _) if name.starts_with('(') => format!("Work in the row {name}"),
-            (name, By::Texture) => format!("Drawing with {name}"),
-            (name, _) => format!("The program {name}"),
-        };
-        let (time, calls) = (Cell::Time(total.number()? / frames), Cell::Number(count.number()? / frames));
-        let mut lines = vec![format!("{time} of each frame, in {}", counted(calls, "call"))];
-        lines.extend(per_pixel.number().map(|_| format!("{per_pixel} for each pixel")));
-        Some(Card {
-            image: self
-                .image(
-                    example
-                        .filter(|record| record.pixels >= Some(VISIBLE_PIXELS))
-                        .map(|record| Shot::Change(record.no)),
-                )
-                .or_else(|| self.image(typical)),
-            title: format!(
-                "{what} takes {share} of the {} time",
-                if self.study.profile.about.measures.gpu { "GPU's" } else { "CPU's" }
-            ),
-            lines,
-            code: example
-                .map(|record| format!("glprof explain {} --call {}", self.study.profile.about.trace.file, record.no)),
-        })
-    }
-
-    fn statistics(&self) -> Vec<(&'static str, Cell)> {
-        let profile = self.study.profile;
-        let subjects = || profile.records().filter_map(|record| record.subject);
-        let draws =
-            || profile.records().filter(|record| record.operation == Operation::Draw && record.pass_calls().is_none());
-        let counted = |count: usize| Cell::Count(count as u64);
-        let mut statistics = vec![
-            ("Program", profile.about.trace.program.as_deref().map_or(Cell::Missing, Cell::from)),
-            ("File", profile.about.trace.file_bytes.map_or(Cell::Missing, Cell::Bytes)),
-            ("Frames", counted(profile.frames.len())),
-            ("Calls", Cell::Count(profile.frames.iter().map(|frame| frame.totals.calls).fold(0, u64::saturating_add))),
-        ];
-        if profile.about.detail >= Detail::Draw {
-            statistics.extend([
-                ("Draws", counted(draws().count())),
-                (
-                    "Triangles",
-                    Cell::count(subjects().filter_map(|subject| subject.triangles).reduce(u64::saturating_add)),
-                ),
-                ("Pixels", Cell::count(draws().filter_map(|record| record.pixels).reduce(u64::saturating_add))),
-                ("Programs", counted(profile.catalog.programs.len())),
-                ("Render targets", counted(profile.catalog.targets.len())),
-                ("Textures", counted(profile.catalog.textures.len())),
-            ]);
-        }
-        statistics
-    }
-
-    fn histogram(&self) -> Vec<Bar> {
-        let mut functions: Vec<_> =
-            self.study.profile.about.census.iter().flat_map(|census| &census.functions).collect();
-        functions.sort_by_key(|function| std::cmp::Reverse(function.1));
-        let most = functions.first().map_or(1, |function| *function.1) as f64;
-        let bar = |(name, count): (&String, &u64)| Bar {
-            name: name.clone(),
-            value: Cell::Count(*count).to_string(),
-            width: 100.0 * *count as f64 / most,
-        };
-        functions.into_iter().take(HISTOGRAM_ROWS).map(bar).collect()
-    }
-
-    fn frame(&self, highlight: &Highlight) -> FrameView {
-        let (study, frame) = (self.study, &self.study.profile.frames[highlight.index]);
-        let cost = |time: Option<u64>| {
-            format!("{}, {} of the frame's work", Cell::time(time), Cell::ratio(Cell::Share, time, study.busy(frame)))
-        };
-        let pictured = |pass: &&crate::analysis::Pass| {
-            pass.shot().is_some_and(|shot| self.highlights.shots.wanted.contains(&shot))
-        };
-        let passes = study.passes[highlight.index].iter().filter(pictured).map(|pass| Card {
-            image: self.image(pass.shot()),
-            title: pass.identity.clone(),
-            lines: vec![
-                cost(pass.records.iter().filter_map(|record| study.cost(record)).reduce(u64::saturating_add)),
-                format!(
-                    "{} calls, overdraw {}",
-                    pass.records.len(),
-                    Cell::ratio(Cell::Number, pass.pixels(), pass.area(&study.profile.catalog))
-                ),
-            ],
-            code: None,
-        });
-        let draws = highlight.draws.iter().map(|record| Card {
-            image: self.image(Some(Shot::Change(record.no))),
-            title: format!("Call {}: {}", record.no, study.program_name(record)),
-            lines: vec![cost(study.cost(record)), format!("{} pixels", Cell::count(record.pixels))],
-            code: Some(self.calls.get(&record.no).cloned().unwrap_or_else(|| record.name().into())),
-        });
-        let number = frame.totals.frame;
-        let card = Card {
-            image: self.image(Some(Shot::Frame(number))),
-            title: format!("Frame {number}"),
-            lines: vec![Cell::time(Some(frame.totals.true_ns())).to_string()],
-            code: None,
-        };
-        FrameView { number, reason: highlight.reason, card, passes: passes.collect(), draws: draws.collect() }
-    }
-
-    fn targets(&self) -> Vec<Card> {
-        let passes = || self.highlights.frames.iter().flat_map(|frame| self.study.passes[frame.index].iter().rev());
-        let card = |(target, index)| Card {
-            image: passes().filter(|pass| pass.target == Some(index)).find_map(|pass| self.image(pass.shot())),
-            title: target_name(target),
-            lines: vec![
-                format!("{} {}", target.size, formats(target)),
-                format!("{}, {}x", Cell::Bytes(target_bytes(target)), target.samples.max(1)),
-            ],
-            code: None,
-        };
-        let mut cards: Vec<_> = self.study.profile.catalog.targets.iter().zip(0..).map(card).collect();
-        cards.sort_by_key(|card| card.image.is_none());
-        cards.truncate(TABLE_ROWS);
-        cards
-    }
-
-    fn textures(&self) -> Vec<Card> {
-        let textures = self.highlights.textures.iter().map(|index| &self.study.profile.catalog.textures[*index]);
-        let card = |texture| Card {
-            title: texture_name(texture),
-            image: self.image(Some(Shot::Texture(texture.call))),
-            lines: vec![
-                format!("{} {}", texture.size, texture.format),
-                format!("{}{}", Cell::Bytes(texture_bytes(texture)), if texture.mipmapped { ", mipmaps" } else { "" }),
-            ],
-            code: None,
-        };
-        textures.map(card).collect()
-    }
-}
-
 pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> Result<String, askama::Error> {
     let images = illustrations.photos.iter().filter_map(|photo| Some((photo.shot, jpeg(&photo.picture)?))).collect();
     let builder = Builder { study, highlights, calls: &illustrations.calls, images };
     let (profile, rollup) = (study.profile, Rollup::all(study, TABLE_ROWS));
-    let by_texture = profile.catalog.programs.is_empty() && !profile.catalog.textures.is_empty();
-    let (second, by) = if by_texture { ("Textures", By::Texture) } else { ("Programs", By::Program) };
+    let (second, by) =
+        if profile.catalog.is_fixed_function() { ("Textures", By::Texture) } else { ("Programs", By::Program) };
     let has = |least: Detail| profile.about.detail >= least;
     let tables = [
         ("passes", "Passes", By::Pass),
@@ -354,11 +113,7 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
     let hitches = summary::hitch_table(study, HITCH_ROWS);
     let loaded = || profile.catalog.textures.iter().filter(|texture| texture.loaded);
     Page {
-        title: std::path::Path::new(&profile.about.trace.file)
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
+        title: Path::new(&profile.about.trace.file).file_name().unwrap_or_default().to_string_lossy().into_owned(),
         style: STYLE,
         script: concat!(
             include_str!("format.js"),

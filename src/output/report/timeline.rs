@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::analysis::Study;
-use crate::profile::{CallRecord, Frame, Group, Subject};
+use crate::profile::{CallRecord, Detail, Frame, Group, Subject};
 use crate::replay::Operation;
 
 /// Times are in steps of this many nanoseconds, which halves their size.
@@ -89,7 +89,7 @@ pub(super) fn packed(study: &Study) -> String {
             .iter()
             .filter(|pass| pass.target.is_some_and(|index| profile.catalog.targets[index as usize].framebuffer == 0));
         window = on_window.filter_map(|pass| pass.area(&profile.catalog)).max().or(window).filter(|area| *area > 0);
-        data.frames.push(point(frame, window, profile.about.detail >= crate::profile::Detail::Draw));
+        data.frames.push(point(frame, window, profile.about.detail >= Detail::Draw));
         let rendering = passes.iter().filter(|pass| pass.target.is_some());
         let pass_of: FxHashMap<u64, &str> =
             rendering.flat_map(|pass| pass.records.iter().map(|record| (record.no, pass.identity.as_str()))).collect();
@@ -103,7 +103,7 @@ pub(super) fn packed(study: &Study) -> String {
             data.queued.push(ticks(record.gpu_start_ns.map(|ran| ran.saturating_sub(start))));
             data.gpu.push(ticks(record.gpu_ns));
             data.pixels.push(record.pixels.map_or(-1, |pixels| pixels as i64));
-            data.group.push(record.subject.and_then(|subject| subject.group).map_or(-1, i64::from));
+            data.group.push(record.subject().group.map_or(-1, i64::from));
             let names =
                 [record.name(), study.program_name(record), pass_of.get(&record.no).copied().unwrap_or_default()];
             for (name, column) in names.into_iter().zip([&mut data.function, &mut data.program, &mut data.pass]) {

@@ -3,24 +3,28 @@
 //! Nothing but the driver's own work lies between the two clock reads around a call. Results are
 //! collected, and events given out, between frames, or between calls where a frame is huge.
 
+mod process;
 mod roles;
+mod sink;
+mod tally;
 mod work;
 
 use std::mem;
 use std::time::Instant;
 
+use process::Process;
 use roles::Role;
 use rustc_hash::{FxHashMap, FxHashSet};
+pub use sink::Sink;
+use tally::Tally;
 use work::Piece;
 
-use super::bracket::{Bracket, Mark, nanos_since};
-use super::calibration::{Calibration, calibrate};
-use super::ledger::{Entry, Ledger, Place, Work};
-use super::process::Process;
-use super::queries::Queries;
 use super::scene::Scene;
-use super::tally::Tally;
-use super::{Detail, DriverInfo, Event, Fingerprint, FrameRecord, Measures, Options, Sink, Status, Timing};
+use super::timing::bracket::{Bracket, Mark, nanos_since};
+use super::timing::calibration::{Calibration, calibrate};
+use super::timing::ledger::{Entry, Ledger, Place, Work};
+use super::timing::queries::Queries;
+use super::{Detail, DriverInfo, Event, Fingerprint, FrameRecord, Measures, Options, Status, Timing};
 use crate::gl::{Bench, Buffer, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
 use crate::replay::{self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
 use crate::trace::{Batch, Call};

@@ -2,12 +2,12 @@
 
 use std::mem;
 
+use super::process::Process;
 use super::roles::Role;
 use super::{PassKind, Profiler};
 use crate::gl::{CommandId, CounterSession};
-use crate::profile::bracket::{Bracket, Mark, nanos_since};
-use crate::profile::ledger::{Entry, LEAST_WAIT_NS, Work};
-use crate::profile::process::Process;
+use crate::profile::timing::bracket::{Bracket, Mark, nanos_since};
+use crate::profile::timing::ledger::{Entry, LEAST_WAIT_NS, Work};
 use crate::profile::{CallRecord, Memory, Sink, Subject, Timing, Trait};
 use crate::replay::{Context, Operation, Step};
 
@@ -109,7 +109,8 @@ impl<S: Sink> Profiler<S> {
             && let Some(timing @ (Timing::Queries | Timing::Flush)) = self.timing
             && context.driver.capabilities.timestamps
         {
-            bracket.start = Mark::before_work(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
+            bracket.start =
+                Mark::before_work(timing, &context.driver, &mut self.pools[context.id as usize], self.origin);
         }
         let record = CallRecord {
             no,
@@ -131,9 +132,16 @@ impl<S: Sink> Profiler<S> {
         }
         // Reading this takes a system call, which is lost only beside a flush.
         self.open_thread_ns = (self.timing == Some(Timing::Flush) && operation.is_gpu_work()).then(Process::thread_ns);
-        let work =
-            self.open.insert(Work { ordinal: self.ordinal, record, bracket, target, issued: (0, 0), blocked_ns: 0 });
-        work.issued.0 = nanos_since(self.origin);
+        let work = self.open.insert(Work {
+            ordinal: self.ordinal,
+            record,
+            bracket,
+            target,
+            called_ns: 0,
+            returned_ns: 0,
+            blocked_ns: 0,
+        });
+        work.called_ns = nanos_since(self.origin);
     }
 
     fn open_bracket(&mut self, context: &Context, draws: bool) -> Bracket {
@@ -162,13 +170,13 @@ impl<S: Sink> Profiler<S> {
     #[inline]
     pub(super) fn close_work(&mut self, context: &Context, returned: u64) {
         let Some(mut work) = self.open.take() else { return };
-        work.issued.1 = returned;
-        let (operation, duration) = (work.record.operation, returned - work.issued.0);
+        work.returned_ns = returned;
+        let (operation, duration) = (work.record.operation, returned - work.called_ns);
         if let Some(before) = self.open_thread_ns.filter(|_| duration >= LEAST_WAIT_NS) {
             work.blocked_ns = duration.saturating_sub(Process::thread_ns() - before);
         }
         if self.options.measures.cpu {
-            (work.record.cpu_start_ns, work.record.cpu_ns) = (Some(work.issued.0), Some(duration));
+            (work.record.cpu_start_ns, work.record.cpu_ns) = (Some(work.called_ns), Some(duration));
             if duration < self.options.least_cpu_ns && !operation.is_gpu_work() && work.bracket.results() == 0 {
                 return;
             }
@@ -197,7 +205,7 @@ impl<S: Sink> Profiler<S> {
         if self.open_role == Role::Batched && !work.bracket.counts && self.timing.is_some() {
             context.unchecked(|driver| driver.flush_vertices());
         }
-        let submit_ns = nanos_since(self.origin) - work.issued.0;
+        let submit_ns = nanos_since(self.origin) - work.called_ns;
         work.bracket.close(self.timing, driver, queries, self.origin);
         if let Some(session) = self.counter_sessions.get_mut(&context.id) {
             work.record.extra_mut().counters = context.unchecked(|driver| session.end(driver));
@@ -210,7 +218,9 @@ impl<S: Sink> Profiler<S> {
         let first_use = program != 0 && self.used_programs.insert(program);
         if submit_ns >= LEAST_COMPILE_NS && self.calibration.defers_drawing && self.pass.is_none() {
             let before = mem::replace(&mut self.code_size, self.process.code_size());
-            if work.record.operation.runs_program() && (self.code_size > before || (first_use && submit_ns >= FIRST_DRAW_COMPILE_NS)) {
+            if work.record.operation.runs_program()
+                && (self.code_size > before || (first_use && submit_ns >= FIRST_DRAW_COMPILE_NS))
+            {
                 work.record.extra_mut().compile_ns = Some(submit_ns);
             }
         }

@@ -1,9 +1,10 @@
 //! Draws: indices and indirect commands, and the range of each client array that they read.
 
 use super::Special;
-use super::vertex_arrays::{POSITION, outside_primitive, slots};
+use super::vertex_arrays::outside_primitive;
 use crate::gl::{Command, Driver, Type};
 use crate::replay::arguments::{Pointer, unrecorded};
+use crate::replay::vertex_arrays::{POSITION, slots};
 use crate::replay::warning::{Handled, refuse, require};
 use crate::replay::{Field, Operation, Step};
 use crate::trace::Value;

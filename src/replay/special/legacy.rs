@@ -4,6 +4,7 @@
 //! its own, and so list bases and the names inside lists need no mapping.
 
 use super::Special;
+use crate::gl::Type;
 use crate::replay::context::OpenList;
 use crate::replay::warning::{Handled, refuse};
 use crate::replay::{Field, Step};
@@ -27,7 +28,6 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         },
         "glEnd" => Special { sets_in_primitive: Some(false), ..Special::default() },
         "glRenderMode" => Special::after(|step| {
-            const RENDER: u32 = 0x1c00;
             step.context.selects = step.word_at(0) != RENDER;
             Ok(())
         }),
@@ -70,7 +70,7 @@ fn call_lists(step: &mut Step) -> Handled {
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | 0x1409 => 4,
         _ => return refuse("its type is invalid"),
     };
-    step.slots[2] = step.array(2, crate::gl::Type::U8, step.integer_at(0).max(0) as u64 * width)?;
+    step.slots[2] = step.array(2, Type::U8, step.integer_at(0).max(0) as u64 * width)?;
     Ok(())
 }
 

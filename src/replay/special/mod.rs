@@ -10,7 +10,7 @@ pub(super) mod programs;
 mod queries;
 mod state;
 pub(super) mod uniforms;
-pub(super) mod vertex_arrays;
+mod vertex_arrays;
 
 use super::warning::{Handled, trouble};
 use super::{Operation, Problem, Step};

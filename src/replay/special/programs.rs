@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Special;
-use crate::gl::Driver;
+use crate::gl::{Class, Driver};
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Context, Field, Operation, Problem, Step};
 
@@ -80,7 +80,7 @@ impl Context {
 
     /// Goes back to the program that is really in use, when a list has been defined.
     pub(super) fn end_list_program(&mut self) {
-        self.programs.live = self.known_name(crate::gl::Class::Program, self.programs.recorded.into()) as u32;
+        self.programs.live = self.known_name(Class::Program, self.programs.recorded.into()) as u32;
     }
 }
 

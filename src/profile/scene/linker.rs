@@ -7,10 +7,10 @@ use crate::replay::{ContextId, Step};
 use crate::trace::Value;
 
 /// A share group and a name in it.
-pub(super) type Key = (ContextId, u32);
+pub type Key = (ContextId, u32);
 
 #[derive(Default)]
-pub(super) struct Linker {
+pub struct Linker {
     shaders: FxHashMap<Key, Source>,
     attached: FxHashMap<Key, Vec<u32>>,
     /// What each program had when it was last linked.

@@ -9,13 +9,13 @@ use crate::gl::{Driver, Query};
 
 /// Says which run of which of the program's queries a count belongs to.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) struct Part {
+pub struct Part {
     query: u32,
     run: u64,
 }
 
 #[derive(Default)]
-pub(super) struct Occlusion {
+pub struct Occlusion {
     active: Option<Part>,
     /// By the live name of the program's query.
     totals: FxHashMap<u32, Total>,

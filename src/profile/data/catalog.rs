@@ -46,12 +46,12 @@ impl Subject {
         self.traits & which as u8 != 0
     }
 
-    pub(super) fn mark(&mut self, which: Trait, on: bool) {
+    pub(in crate::profile) fn mark(&mut self, which: Trait, on: bool) {
         self.traits |= which as u8 * u8::from(on);
     }
 
     /// Adds one draw's vertices.
-    pub(super) fn set_vertices(&mut self, mode: u32, vertices: u64) {
+    pub(in crate::profile) fn set_vertices(&mut self, mode: u32, vertices: u64) {
         const QUAD_STRIP: u32 = 8;
         const POLYGON: u32 = 9;
         let triangles = match mode {
@@ -67,7 +67,7 @@ impl Subject {
     }
 
     /// What still holds when a first call stands for its whole pass.
-    pub(super) fn of_pass(self) -> Self {
+    pub(in crate::profile) fn of_pass(self) -> Self {
         Self { target: self.target, group: self.group, ..Self::default() }
     }
 }
@@ -154,7 +154,7 @@ impl Catalog {
     }
 
     /// Whether every index is in range, as it may not be in a file.
-    pub(super) fn holds(&self, subject: &Subject) -> bool {
+    pub(in crate::profile) fn holds(&self, subject: &Subject) -> bool {
         let within = |index: Option<u32>, length: usize| index.is_none_or(|index| (index as usize) < length);
         within(subject.program, self.programs.len())
             && within(subject.target, self.targets.len())
@@ -168,5 +168,16 @@ impl Catalog {
         let mut path: Vec<u32> = std::iter::successors(group, parent).collect();
         path.reverse();
         path
+    }
+
+    /// The names along that path.
+    pub fn group_name(&self, group: Option<u32>) -> String {
+        let names = self.group_path(group).into_iter().map(|index| self.groups[index as usize].name.as_str());
+        names.collect::<Vec<_>>().join(" > ")
+    }
+
+    /// Whether draws are told apart by their textures, for want of programs.
+    pub fn is_fixed_function(&self) -> bool {
+        self.programs.is_empty() && !self.textures.is_empty()
     }
 }

@@ -1,17 +1,20 @@
 //! Ranked tables. The shares in each add up to the whole of the frames that it covers.
 
+mod counters;
+mod totals;
+
 use std::hash::Hash;
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use regex::Regex;
+use counters::{counter_total, stage_counters, stage_time};
 use rustc_hash::FxHashMap;
+use totals::{COMMON, Totals, add};
 
 use super::Study;
 use super::naming::{formats, texture_name};
 use super::table::{Cell, Table};
-use crate::gl::{Counter, CounterUnit};
-use crate::profile::{CallRecord, Frame, Subject};
+use crate::gl::Counter;
+use crate::profile::{CallRecord, Frame};
 use crate::replay::Operation;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -26,75 +29,6 @@ pub enum By {
     Draw,
 }
 
-const COMMON: &str =
-    "count total_ns share per_call_ns pixels per_pixel_ns worst_call worst_ns cpu_ns wait_ns compile_ns";
-
-/// The stages that cycles can be counted for, with the names that drivers have for each.
-const STAGES: [(&str, &str); 6] = [
-    ("vertex", "vs|vertex"),
-    ("tess_control", "hs|tcs|hull"),
-    ("tess_evaluation", "ds|tes|domain"),
-    ("geometry", "gs|geometry"),
-    ("fragment", "fs|ps|fragment|pixel"),
-    ("compute", "cs|compute"),
-];
-
-/// The sums over some records. Each is missing until a record has it.
-#[derive(Default, Clone)]
-struct Totals {
-    count: u64,
-    cost: Option<u64>,
-    pixels: Option<u64>,
-    /// The cost of the records that have pixels.
-    pixel_cost: Option<u64>,
-    /// Its cost and its number.
-    worst: Option<(u64, u64)>,
-    cpu: Option<u64>,
-    wait: Option<u64>,
-    compile: Option<u64>,
-}
-
-fn add(sum: &mut Option<u64>, value: Option<u64>) {
-    if let Some(value) = value {
-        *sum = Some(sum.unwrap_or(0).saturating_add(value));
-    }
-}
-
-impl Totals {
-    fn of<'r>(study: &Study, records: impl IntoIterator<Item = &'r CallRecord>) -> Self {
-        let mut totals = Self::default();
-        for record in records {
-            let cost = study.cost(record);
-            totals.count += record.pass_calls().unwrap_or(1);
-            add(&mut totals.cost, cost);
-            add(&mut totals.pixels, record.pixels);
-            add(&mut totals.pixel_cost, cost.filter(|_| record.pixels.is_some()));
-            totals.worst = totals.worst.max(cost.map(|cost| (cost, record.no)));
-            add(&mut totals.cpu, record.own_cpu_ns());
-            add(&mut totals.wait, record.wait_ns());
-            add(&mut totals.compile, record.compile_ns());
-        }
-        totals
-    }
-
-    /// In the order of [`COMMON`].
-    fn cells(&self, whole: Option<u64>) -> [Cell; 11] {
-        [
-            Cell::Count(self.count),
-            Cell::time(self.cost),
-            Cell::ratio(Cell::Share, self.cost, whole),
-            Cell::ratio(Cell::Time, self.cost, Some(self.count)),
-            Cell::count(self.pixels),
-            Cell::ratio(Cell::Time, self.pixel_cost, self.pixels),
-            self.worst.map_or(Cell::Missing, |worst| Cell::Id(worst.1)),
-            Cell::time(self.worst.map(|worst| worst.0)),
-            Cell::time(self.cpu),
-            Cell::time(self.wait),
-            Cell::time(self.compile),
-        ]
-    }
-}
-
 /// Builds tables over some of a profile's frames.
 pub struct Rollup<'a> {
     pub study: &'a Study<'a>,
@@ -105,10 +39,6 @@ pub struct Rollup<'a> {
 }
 
 type Records<'a> = Vec<&'a CallRecord>;
-
-fn subject(record: &CallRecord) -> Subject {
-    record.subject.unwrap_or_default()
-}
 
 fn gather<'a, K: Eq + Hash>(items: impl Iterator<Item = (K, &'a CallRecord)>) -> Vec<(K, Records<'a>)> {
     let mut groups = FxHashMap::<K, Records>::default();
@@ -190,7 +120,7 @@ impl<'a> Rollup<'a> {
     fn by_program(&self) -> Table {
         self.ranked(
             ["program name", ""],
-            gather(self.work().map(|record| (subject(record).program, record))),
+            gather(self.work().map(|record| (record.subject().program, record))),
             |index, records| {
                 let name = match index {
                     Some(index) => &self.study.program_names[*index as usize],
@@ -205,7 +135,7 @@ impl<'a> Rollup<'a> {
     }
 
     fn by_texture(&self) -> Table {
-        let key = |record: &CallRecord| (record.operation == Operation::Draw).then(|| subject(record).texture);
+        let key = |record: &CallRecord| (record.operation == Operation::Draw).then(|| record.subject().texture);
         self.ranked(["name size format", ""], gather(self.work().map(|record| (key(record), record))), |key, _| {
             let cells = match key.map(|index| index.map(|index| &self.study.profile.catalog.textures[index as usize])) {
                 Some(Some(texture)) => {
@@ -221,43 +151,16 @@ impl<'a> Rollup<'a> {
     fn by_operation(&self) -> Table {
         let counters = &self.study.profile.about.counters;
         let stages = stage_counters(counters);
-        let names = stages
-            .iter()
-            .map(|stage| format!("{}_ns", stage.0))
-            .chain(counters.iter().map(|counter| counter.name.replace(char::is_whitespace, "_")));
-        let groups = gather(self.records().map(|record| ((record.operation, subject(record).program), record)));
+        let names =
+            stages.iter().map(|stage| format!("{}_ns", stage.0)).chain(counters.iter().map(Counter::column_name));
+        let groups = gather(self.records().map(|record| ((record.operation, record.subject().program), record)));
         self.ranked(["name program", &names.collect::<Vec<_>>().join(" ")], groups, |(operation, _), records| {
             let program = Some(self.study.program_name(records[0])).filter(|name| !name.is_empty());
-            let split = (0..stages.len()).map(|stage| self.stage_time(records, &stages, stage));
-            let sums = counters.iter().enumerate().map(|(index, counter)| self.counter_total(records, index, counter));
+            let split = (0..stages.len()).map(|stage| stage_time(self.study, records, &stages, stage));
+            let sums =
+                counters.iter().enumerate().map(|(index, counter)| counter_total(self.study, records, index, counter));
             [vec![operation.name().into(), program.map_or(Cell::Missing, Cell::from)], split.chain(sums).collect()]
         })
-    }
-
-    /// A count adds up. Anything else is averaged over time.
-    fn counter_total(&self, records: &[&CallRecord], index: usize, counter: &Counter) -> Cell {
-        let weight = |record: &CallRecord| {
-            if counter.unit == CounterUnit::Count { 1.0 } else { self.study.cost(record).unwrap_or(1) as f64 }
-        };
-        let weighted =
-            records.iter().filter_map(|record| Some((counter_value(record, index)? * weight(record), weight(record))));
-        match (weighted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1)), counter.unit) {
-            (None, _) => Cell::Missing,
-            (Some((sum, _)), CounterUnit::Count) => Cell::Count(sum as u64),
-            (Some((sum, weights)), _) => Cell::Number(sum / weights),
-        }
-    }
-
-    /// Each record's time is split in proportion to its stages' active and stalled cycles.
-    fn stage_time(&self, records: &[&CallRecord], stages: &[(&str, Vec<usize>)], stage: usize) -> Cell {
-        let part = |record: &&CallRecord| {
-            let cycles = |stage: &(&str, Vec<usize>)| {
-                stage.1.iter().map(|index| counter_value(record, *index)).sum::<Option<f64>>()
-            };
-            let all = stages.iter().map(cycles).sum::<Option<f64>>().filter(|all| *all > 0.0)?;
-            Some(self.study.cost(record)? as f64 * cycles(&stages[stage])? / all)
-        };
-        records.iter().filter_map(part).reduce(|sum, next| sum + next).map_or(Cell::Missing, Cell::Time)
     }
 
     fn by_pass(&self) -> Table {
@@ -273,7 +176,7 @@ impl<'a> Rollup<'a> {
             ["name size formats samples", "draws overdraw clear_ns draw_ns resolve_ns"],
             groups,
             |identity, records| {
-                let Some(target) = subject(records[0]).target.map(|index| &catalog.targets[index as usize]) else {
+                let Some(target) = records[0].subject().target.map(|index| &catalog.targets[index as usize]) else {
                     return [[vec![(*identity).into()], vec![Cell::Missing; 3]].concat(), vec![Cell::Missing; 5]];
                 };
                 let of = |chosen: fn(Operation) -> bool| {
@@ -285,7 +188,8 @@ impl<'a> Rollup<'a> {
                             .filter(|record| chosen(record.operation) && record.pass_calls().is_none()),
                     )
                 };
-                let (draws, all) = (of(|each| each == Operation::Draw), Totals::of(self.study, records.iter().copied()));
+                let (draws, all) =
+                    (of(|each| each == Operation::Draw), Totals::of(self.study, records.iter().copied()));
                 let whole_passes = records[0].pass_calls().is_some();
                 [
                     vec![
@@ -314,7 +218,7 @@ impl<'a> Rollup<'a> {
         // Frames measured alone have no records to be ranked by.
         groups.sort_by_key(|group: &((&Frame, usize), Records)| std::cmp::Reverse(group.0.0.totals.true_ns()));
         let mut table = self.ranked(columns, groups, |(frame, index), _| {
-            let kind = |record: &CallRecord| match (subject(record).target, record.operation) {
+            let kind = |record: &CallRecord| match (record.subject().target, record.operation) {
                 (_, Operation::Blit | Operation::Resolve) => 1,
                 (Some(_), _) => 0,
                 (_, Operation::Dispatch) => 2,
@@ -337,7 +241,7 @@ impl<'a> Rollup<'a> {
             passes.iter().flat_map(move |pass| pass.records.iter().map(move |record| (frame, pass, *record)))
         });
         let groups = gather(items.map(|(frame, pass, record)| {
-            let key = matches!(record.operation, Operation::Draw | Operation::Dispatch).then_some(record.no);
+            let key = record.runs_program().then_some(record.no);
             places.entry(key).or_insert((frame.totals.frame, pass.identity.as_str()));
             (key, record)
         }));
@@ -362,7 +266,7 @@ impl<'a> Rollup<'a> {
                     pass.into(),
                     self.study.program_name(record).into(),
                 ],
-                vec![Cell::count(subject(record).vertices), Cell::time(spread)],
+                vec![Cell::count(record.subject().vertices), Cell::time(spread)],
             ]
         })
     }
@@ -370,7 +274,7 @@ impl<'a> Rollup<'a> {
     /// In the order of the tree. The common columns are each group's own, without its children's.
     fn by_group(&self) -> Table {
         let catalog = &self.study.profile.catalog;
-        let mut own: FxHashMap<_, _> = gather(self.work().map(|record| (subject(record).group, record)))
+        let mut own: FxHashMap<_, _> = gather(self.work().map(|record| (record.subject().group, record)))
             .into_iter()
             .map(|(key, records)| (key, Totals::of(self.study, records)))
             .collect();
@@ -399,17 +303,12 @@ impl<'a> Rollup<'a> {
             );
         };
         for group in groups {
-            let path: Vec<_> = catalog
-                .group_path(Some(group))
-                .into_iter()
-                .map(|index| catalog.groups[index as usize].name.as_str())
-                .collect();
-            push(path.join(" > "), within[&group], own.remove(&Some(group)).unwrap_or_default());
+            push(catalog.group_name(Some(group)), within[&group], own.remove(&Some(group)).unwrap_or_default());
         }
         if !rest.is_empty() {
             let records = self
                 .work()
-                .filter(|record| subject(record).group.is_some() && own.contains_key(&subject(record).group));
+                .filter(|record| record.subject().group.is_some() && own.contains_key(&record.subject().group));
             push(format!("({} others)", rest.len()), None, Totals::of(self.study, records));
         }
         if let Some(outside) = own.remove(&None) {
@@ -417,24 +316,4 @@ impl<'a> Rollup<'a> {
         }
         table
     }
-}
-
-fn counter_value(record: &CallRecord, index: usize) -> Option<f64> {
-    *record.extra.as_ref()?.counters.get(index)?
-}
-
-/// The stages that have counters of active or stalled cycles, with their indices. One stage alone splits nothing.
-fn stage_counters(counters: &[Counter]) -> Vec<(&'static str, Vec<usize>)> {
-    static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
-        STAGES.map(|(_, names)| {
-            Regex::new(&format!("(?i)(^|[ _-])({names})[ _-](eu[ _-]|shader[ _-])?(active|stall|busy)"))
-                .expect("it is valid")
-        })
-    });
-    let matching = |stage: usize| {
-        (0..counters.len()).filter(|index| PATTERNS[stage].is_match(&counters[*index].name)).collect::<Vec<_>>()
-    };
-    let found: Vec<_> =
-        (0..STAGES.len()).map(|stage| (STAGES[stage].0, matching(stage))).filter(|stage| !stage.1.is_empty()).collect();
-    if found.len() > 1 { found } else { Vec::new() }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Needless, Redundancy};
+use crate::profile::{Needless, Redundancy};
 use crate::replay::{FrameEnd, FrameRange};
 use crate::trace::{Batch, Call, ReadAhead, Reader};
 

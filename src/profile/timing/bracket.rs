@@ -2,19 +2,19 @@
 
 use std::time::Instant;
 
-use super::Timing;
 use super::queries::Queries;
 use crate::gl::Driver;
+use crate::profile::Timing;
 
 #[inline]
-pub(super) fn nanos_since(origin: Instant) -> u64 {
+pub fn nanos_since(origin: Instant) -> u64 {
     let elapsed = origin.elapsed();
     elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
 }
 
 /// A moment in the GPU's work.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(super) enum Mark {
+pub enum Mark {
     #[default]
     Unmeasured,
     /// The next result of the context's queries.
@@ -67,13 +67,13 @@ impl Mark {
 
 /// What was issued around one piece of work, in order: a mark, a count of pixels, a mark.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Bracket {
+pub struct Bracket {
     pub start: Mark,
     pub counts: bool,
     pub end: Mark,
 }
 
-pub(super) struct Reading {
+pub struct Reading {
     pub start: Option<u64>,
     pub pixels: Option<u64>,
     pub end: Option<u64>,

@@ -5,14 +5,14 @@
 use rustc_hash::FxHashMap;
 
 use super::linker::Key;
-use super::{Description, Event, Texture};
 use crate::gl::{Size, format_name};
+use crate::profile::{Description, Event, Texture};
 use crate::replay::{ContextId, Field, Operation, Step};
 
 const UNITS: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Resources {
+pub struct Resources {
     textures: FxHashMap<Key, TextureState>,
     /// The frame in which each buffer was last drawn from.
     buffers: FxHashMap<Key, u64>,
@@ -45,7 +45,7 @@ struct Bindings {
     vertex_buffers: FxHashMap<u32, FxHashMap<(usize, u32), u32>>,
 }
 
-pub(super) type Follower = fn(&mut Resources, &Step, &mut dyn FnMut(Event));
+pub type Follower = fn(&mut Resources, &Step, &mut dyn FnMut(Event));
 
 fn recorded(step: &Step, position: usize) -> u32 {
     step.call.argument(position).bits() as u32

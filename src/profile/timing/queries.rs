@@ -10,7 +10,7 @@ use crate::gl::{Driver, Query};
 const FRAMES_AHEAD: usize = 2;
 
 #[derive(Default)]
-pub(super) struct Queries {
+pub struct Queries {
     /// A query keeps its first target, so each kind has its own stock.
     free_timestamps: Vec<Query>,
     free_counts: Vec<Query>,

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Census, Detail, DriverInfo, Event, Measures, Options, Status};
 use crate::gl::{Counter, Size};
+use crate::profile::{Census, Detail, DriverInfo, Event, Measures, Options, Status};
 use crate::replay::{self, FrameEnd, FrameRange, Samples, Warning};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

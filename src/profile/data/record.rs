@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Description, Fingerprint, Subject, Timing};
 use crate::gl::{Buffer, CommandId, Counter, Picture};
+use crate::profile::{Description, Fingerprint, Subject, Timing, median};
 use crate::replay::{ContextId, Operation, Problem, Warning};
 
 /// One item of the stream that a profiler gives.
@@ -141,6 +141,26 @@ impl CallRecord {
         self.extra.get_or_insert_default()
     }
 
+    /// Its subject, or an empty one.
+    pub fn subject(&self) -> Subject {
+        self.subject.unwrap_or_default()
+    }
+
+    /// Whether it is a single draw, and not a pass that starts with one.
+    pub fn is_draw(&self) -> bool {
+        self.operation == Operation::Draw && self.pass_calls().is_none()
+    }
+
+    /// Whether it is a single draw or dispatch.
+    pub fn runs_program(&self) -> bool {
+        self.operation.runs_program() && self.pass_calls().is_none()
+    }
+
+    /// On a software renderer both clocks cover the same work, so they are not added.
+    pub(crate) fn either_clock_ns(&self) -> Option<u64> {
+        self.gpu_ns.max(self.own_cpu_ns())
+    }
+
     pub fn wait_ns(&self) -> Option<u64> {
         self.extra.as_ref()?.wait_ns
     }
@@ -177,7 +197,7 @@ impl CallRecord {
 impl FrameRecord {
     /// The best figure there is for how long the frame takes when no one is looking.
     pub fn true_ns(&self) -> u64 {
-        super::median(self.undisturbed_ns.iter().copied()).unwrap_or(self.duration_ns())
+        median(self.undisturbed_ns.iter().copied()).unwrap_or(self.duration_ns())
     }
 
     /// How long the frame took: by the GPU's clock, which runs until all its work is done.

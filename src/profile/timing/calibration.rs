@@ -11,10 +11,10 @@ use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
 
-use super::Timing;
 use super::bracket::{Bracket, nanos_since};
 use super::queries::Queries;
 use crate::gl::{Bench, Driver, Load, Workload};
+use crate::profile::Timing;
 
 /// The costly draw takes this long: far more than a flush, far less than a user would notice.
 const COSTLY_NS: u64 = 4_000_000;
@@ -119,7 +119,8 @@ fn trial(timing: Timing, driver: &Driver, workload: &Workload, costly: Load, que
     driver.finish();
     let real = nanos_since(origin) as f64;
     let mut latest = 0;
-    let shares = brackets.map(|bracket| bracket.read(queries, &mut latest).duration().map(|duration| duration as f64 / real));
+    let shares =
+        brackets.map(|bracket| bracket.read(queries, &mut latest).duration().map(|duration| duration as f64 / real));
     let all: f64 = shares.into_iter().sum::<Option<f64>>()?;
     Some((0.75..=1.05).contains(&shares[COSTLY]?) && all - shares[COSTLY]? < 0.15)
 }

@@ -2,12 +2,15 @@
 //!
 //! It works outside every timed span, mostly from the recorded arguments.
 
+mod linker;
+mod resources;
+
+pub use linker::{Key, Linker};
+use resources::{Follower, Resources};
 use rustc_hash::FxHashMap;
 
-use super::linker::{Key, Linker};
-use super::resources::{Follower, Resources};
-use super::{Description, Event, Group, Program, Subject, Surface, Target, Trait};
-use crate::gl::{Attachment, Buffer, CommandId, Driver, Transfer, format_name};
+use crate::gl::{Attachment, Buffer, Class, CommandId, Driver, Transfer, format_name};
+use crate::profile::{Description, Event, Group, Program, Subject, Surface, Target, Trait};
 use crate::replay::{Context, ContextId, Field, Operation, Step};
 use crate::trace::Value;
 
@@ -42,7 +45,7 @@ struct ContextState {
     open_queries: u32,
 }
 
-pub(super) struct Scene {
+pub struct Scene {
     interests: Vec<Option<Interest>>,
     linker: Linker,
     resources: Resources,
@@ -218,7 +221,7 @@ impl Scene {
                 );
                 subject.target = last_target.filter(|index| {
                     let target = &self.targets[*index as usize];
-                    let source = context.known_name(crate::gl::Class::Framebuffer, target.framebuffer.into()) as u32;
+                    let source = context.known_name(Class::Framebuffer, target.framebuffer.into()) as u32;
                     target.samples > 0
                         && (stem.contains("Named") || context.driver.bound(glow::READ_FRAMEBUFFER_BINDING) == source)
                 });

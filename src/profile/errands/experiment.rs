@@ -1,12 +1,12 @@
 //! Changes one thing about some draws at a time, in a frame that is replayed again and again.
 //!
-//! This observer goes around a [`Profiler`](super::Profiler), so its own calls are not timed.
+//! This observer goes around a [`Profiler`](crate::profile::Profiler), so its own calls are not timed.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::linker::{Key, Linker};
 use crate::gl::{Class, Driver, Picture, Source, Stage};
+use crate::profile::scene::{Key, Linker};
 use crate::replay::{Context, Contexts, Issue, Observer, Operation, Step};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -201,8 +201,7 @@ impl Observer for Experiments {
             return Issue::Omit;
         }
         let program = step.context.program_run_by(step.operation);
-        let chosen = matches!(step.operation, Operation::Draw | Operation::Dispatch)
-            && self.plan.subjects.contains(step.call.no(), program);
+        let chosen = step.operation.runs_program() && self.plan.subjects.contains(step.call.no(), program);
         let Some(variant) = self.plan.variant(self.frame).filter(|_| chosen) else {
             return Issue::Call;
         };

@@ -6,29 +6,30 @@ use rustc_hash::FxHashMap;
 
 use super::bracket::{Bracket, Mark, Reading};
 use super::queries::Queries;
-use super::{CallRecord, Event, FrameRecord, median};
+use crate::profile::{CallRecord, Event, FrameRecord, median};
 use crate::replay::{ContextId, Operation};
 
 /// A context and a recorded framebuffer. On a tiler, an empty bracket costs more on a larger target.
-pub(super) type Place = (ContextId, u32);
+pub type Place = (ContextId, u32);
 
 /// How many of the latest empty brackets the cost is the median of.
 const EMPTY_SAMPLES: usize = 15;
 /// A shorter wait is within the error of lining up the two clocks.
-pub(super) const LEAST_WAIT_NS: u64 = 20_000;
+pub const LEAST_WAIT_NS: u64 = 20_000;
 
-pub(super) struct Work {
+pub struct Work {
     pub ordinal: u64,
     pub record: CallRecord,
     pub bracket: Bracket,
     pub target: u32,
     /// When the call was made and when it returned, whether or not CPU time is reported.
-    pub issued: (u64, u64),
+    pub called_ns: u64,
+    pub returned_ns: u64,
     /// How much of that time the thread was not running, where that was measured.
     pub blocked_ns: u64,
 }
 
-pub(super) enum Entry {
+pub enum Entry {
     FrameBegin {
         frame: u64,
         cpu_start_ns: u64,
@@ -48,7 +49,7 @@ struct EmptyCost {
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
+pub struct Ledger {
     entries: VecDeque<Entry>,
     empty_costs: FxHashMap<Place, EmptyCost>,
     pub measures_gpu: bool,
@@ -147,7 +148,7 @@ impl Ledger {
     }
 
     fn complete(&mut self, work: &mut Work, reading: &Reading) {
-        let (record, (called, returned)) = (&mut work.record, work.issued);
+        let (record, called, returned) = (&mut work.record, work.called_ns, work.returned_ns);
         record.pixels = reading.pixels;
         let Some(start) = reading.start else { return };
         // A draw works while earlier work runs, so it has waited only for as long as it was blocked.

@@ -1,6 +1,6 @@
 //! Where a profiler's events go.
 
-use super::Event;
+use crate::profile::Event;
 
 /// Takes what a profiler finds.
 #[allow(unused_variables)]

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{About, CallRecord, Catalog, Event, FrameRecord};
+use crate::profile::{About, CallRecord, Catalog, Event, FrameRecord};
 
 pub const SCHEMA: u32 = 1;
 

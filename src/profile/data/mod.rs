@@ -1,0 +1,7 @@
+//! The data model: what a profiler gives out, and what a saved profile holds.
+
+pub mod about;
+pub mod catalog;
+pub mod fingerprint;
+pub mod record;
+pub mod stored;

@@ -1,0 +1,4 @@
+//! Observers that go around a profiler, for `explain` and `report`.
+
+pub mod experiment;
+pub mod photographer;

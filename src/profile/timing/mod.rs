@@ -1,0 +1,7 @@
+//! From queries to true durations: what is issued around work, how it is read, and which method holds.
+
+pub mod bracket;
+pub mod calibration;
+pub mod ledger;
+mod occlusion;
+pub mod queries;

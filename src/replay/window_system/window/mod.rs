@@ -1,0 +1,166 @@
+//! Framebuffer 0 as one context sees it: the drawable's pbuffer where that can serve, and else a stand-in.
+
+mod sizing;
+mod stand_in;
+
+use std::cell::OnceCell;
+use std::mem;
+
+use sizing::Wanted;
+pub(in crate::replay) use stand_in::StandInStorage;
+use stand_in::{StandIn, rebind};
+
+use super::drawable::SharedDrawable;
+use crate::gl::{self, Attachment, Buffer, Driver, Picture};
+use crate::replay::{Context, Observer};
+
+#[derive(Default)]
+pub(in crate::replay) struct Window {
+    pub(super) draw: Option<SharedDrawable>,
+    pub(super) read: Option<SharedDrawable>,
+    /// The recorded name of the framebuffer that is drawn to.
+    target: u32,
+    wanted: Option<Wanted>,
+    /// Whether the program has ever set a viewport.
+    has_viewport: bool,
+    drew_blind: bool,
+    /// One for each frame that the GPU may not have finished.
+    fences: Vec<u64>,
+    stand_in: Option<StandIn>,
+    /// Whether a read has been sent to the resolved picture.
+    redirected: bool,
+    pbuffer_encodes: OnceCell<bool>,
+}
+
+impl Window {
+    /// The live name of the trace's framebuffer 0.
+    #[inline]
+    pub fn framebuffer(&self) -> u32 {
+        self.stand_in.as_ref().map_or(0, |stand_in| stand_in.framebuffer)
+    }
+
+    fn multisampled(&self) -> Option<&StandIn> {
+        self.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)
+    }
+
+    /// Deleting a bound framebuffer binds the driver's framebuffer 0.
+    pub fn reread_binding(&mut self, driver: &Driver) {
+        if driver.draw_framebuffer() == 0 {
+            self.target = 0;
+        }
+        rebind(driver, 0, self.framebuffer());
+    }
+}
+
+impl Context {
+    /// The recorded name of the framebuffer that is drawn to.
+    #[inline]
+    pub fn render_target(&self) -> u32 {
+        self.window.target
+    }
+
+    /// The colour buffer of the window, if the context has one.
+    pub(crate) fn window_storage(&self) -> Option<Attachment> {
+        let drawable = self.window.draw.as_ref()?.borrow();
+        Some(Attachment {
+            size: drawable.size,
+            format: if drawable.encodes_srgb { glow::SRGB8_ALPHA8 } else { glow::RGBA8 },
+            samples: drawable.format.samples,
+        })
+    }
+
+    /// Makes it current with its drawables as they are now.
+    pub(super) fn make_current(&mut self) -> Result<(), gl::Error> {
+        match self.window.draw.as_ref().zip(self.window.read.as_ref()) {
+            Some((draw, read)) => self.egl.make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
+            None => self.egl.make_current(None)?,
+        }
+        if let Some(drawable) = self.window.draw.as_ref().filter(|_| self.list.is_none())
+            && mem::take(&mut drawable.borrow_mut().uninitialised)
+        {
+            self.unchecked(|driver| {
+                driver.clear_to_black(0);
+                driver.validate_state();
+            });
+        }
+        self.update_stand_in();
+        self.encode_as_es();
+        Ok(())
+    }
+
+    /// Follows `glBindFramebuffer` for drawing.
+    pub(in crate::replay) fn bind_target(&mut self, recorded: u32) {
+        self.window.target = recorded;
+        if let Some(wanted) = &mut self.window.wanted {
+            wanted.doubtful |= recorded != 0;
+        }
+        self.encode_as_es();
+    }
+
+    /// GLES encodes for every sRGB target without being asked, and a linear window is never one.
+    fn encode_as_es(&self) {
+        if self.recorded_es && self.driver.capabilities.desktop((3, 0)) {
+            let linear =
+                self.window.target == 0 && self.window_storage().is_none_or(|color| color.format == glow::RGBA8);
+            if linear {
+                self.driver.disable(glow::FRAMEBUFFER_SRGB)
+            } else {
+                self.driver.enable(glow::FRAMEBUFFER_SRGB)
+            }
+        }
+    }
+
+    /// Does what a swap does to a real window. Swapping a pbuffer does nothing at all.
+    pub(in crate::replay) fn present(&mut self, observer: &mut impl Observer) {
+        if self.list.is_none() {
+            self.settle(false);
+            if self.window.multisampled().is_some() {
+                observer.start_resolve(self);
+                self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
+                observer.stop(self);
+            }
+        }
+        self.driver.flush();
+    }
+
+    /// Lets the GPU fall no further behind than a swap chain would, which also bounds the driver's memory.
+    pub(in crate::replay) fn throttle(&mut self) {
+        const FRAMES_AHEAD: usize = 2;
+        let fences = &mut self.window.fences;
+        fences
+            .extend(self.driver.set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0]).filter(|fence| *fence != 0));
+        if fences.len() > FRAMES_AHEAD {
+            let oldest = fences.remove(0);
+            self.driver.wait_for_sync(oldest);
+            self.driver.delete_sync(oldest);
+        }
+    }
+
+    /// The picture in the first buffer that is drawn to.
+    pub fn picture(&mut self) -> Option<Picture> {
+        self.picture_of(Buffer::Color(0))
+    }
+
+    pub fn picture_of(&mut self, buffer: Buffer) -> Option<Picture> {
+        self.settle(false);
+        self.peek(buffer)
+    }
+
+    /// As [`Self::picture_of`], for a window that has its size already.
+    pub fn peek(&self, buffer: Buffer) -> Option<Picture> {
+        let window = self.window_storage().map(|color| color.size);
+        let picture = self.unchecked(|driver| driver.read_buffer_of_target(buffer, window))?;
+        Some(Picture { opaque: self.window.target == 0 && !self.recorded_es, ..picture })
+    }
+
+    /// The window's picture, whatever is bound.
+    pub fn window_picture(&mut self) -> Option<Picture> {
+        if self.window.target == 0 {
+            return self.picture();
+        }
+        let picture = self
+            .driver
+            .with_framebuffer(self.driver.draw_target(), self.window.framebuffer(), || self.peek(Buffer::Color(0)))?;
+        Some(Picture { opaque: !self.recorded_es, ..picture })
+    }
+}
