@@ -49,6 +49,15 @@ fn finding(row: &[Cell]) -> String {
     format!("  {:>9}  {} (calls {calls})\n{:13}{advice}\n", cost.to_string(), printable(&title.to_string()), "")
 }
 
+/// A long name loses its middle, since a hash or a remark at its end may be all that sets it apart.
+fn shortened(name: String) -> String {
+    let letters: Vec<char> = name.chars().collect();
+    if letters.len() <= WIDEST_NAME {
+        return name;
+    }
+    [&letters[..WIDEST_NAME / 2], &['…'], &letters[letters.len() - WIDEST_NAME / 2..]].concat().into_iter().collect()
+}
+
 fn grid(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING)
@@ -56,9 +65,7 @@ fn grid(table: &Table) -> String {
     for row in &table.rows {
         grid.add_row(row.iter().zip(&table.columns).map(|(cell, column)| {
             let text = printable(&cell.to_string()).into_owned();
-            let cut =
-                text.char_indices().nth(WIDEST_NAME).filter(|_| matches!(column.as_str(), "name" | "program" | "pass"));
-            cut.map_or(text.clone(), |(end, _)| format!("{}…", &text[..end]))
+            if matches!(column.as_str(), "name" | "program" | "pass") { shortened(text) } else { text }
         }));
     }
     for (index, column) in grid.column_iter_mut().enumerate() {

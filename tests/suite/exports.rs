@@ -65,12 +65,19 @@ fn labels_stay_text_everywhere() {
             .count(),
         1
     );
-    let path = trace.folder.path().join("a $(b).trace");
-    fs::rename(&trace.path, &path).unwrap();
-    let trace = Trace { path, ..trace };
     trace.run("report");
     let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
     assert!(page.contains("&#60;script&#62;") && !page.contains(",<script>"));
+}
+
+#[test]
+fn a_reports_command_quotes_the_traces_name() {
+    let trace = Trace::sample("dusk");
+    let path = trace.folder.path().join("a $(b).trace");
+    fs::rename(&trace.path, &path).unwrap();
+    let trace = Trace { path, ..trace };
+    trace.run("report --frames 0-2");
+    let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
     assert!(page.contains("glprof explain &#39;/") && page.contains("a $(b).trace&#39; --call"));
 }
 

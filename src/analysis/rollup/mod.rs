@@ -245,7 +245,7 @@ impl<'a> Rollup<'a> {
             places.entry(key).or_insert((frame.totals.frame, pass.identity.as_str()));
             (key, record)
         }));
-        self.ranked(["call name frame pass program", "vertices spread_ns"], groups, |key, records| {
+        let mut table = self.ranked(["call name frame pass program", "vertices spread_ns"], groups, |key, records| {
             let (record, (frame, pass)) = (records[0], places[key]);
             if key.is_none() {
                 return [
@@ -268,7 +268,10 @@ impl<'a> Rollup<'a> {
                 ],
                 vec![Cell::count(record.subject().vertices), Cell::time(spread)],
             ]
-        })
+        });
+        // The first row is to be the slowest draw, however much the other work adds up to.
+        table.rows.sort_by_key(|row| row[0] == Cell::Missing);
+        table
     }
 
     /// In the order of the tree. The common columns are each group's own, without its children's.

@@ -12,7 +12,8 @@ use crate::profile::{CallRecord, Memory, Sink, Subject, Timing, Trait};
 use crate::replay::{Context, Operation, Step};
 
 /// One bracket in this many is preceded by an empty one, and so are the first few on a target.
-const EMPTY_EVERY: u64 = 32;
+/// It is prime, so that it seldom falls on the same draw of each frame.
+const EMPTY_EVERY: u64 = 31;
 const FIRST_EMPTIES: u64 = 3;
 /// No shader is compiled faster than this, even from a cache.
 const LEAST_COMPILE_NS: u64 = 200_000;

@@ -74,6 +74,8 @@ pub struct Bracket {
 }
 
 pub struct Reading {
+    /// When it was issued, if it then had to queue behind earlier work.
+    pub queued_at: Option<u64>,
     pub start: Option<u64>,
     pub pixels: Option<u64>,
     pub end: Option<u64>,
@@ -110,6 +112,10 @@ impl Bracket {
 
     pub fn read(&self, queries: &mut Queries, latest: &mut u64) -> Reading {
         Reading {
+            queued_at: match self.start {
+                Mark::Issued(time) if time < *latest => Some(time),
+                _ => None,
+            },
             start: self.start.read(queries, latest),
             pixels: if self.counts { queries.next_result() } else { None },
             end: self.end.read(queries, latest),

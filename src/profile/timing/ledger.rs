@@ -5,15 +5,14 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::bracket::{Bracket, Mark, Reading};
+use super::empty_cost::EmptyCost;
 use super::queries::Queries;
-use crate::profile::{CallRecord, Event, FrameRecord, median};
+use crate::profile::{CallRecord, Event, FrameRecord};
 use crate::replay::{ContextId, Operation};
 
 /// A context and a recorded framebuffer. On a tiler, an empty bracket costs more on a larger target.
 pub type Place = (ContextId, u32);
 
-/// How many of the latest empty brackets the cost is the median of.
-const EMPTY_SAMPLES: usize = 15;
 /// A shorter wait is within the error of lining up the two clocks.
 pub const LEAST_WAIT_NS: u64 = 20_000;
 
@@ -38,14 +37,6 @@ pub enum Entry {
     /// A bracket around nothing, and how long it took to issue.
     Empty(Place, Bracket, u64),
     FrameEnd(FrameRecord, ContextId, Mark),
-}
-
-#[derive(Default)]
-struct EmptyCost {
-    /// The duration on the GPU, and the time that it took to issue.
-    samples: VecDeque<(u64, u64)>,
-    gpu_ns: u64,
-    issue_ns: u64,
 }
 
 #[derive(Default)]
@@ -118,7 +109,9 @@ impl Ledger {
                 }
                 Entry::Empty(place, bracket, issue_ns) => {
                     let reading = bracket.read(queries, &mut self.latest_mark);
-                    self.note_empty(place, reading.duration(), issue_ns)
+                    let cost = self.empty_costs.entry(place).or_default();
+                    cost.add(&reading, issue_ns);
+                    self.overhead_ns += cost.overhead_ns();
                 }
                 Entry::FrameEnd(mut frame, _, mark) => {
                     if let Some(end) = mark.read(queries, &mut self.latest_mark) {
@@ -132,19 +125,6 @@ impl Ledger {
                 }
             }
         }
-    }
-
-    fn note_empty(&mut self, place: Place, gpu_ns: Option<u64>, issue_ns: u64) {
-        let cost = self.empty_costs.entry(place).or_default();
-        if let Some(gpu_ns) = gpu_ns {
-            if cost.samples.len() == EMPTY_SAMPLES {
-                cost.samples.pop_front();
-            }
-            cost.samples.push_back((gpu_ns, issue_ns));
-            cost.gpu_ns = median(cost.samples.iter().map(|sample| sample.0)).unwrap_or(0);
-            cost.issue_ns = median(cost.samples.iter().map(|sample| sample.1)).unwrap_or(0);
-        }
-        self.overhead_ns += cost.gpu_ns.max(cost.issue_ns);
     }
 
     fn complete(&mut self, work: &mut Work, reading: &Reading) {
@@ -163,11 +143,10 @@ impl Ledger {
             record.extra_mut().wait_ns = Some(wait);
         }
         let Some(end) = reading.end else { return };
-        let (empty, issue) =
-            self.empty_costs.get(&(record.context, work.target)).map_or((0, 0), |cost| (cost.gpu_ns, cost.issue_ns));
-        self.overhead_ns += empty.max(issue);
-        let own_start = record.compile_ns().map_or(start, |compile| start.max(called + compile));
-        let duration = end.saturating_sub(own_start + empty).max(1);
+        let cost = self.empty_costs.entry((record.context, work.target)).or_default();
+        self.overhead_ns += cost.overhead_ns();
+        let compiled = record.compile_ns().map_or(0, |compile| called + compile);
+        let duration = end.saturating_sub(cost.end_without_work(start, reading.queued_at, compiled)).max(1);
         // The bracket's cost comes off the front, since the work ends when the last mark says.
         let start = end.saturating_sub(duration).max(called).max(self.frame_gpu_start);
         (record.gpu_start_ns, record.gpu_ns) = (Some(start), Some(duration));

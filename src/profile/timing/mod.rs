@@ -2,6 +2,7 @@
 
 pub mod bracket;
 pub mod calibration;
+mod empty_cost;
 pub mod ledger;
 mod occlusion;
 pub mod queries;
