@@ -26,9 +26,9 @@ pub fn reopen(file: &File) -> io::Result<File> {
     File::open(format!("/proc/self/fd/{}", file.as_raw_fd()))
 }
 
-/// How many threads should unpack a file while no driver needs the cores. Four outrun the decoder.
+/// How many helpers should unpack a file while no driver needs the cores. Four outrun the decoder.
 pub fn spare_cores() -> usize {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get().min(4))
+    std::thread::available_parallelism().map_or(0, |cores| (cores.get() - 1).min(4))
 }
 
 /// A file that is cut off or torn is read up to the damage, with a warning.

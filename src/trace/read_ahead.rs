@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::{mem, thread};
 
+use super::unpacker::Supply;
 use super::{Batch, Error, Reader};
 
 /// The decoder rests when either limit is reached, until half is used. Waking it rarely keeps system
@@ -12,7 +13,10 @@ const AHEAD_BATCHES: usize = 8;
 const AHEAD_BYTES: usize = 12 << 20;
 
 /// A [`Reader`] that runs on its own thread. Neither side ever spins.
-pub struct ReadAhead(Arc<Shared>);
+pub struct ReadAhead {
+    shared: Arc<Shared>,
+    supply: Arc<Supply>,
+}
 
 #[derive(Default)]
 struct Shared {
@@ -74,22 +78,24 @@ impl Shared {
 impl ReadAhead {
     pub fn new(reader: Reader) -> Self {
         let shared = Arc::new(Shared::default());
-        let decoder = Arc::clone(&shared);
+        let (decoder, supply) = (Arc::clone(&shared), reader.supply());
         thread::spawn(move || decoder.decode(reader));
-        Self(shared)
+        Self { shared, supply }
     }
 
     /// Whether [`Self::read`] would return without waiting.
     pub fn is_ready(&self) -> bool {
-        let queue = self.0.lock();
+        let queue = self.shared.lock();
         !queue.ready.is_empty() || queue.end.is_some()
     }
 
     /// As [`Reader::read`]. The old contents of `batch` go back to the decoder to be refilled.
     pub fn read(&mut self, batch: &mut Batch) -> Result<bool, Error> {
-        let mut queue = self.0.lock();
+        // Large uploads are unpacked more slowly than they are used, and this thread's core is free.
+        while !self.is_ready() && self.supply.help() {}
+        let mut queue = self.shared.lock();
         queue.consumer_waits = true;
-        queue = self.0.wait_while(queue, |queue| queue.ready.is_empty() && queue.end.is_none());
+        queue = self.shared.wait_while(queue, |queue| queue.ready.is_empty() && queue.end.is_none());
         queue.consumer_waits = false;
         let Some(next) = queue.ready.pop_front() else {
             return queue.end.replace(Ok(())).unwrap_or(Ok(())).map(|()| false);
@@ -99,7 +105,7 @@ impl ReadAhead {
         queue.spent.push(spent);
         if queue.decoder_rests && queue.ready.len() <= AHEAD_BATCHES / 2 && queue.ready_bytes <= AHEAD_BYTES / 2 {
             queue.decoder_rests = false;
-            self.0.changed.notify_all();
+            self.shared.changed.notify_all();
         }
         Ok(true)
     }
@@ -107,7 +113,7 @@ impl ReadAhead {
 
 impl Drop for ReadAhead {
     fn drop(&mut self) {
-        self.0.lock().abandoned = true;
-        self.0.changed.notify_all();
+        self.shared.lock().abandoned = true;
+        self.shared.changed.notify_all();
     }
 }

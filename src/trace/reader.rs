@@ -8,7 +8,7 @@ use super::batch::CallEntry;
 use super::container::{End, Source};
 use super::cursor::{Cursor, MAX_CALL_BYTES, Parse, Stop, unknown, within};
 use super::event::{ENTER, EventParser, LEAVE};
-use super::unpacker::Unpacker;
+use super::unpacker::{Supply, Unpacker};
 use super::{Batch, Container, Damage, Error, NEWEST_VERSION};
 
 /// Input for one batch: small enough that its cells are still in the cache when they are used.
@@ -114,10 +114,14 @@ impl Reader {
         })
     }
 
-    /// Has this many threads unpack the file ahead of the decoding.
-    pub fn with_helpers(mut self, threads: usize) -> Self {
-        self.unpacker = self.unpacker.with_helpers(threads);
+    /// Has this many more threads unpack the file ahead of the decoding.
+    pub fn with_helpers(self, threads: usize) -> Self {
+        (0..threads).for_each(|_| self.unpacker.add_helper());
         self
+    }
+
+    pub(super) fn supply(&self) -> Arc<Supply> {
+        self.unpacker.supply()
     }
 
     pub fn header(&self) -> &Header {

@@ -1,66 +1,94 @@
-//! Delivers a file's unpacked bytes in order, from this thread or from helper threads.
+//! Delivers a file's unpacked bytes in order. Any thread that has nothing better to do can unpack ahead.
 
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::{mem, thread};
 
 use super::container::{End, Piece, Source};
 
+/// The fixed stock of pieces that goes round bounds the memory. Each helper thread adds two.
+const LEAST_PIECES: usize = 3;
+
 pub(super) struct Unpacker {
-    supply: Supply,
+    supply: Arc<Supply>,
+    /// A promise for each piece that has been begun, in the file's order.
+    promised: Receiver<Receiver<Piece>>,
     piece: Piece,
     consumed: usize,
 }
 
-enum Supply {
-    Inline(Source),
-    Threads {
-        /// A promise for each piece, in the file's order.
-        promised: Receiver<Receiver<Piece>>,
-        /// The fixed stock of pieces that goes round bounds the memory.
-        spent: Sender<Piece>,
-    },
+pub(super) struct Supply {
+    /// `None` once the file has ended.
+    source: Mutex<Option<(Source, Sender<Receiver<Piece>>)>>,
+    /// `None` once the unpacker is gone.
+    stock: Mutex<Option<Vec<Piece>>>,
+    restocked: Condvar,
+}
+
+impl Supply {
+    fn stock(&self) -> MutexGuard<'_, Option<Vec<Piece>>> {
+        self.stock.lock().expect("no holder of the lock panics")
+    }
+
+    fn restock(&self, pieces: impl IntoIterator<Item = Piece>) {
+        if let Some(stock) = &mut *self.stock() {
+            stock.extend(pieces);
+        }
+        self.restocked.notify_all();
+    }
+
+    /// Unpacks the next piece. Returns false if there is none, or no room for it.
+    pub fn help(&self) -> bool {
+        let piece = self.stock().as_mut().and_then(Vec::pop);
+        piece.and_then(|piece| self.unpack(piece)).is_some()
+    }
+
+    fn wait_for_stock(&self) -> Option<Piece> {
+        let is_out = |stock: &mut Option<Vec<Piece>>| stock.as_ref().is_some_and(Vec::is_empty);
+        self.restocked.wait_while(self.stock(), is_out).ok()?.as_mut()?.pop()
+    }
+
+    fn unpack(&self, mut piece: Piece) -> Option<()> {
+        let mut guard = self.source.lock().ok()?;
+        let (source, promise) = guard.as_mut()?;
+        let (keep, kept) = mpsc::sync_channel(1);
+        promise.send(kept).ok()?;
+        source.read(&mut piece);
+        if piece.end.is_some() {
+            *guard = None;
+        }
+        drop(guard);
+        piece.finish();
+        keep.send(piece).ok()
+    }
+}
+
+impl Drop for Unpacker {
+    fn drop(&mut self) {
+        *self.supply.stock() = None;
+        self.supply.restocked.notify_all();
+    }
 }
 
 impl Unpacker {
     pub fn new(source: Source) -> Self {
-        Self { supply: Supply::Inline(source), piece: Piece::default(), consumed: 0 }
-    }
-
-    pub fn with_helpers(mut self, threads: usize) -> Self {
-        self.supply = match self.supply {
-            Supply::Inline(source) if threads > 0 && self.piece.end.is_none() => Self::spawn(source, threads),
-            unchanged => unchanged,
-        };
-        self
-    }
-
-    fn spawn(source: Source, threads: usize) -> Supply {
         let (promise, promised) = mpsc::channel();
-        let (spent, stock) = mpsc::channel();
-        for _ in 0..2 * threads + 2 {
-            spent.send(Piece::default()).expect("the receiver is here");
-        }
-        let shared = Arc::new(Mutex::new(Some((source, stock, promise))));
-        for _ in 0..threads {
-            let shared = Arc::clone(&shared);
-            let unpack_one = move || {
-                let mut guard = shared.lock().ok()?;
-                let (source, stock, promise) = guard.as_mut()?;
-                let mut piece = stock.recv().ok()?;
-                let (keep, kept) = mpsc::sync_channel(1);
-                promise.send(kept).ok()?;
-                source.read(&mut piece);
-                if piece.end.is_some() {
-                    *guard = None;
-                }
-                drop(guard);
-                piece.finish();
-                keep.send(piece).ok()
-            };
-            thread::spawn(move || while unpack_one().is_some() {});
-        }
-        Supply::Threads { promised, spent }
+        let supply = Supply {
+            source: Mutex::new(Some((source, promise))),
+            stock: Mutex::new(Some((0..LEAST_PIECES).map(|_| Piece::default()).collect())),
+            restocked: Condvar::new(),
+        };
+        Self { supply: Arc::new(supply), promised, piece: Piece::default(), consumed: 0 }
+    }
+
+    pub fn supply(&self) -> Arc<Supply> {
+        Arc::clone(&self.supply)
+    }
+
+    pub fn add_helper(&self) {
+        let supply = self.supply();
+        supply.restock([Piece::default(), Piece::default()]);
+        thread::spawn(move || while supply.wait_for_stock().and_then(|piece| supply.unpack(piece)).is_some() {});
     }
 
     /// Appends bytes until `out` is `length` long. Returns false if the file ends first.
@@ -81,17 +109,19 @@ impl Unpacker {
     }
 
     fn advance(&mut self) {
+        self.supply.restock([mem::take(&mut self.piece)]);
+        self.piece = self.receive(&self.receive(&self.promised));
         self.consumed = 0;
-        match &mut self.supply {
-            Supply::Inline(source) => {
-                source.read(&mut self.piece);
-                self.piece.finish();
+    }
+
+    /// Waits only when there is nothing to unpack meanwhile.
+    fn receive<T>(&self, channel: &Receiver<T>) -> T {
+        loop {
+            if let Ok(delivered) = channel.try_recv() {
+                return delivered;
             }
-            Supply::Threads { promised, spent } => {
-                // This fails only when the helpers have read everything and left.
-                let _ = spent.send(mem::take(&mut self.piece));
-                let next = promised.recv().and_then(|promise| promise.recv());
-                self.piece = next.expect("helpers deliver up to the last piece");
+            if !self.supply.help() {
+                return channel.recv().expect("every piece up to the last is delivered");
             }
         }
     }
