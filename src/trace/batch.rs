@@ -67,14 +67,6 @@ impl Batch {
         self.file_position = workspace.file_position;
     }
 
-    /// Frees the room that a huge call took, lest every recycled batch end up huge. Freeing, unlike
-    /// shrinking, teaches the allocator to keep such blocks, so the next one takes no page faults.
-    pub(super) fn release_blobs(&mut self) {
-        if self.bytes.capacity() > 1 << 19 {
-            self.bytes = Vec::new();
-        }
-    }
-
     /// Appends a copy of a call. It must be from the same trace as the calls before it, and from
     /// no earlier batch than they.
     pub fn push(&mut self, call: Call) {

@@ -56,7 +56,7 @@ impl Shared {
             batch.take_from(&mut workspace);
             let mut queue = self.lock();
             if let Ok(true) = read {
-                queue.spent.iter_mut().for_each(Batch::release_blobs);
+                queue.spent.iter_mut().for_each(|spent| reader.reclaim(spent));
                 let next = queue.spent.pop().unwrap_or_default();
                 queue.ready_bytes += batch.footprint();
                 queue.ready.push_back(mem::replace(&mut batch, next));

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
+use std::mem;
 use std::sync::Arc;
 
 use super::batch::CallEntry;
@@ -13,8 +14,11 @@ use super::{Batch, Container, Damage, Error, NEWEST_VERSION};
 
 /// Input for one batch: small enough that its cells are still in the cache when they are used.
 const BATCH_BYTES: usize = 128 << 10;
+const LARGE_BYTES: usize = 4 * BATCH_BYTES;
 /// A length in the file is believed only so far before the bytes are there.
 const MOST_RESERVED: usize = 64 << 20;
+/// Buffers that grew for large calls are kept for later ones, up to this much in all.
+const MOST_SPARE: usize = 32 << 20;
 const BATCH_CELLS: usize = 1 << 18;
 /// Each thread of the recorded program leaves at most a few calls open.
 const MAX_OPEN_CALLS: u64 = 1 << 16;
@@ -56,6 +60,7 @@ pub struct Reader {
     parser: EventParser,
     /// Bytes that are unpacked and not yet parsed.
     tail: Vec<u8>,
+    spare_buffers: Vec<Vec<u8>>,
     /// How long the input must be before parsing can get further.
     needed: usize,
     next_no: u64,
@@ -105,6 +110,7 @@ impl Reader {
             unpacker,
             parser,
             tail,
+            spare_buffers: Vec::new(),
             needed: 0,
             next_no: 0,
             open: BTreeMap::new(),
@@ -145,15 +151,33 @@ impl Reader {
         self.failure.take().map_or(Ok(false), Err)
     }
 
+    /// Takes back the room that a large call needed, lest every recycled batch end up large. Freeing
+    /// it would cost the next such call a fault for each page.
+    pub(super) fn reclaim(&mut self, spent: &mut Batch) {
+        if spent.bytes.capacity() > LARGE_BYTES {
+            spent.clear();
+            self.spare_buffers.push(mem::take(&mut spent.bytes));
+            while self.spare_buffers.iter().map(Vec::capacity).sum::<usize>() > MOST_SPARE {
+                self.spare_buffers.remove(0);
+            }
+        }
+    }
+
     fn read_some(&mut self, batch: &mut Batch) {
         batch.clear();
-        batch.bytes.append(&mut self.tail);
         // Growing by a share keeps it linear to parse a long event again and again.
         let wanted = match self.needed {
             0 => BATCH_BYTES,
-            needed => BATCH_BYTES.max(needed + 64).max(2 * batch.bytes.len()),
+            needed => BATCH_BYTES.max(needed + 64).max(2 * self.tail.len()),
         };
-        batch.bytes.reserve_exact(wanted.min(MOST_RESERVED).saturating_sub(batch.bytes.len()));
+        if wanted > batch.bytes.capacity().max(LARGE_BYTES)
+            && let Some(index) = self.spare_buffers.iter().rposition(|spare| spare.capacity() >= wanted)
+        {
+            batch.bytes = self.spare_buffers.remove(index);
+        }
+        // Calls of one size differ by a few bytes, and should fit each other's buffers.
+        batch.bytes.reserve_exact(wanted.min(MOST_RESERVED).next_multiple_of(4096));
+        batch.bytes.append(&mut self.tail);
         let more = self.unpacker.fill(&mut batch.bytes, wanted);
         let input_end = batch.bytes.len();
 
