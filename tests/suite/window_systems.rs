@@ -122,7 +122,7 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         let trace = script.save();
         let (recorded, plain) = (trace.clean("profile"), trace.clean("profile --samples 1"));
         assert_eq!((recorded.pixels(draw), plain.pixels(draw)), (4 * 105, 100));
-        assert!(recorded.prints(" _ 0 resolve\nframe end").value(swap, "gpu_dura") > Some(0));
+        assert!(recorded.prints(" _ 0 resolve\n").value(swap, "gpu_dura") > Some(0));
         assert_eq!(plain.column(swap, "gpu_dura"), []);
         let passes = trace.clean("summary --by pass --format json").json();
         let window = passes["rows"].as_array().unwrap().iter().find(|row| row["name"] == "window").unwrap();

@@ -14,7 +14,7 @@ use crate::replay::{Context, Operation, Step};
 /// One bracket in this many is preceded by an empty one, and so are the first few on a target.
 /// It is prime, so that it seldom falls on the same draw of each frame.
 const EMPTY_EVERY: u64 = 31;
-const FIRST_EMPTIES: u64 = 3;
+const FIRST_EMPTIES: u64 = 6;
 /// No shader is compiled faster than this, even from a cache.
 const LEAST_COMPILE_NS: u64 = 200_000;
 /// A program's first draw that takes this long has compiled it, even if no new code shows.
@@ -150,9 +150,14 @@ impl<S: Sink> Profiler<S> {
         let (timing, origin, counts) = (self.timing, self.origin, self.counts_in(context));
         let queries = &mut self.pools[context.id as usize];
         let so_far = self.brackets.entry(place).or_default();
-        let due = if *so_far == 0 { FIRST_EMPTIES } else { u64::from(so_far.is_multiple_of(EMPTY_EVERY)) };
+        let first = *so_far == 0;
+        let due = if first { FIRST_EMPTIES } else { u64::from(so_far.is_multiple_of(EMPTY_EVERY)) };
         *so_far += 1;
-        for _ in (0..due).filter(|_| timing.is_some()) {
+        for index in (0..due).filter(|_| timing.is_some()) {
+            // Half of these find the GPU idle, so that no median rests on one sample.
+            if first && timing == Some(Timing::Flush) && index % 2 == 0 {
+                driver.finish();
+            }
             let mut empty = Bracket::open(timing, counts, driver, queries, origin);
             let opened = nanos_since(origin);
             empty.submit(driver, queries);
