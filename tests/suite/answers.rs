@@ -162,7 +162,7 @@ fn scene(regressed: bool) -> Script {
         script.add("glUseProgram(11)");
         script.rectangle(64, 64);
         script.add(format!("glUseProgram({})", if regressed { 21 } else { 31 }));
-        script.rectangle(32, 32);
+        script.rectangle(48, 48);
         script.swap();
     }
     script
@@ -170,11 +170,11 @@ fn scene(regressed: bool) -> Script {
 
 #[test]
 fn a_changed_program_is_matched_by_its_place_and_comes_first() {
-    let output = compare(&scene(false).save(), &scene(true).save(), "--fail-above 5% --runs 5 --loop=0 --format json");
+    let output = compare(&scene(false).save(), &scene(true).save(), "--fail-above 5% --runs 10 --loop=0 --format json");
     let (answer, first) = (output.json(), &output.json()["programs"][0]);
     assert_eq!((output.code, &first["before_program"], &first["after_program"]), (Some(3), &json!(31), &json!(21)));
     assert!(first["name"].as_str().unwrap().ends_with("(source changed)"));
-    assert_eq!((&answer["frame"]["pictures_differ"], &answer["frame"]["before_runs"]), (&json!(true), &json!(5)));
+    assert_eq!((&answer["frame"]["pictures_differ"], &answer["frame"]["before_runs"]), (&json!(true), &json!(10)));
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn a_folder_gives_one_table_in_which_a_failure_is_a_row() {
     let trace = scene(false).save();
     let folder = trace.folder.path();
     ["old", "new"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
-    trace.clean("profile --format json --runs 3 -o old/slow.json");
+    trace.clean("profile --format json --runs 10 -o old/slow.json");
     fs::write(folder.join("new/slow.trace"), scene(true).bytes()).unwrap();
     ["old/<torn>.trace", "new/<torn>.trace"].iter().for_each(|name| fs::write(folder.join(name), "at").unwrap());
     let run =
