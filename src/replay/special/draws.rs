@@ -97,8 +97,7 @@ fn check_clients(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
     if first < 0 {
         return refuse(format!("it reads vertex {first} of a client array"));
     }
-    let instanced = step.stem().contains("Instanced");
-    let instances = step.amount(Field::Instances).filter(|_| instanced).unwrap_or(1);
+    let instances = step.amount(Field::Instances).filter(|_| step.stem().contains("Instanced")).unwrap_or(1);
     let base_instance = step.amount(Field::BaseInstance).unwrap_or(0);
     let array = step.context.arrays.current(&step.context.driver);
     for slot in slots(mask & !empty) {
