@@ -105,7 +105,7 @@ impl<S: Sink> Profiler<S> {
         };
         let mut bracket = Bracket::default();
         if operation.is_gpu_work() {
-            bracket = self.open_bracket(context, draws);
+            bracket = self.open_bracket(context, operation, draws);
         } else if operation == Operation::Wait
             && let Some(timing @ (Timing::Queries | Timing::Flush)) = self.timing
             && context.driver.capabilities.timestamps
@@ -145,7 +145,7 @@ impl<S: Sink> Profiler<S> {
         work.called_ns = nanos_since(self.origin);
     }
 
-    fn open_bracket(&mut self, context: &Context, draws: bool) -> Bracket {
+    fn open_bracket(&mut self, context: &Context, operation: Operation, draws: bool) -> Bracket {
         let (driver, place) = (&context.driver, (context.id, context.render_target()));
         let (timing, origin, counts) = (self.timing, self.origin, self.counts_in(context));
         let queries = &mut self.pools[context.id as usize];
@@ -154,6 +154,10 @@ impl<S: Sink> Profiler<S> {
         let due = if first { FIRST_EMPTIES } else { u64::from(so_far.is_multiple_of(EMPTY_EVERY)) };
         *so_far += 1;
         for index in (0..due).filter(|_| timing.is_some()) {
+            // Mesa takes up a new target only at its first use, and would flush the one before.
+            if index == 0 && matches!(operation, Operation::Draw | Operation::Clear) {
+                context.unchecked(|driver| driver.set("glClear", &[0]));
+            }
             // Half of these find the GPU idle, so that no median rests on one sample.
             if first && timing == Some(Timing::Flush) && index % 2 == 0 {
                 driver.finish();

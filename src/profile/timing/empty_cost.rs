@@ -7,55 +7,55 @@ use std::collections::VecDeque;
 use super::bracket::Reading;
 use crate::profile::median;
 
-/// How many of the latest empty brackets a cost is the median of.
-const SAMPLES: usize = 15;
+/// How many of the latest empty brackets count. Both kinds age together, because the cost changes
+/// severalfold when the system moves the driver's threads.
+const SAMPLES: usize = 21;
+/// With fewer of a kind, one disturbed sample could be their median.
+const LEAST_SAMPLES: usize = 3;
 
 #[derive(Default)]
 pub struct EmptyCost {
-    idle: RunningMedian,
-    queued: RunningMedian,
+    samples: VecDeque<Sample>,
+    idle_ns: u64,
+    queued_ns: u64,
     /// The CPU's time to issue one.
-    issue: RunningMedian,
+    issue_ns: u64,
 }
 
-#[derive(Default)]
-struct RunningMedian {
-    samples: VecDeque<u64>,
-    value: Option<u64>,
-}
-
-impl RunningMedian {
-    fn add(&mut self, sample: u64) {
-        if self.samples.len() == SAMPLES {
-            self.samples.pop_front();
-        }
-        self.samples.push_back(sample);
-        self.value = median(self.samples.iter().copied());
-    }
+struct Sample {
+    queued: bool,
+    gpu_ns: u64,
+    issue_ns: u64,
 }
 
 impl EmptyCost {
     pub fn add(&mut self, empty: &Reading, issue_ns: u64) {
-        if let Some(duration) = empty.duration() {
-            if empty.queued_at.is_some() { &mut self.queued } else { &mut self.idle }.add(duration);
-            self.issue.add(issue_ns);
+        let Some(gpu_ns) = empty.duration() else { return };
+        if self.samples.len() == SAMPLES {
+            self.samples.pop_front();
         }
+        self.samples.push_back(Sample { queued: empty.queued_at.is_some(), gpu_ns, issue_ns });
+        let of_kind = |queued| self.samples.iter().filter(move |each| each.queued == queued).map(|each| each.gpu_ns);
+        let of_all = median(self.samples.iter().map(|each| each.gpu_ns)).unwrap_or(0);
+        let cost = |queued| match median(of_kind(queued)) {
+            Some(own) if of_kind(queued).count() >= LEAST_SAMPLES => own,
+            // A queue can only save time.
+            Some(own) if queued => own.min(of_all),
+            _ => of_all,
+        };
+        (self.idle_ns, self.queued_ns) = (cost(false), cost(true));
+        self.issue_ns = median(self.samples.iter().map(|each| each.issue_ns)).unwrap_or(0);
     }
 
     /// How much longer one bracket makes its frame.
     pub fn overhead_ns(&self) -> u64 {
-        self.queued_ns().max(self.issue.value.unwrap_or(0))
+        self.queued_ns.max(self.issue_ns)
     }
 
     /// When a bracket would have ended with nothing in it, if no work could begin before `ready`.
     pub fn end_without_work(&self, start: u64, queued_at: Option<u64>, ready: u64) -> u64 {
-        let from_idle = queued_at.unwrap_or(start).max(ready) + self.idle.value.unwrap_or(0);
-        queued_at.map_or(from_idle, |_| from_idle.max(start + self.queued_ns()))
-    }
-
-    /// It may have few samples, and can be no more than the cost from idle.
-    fn queued_ns(&self) -> u64 {
-        self.idle.value.map_or(0, |idle| idle.min(self.queued.value.unwrap_or(idle)))
+        let from_idle = queued_at.unwrap_or(start).max(ready) + self.idle_ns;
+        queued_at.map_or(from_idle, |_| from_idle.max(start + self.queued_ns))
     }
 }
 
@@ -82,5 +82,18 @@ mod tests {
             cost.add(&Reading { queued_at, start: Some(100), pixels: None, end: Some(end) }, 1);
         }
         assert_eq!(cost.end_without_work(1000, Some(500), 0), 1030);
+    }
+
+    #[test]
+    fn old_samples_of_one_kind_do_not_hold_down_the_other() {
+        let mut cost = EmptyCost::default();
+        let mut add = |count, queued_at, end| {
+            (0..count)
+                .for_each(|_| cost.add(&Reading { queued_at, start: Some(100), pixels: None, end: Some(end) }, 1));
+            (cost.end_without_work(1000, Some(500), 0), cost.end_without_work(1000, None, 0), cost.overhead_ns())
+        };
+        assert_eq!(add(6, None, 102), (1002, 1002, 2));
+        assert_eq!(add(LEAST_SAMPLES, Some(50), 150), (1050, 1002, 50));
+        assert_eq!(add(SAMPLES, Some(50), 150), (1050, 1050, 50));
     }
 }
