@@ -7,11 +7,13 @@ use std::collections::VecDeque;
 use super::bracket::Reading;
 use crate::profile::median;
 
-/// How many of the latest empty brackets count. Both kinds age together, because the cost changes
-/// severalfold when the system moves the driver's threads.
-const SAMPLES: usize = 21;
+/// How many of the latest empty brackets count. They are few, and both kinds age together, because
+/// the cost changes severalfold when the system moves the driver's threads.
+const SAMPLES: usize = 7;
 /// With fewer of a kind, one disturbed sample could be their median.
 const LEAST_SAMPLES: usize = 3;
+/// How many brackets' worth of cost may be carried over, so that a cost that has fallen is soon forgotten.
+const MOST_CARRIED: u64 = 4;
 
 #[derive(Default)]
 pub struct EmptyCost {
@@ -20,6 +22,8 @@ pub struct EmptyCost {
     queued_ns: u64,
     /// The CPU's time to issue one.
     issue_ns: u64,
+    /// Cost that brackets were too short to have taken off.
+    carried_ns: u64,
 }
 
 struct Sample {
@@ -52,8 +56,20 @@ impl EmptyCost {
         self.queued_ns.max(self.issue_ns)
     }
 
-    /// When a bracket would have ended with nothing in it, if no work could begin before `ready`.
-    pub fn end_without_work(&self, start: u64, queued_at: Option<u64>, ready: u64) -> u64 {
+    /// The work's own time in a bracket, if it could not begin before `ready`.
+    ///
+    /// The cost scatters both ways. Were a quick bracket only cut off at zero, the slow ones would
+    /// add up to more than many small draws take, so its shortfall comes off the next ones.
+    pub fn take_off(&mut self, start: u64, end: u64, queued_at: Option<u64>, ready: u64) -> u64 {
+        let empty_end = self.end_without_work(start, queued_at, ready);
+        let work_ns = end.saturating_sub(empty_end);
+        let made_up = work_ns.min(self.carried_ns).min(self.queued_ns);
+        self.carried_ns =
+            (self.carried_ns - made_up + empty_end.saturating_sub(end)).min(MOST_CARRIED * self.queued_ns);
+        work_ns - made_up
+    }
+
+    fn end_without_work(&self, start: u64, queued_at: Option<u64>, ready: u64) -> u64 {
         let from_idle = queued_at.unwrap_or(start).max(ready) + self.idle_ns;
         queued_at.map_or(from_idle, |_| from_idle.max(start + self.queued_ns))
     }
@@ -82,6 +98,16 @@ mod tests {
             cost.add(&Reading { queued_at, start: Some(100), pixels: None, end: Some(end) }, 1);
         }
         assert_eq!(cost.end_without_work(1000, Some(500), 0), 1030);
+    }
+
+    #[test]
+    fn scatter_cancels_in_a_sum_and_takes_at_most_one_cost_from_a_draw() {
+        let mut cost = EmptyCost::default();
+        cost.add(&Reading { queued_at: None, start: Some(0), pixels: None, end: Some(50) }, 1);
+        let mut times = |ends: &[u64]| ends.iter().map(|end| cost.take_off(0, *end, None, 0)).collect::<Vec<_>>();
+        assert_eq!(times(&[22, 82, 32, 72]), [0, 4, 0, 4]);
+        assert_eq!(times(&[0; 9]), [0; 9]);
+        assert_eq!(times(&[1050; 5]), [950, 950, 950, 950, 1000]);
     }
 
     #[test]

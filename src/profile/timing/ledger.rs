@@ -146,7 +146,7 @@ impl Ledger {
         let cost = self.empty_costs.entry((record.context, work.target)).or_default();
         self.overhead_ns += cost.overhead_ns();
         let compiled = record.compile_ns().map_or(0, |compile| called + compile);
-        let duration = end.saturating_sub(cost.end_without_work(start, reading.queued_at, compiled)).max(1);
+        let duration = cost.take_off(start, end, reading.queued_at, compiled).max(1);
         // The bracket's cost comes off the front, since the work ends when the last mark says.
         let start = end.saturating_sub(duration).max(called).max(self.frame_gpu_start);
         (record.gpu_start_ns, record.gpu_ns) = (Some(start), Some(duration));
