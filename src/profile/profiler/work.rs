@@ -151,13 +151,17 @@ impl<S: Sink> Profiler<S> {
         let queries = &mut self.pools[context.id as usize];
         let so_far = self.brackets.entry(place).or_default();
         let first = *so_far == 0;
-        let due = if first { FIRST_EMPTIES } else { u64::from(so_far.is_multiple_of(EMPTY_EVERY)) };
+        let due = match timing {
+            None => 0,
+            Some(_) if first => FIRST_EMPTIES,
+            Some(_) => u64::from(so_far.is_multiple_of(EMPTY_EVERY)),
+        };
         *so_far += 1;
-        for index in (0..due).filter(|_| timing.is_some()) {
-            // Mesa takes up a new target only at its first use, and would flush the one before.
-            if index == 0 && matches!(operation, Operation::Draw | Operation::Clear) {
-                context.unchecked(|driver| driver.set("glClear", &[0]));
-            }
+        // Mesa takes up a new target only at its first use, so an empty bracket would measure the one before.
+        if due > 0 && matches!(operation, Operation::Draw | Operation::Clear) {
+            context.unchecked(|driver| driver.set("glClear", &[0]));
+        }
+        for index in 0..due {
             // Half of these find the GPU idle, so that no median rests on one sample.
             if first && timing == Some(Timing::Flush) && index % 2 == 0 {
                 driver.finish();
