@@ -2,18 +2,19 @@
 //! tells where the time goes.
 //!
 //! ```text
-//! file ─▶ trace ─▶ replay ─▶ profile ─▶ analysis ─▶ output
+//! file ─▶ trace ─▶ replay ─▶ profile ─▶ measure ─▶ analysis ─▶ output
 //!                    │          │
 //!                    └── gl ────┘                  cli joins them
 //! ```
 //!
 //! As a library it can [read and write calls](trace), [replay them with hooks](replay) and
-//! [profile them](profile). Each of those pages starts with an example.
+//! [profile them](measure). Each of those pages starts with an example.
 
 mod analysis;
 #[doc(hidden)]
 pub mod cli;
 pub mod gl;
+pub mod measure;
 mod output;
 pub mod profile;
 pub mod replay;

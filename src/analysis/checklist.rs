@@ -47,6 +47,17 @@ impl<'a> Inspector<'a> {
         records.filter(|record| judge(record)).map(|record| (record.no, cost(record))).collect()
     }
 
+    /// By whichever clock they take longer on. The two overlap, so a mixture could exceed the frame.
+    fn select_by_longer(
+        &self,
+        judge: impl Fn(&CallRecord) -> bool,
+        cpu: fn(&CallRecord) -> Option<u64>,
+    ) -> Vec<Offence> {
+        let total =
+            |offences: &Vec<Offence>| offences.iter().filter_map(|offence| offence.1).reduce(u64::saturating_add);
+        std::cmp::max_by_key(self.select(&judge, cpu), self.select(&judge, |record| record.gpu_ns), total)
+    }
+
     /// `title` follows how often it happens.
     fn report(&mut self, rule: &'static str, offences: Vec<Offence>, title: &str, advice: &'static str) {
         let frames = self.study.steady().len();
@@ -97,15 +108,14 @@ impl<'a> Inspector<'a> {
         let advice = "Link every program while loading, and draw with it once there, since drivers finish compiling at the first draw.";
         self.report("late-compile", compiles, "Shaders compiled in steady frames", advice);
 
-        let uploads = self.select(
+        let uploads = self.select_by_longer(
             |record| record.operation == Operation::Upload && record.subject().texels > 0,
-            CallRecord::either_clock_ns,
+            CallRecord::own_cpu_ns,
         );
         let advice = "Upload while loading. For what must stream, send only what has changed, through a pixel buffer.";
         self.report("late-upload", uploads, "Textures uploaded in steady frames", advice);
 
-        let changes =
-            self.select(|record| record.subject().has(Trait::ChangesUsed), |record| record.gpu_ns.max(record.cpu_ns));
+        let changes = self.select_by_longer(|record| record.subject().has(Trait::ChangesUsed), |record| record.cpu_ns);
         let advice = "The driver must wait for the earlier draw or copy the object. Change it before its first use, orphan the buffer, or take turns between several.";
         self.report("changed-after-use", changes, "Textures or buffers changed after use in the same frame", advice);
     }
@@ -128,9 +138,9 @@ impl<'a> Inspector<'a> {
         );
 
         let small = |count: Option<u64>, limit| count.is_some_and(|count| count <= limit);
-        let tiny = self.select(
+        let tiny = self.select_by_longer(
             |record| small(record.pixels, TINY_PIXELS) && small(record.subject().vertices, TINY_VERTICES),
-            CallRecord::either_clock_ns,
+            CallRecord::own_cpu_ns,
         );
         if tiny.len() >= MANY_PER_FRAME * self.study.steady().len() {
             self.report(
@@ -141,9 +151,9 @@ impl<'a> Inspector<'a> {
             );
         }
 
-        let empty = self.select(
+        let empty = self.select_by_longer(
             |record| record.pixels == Some(0) && !record.subject().has(Trait::SideEffects),
-            CallRecord::either_clock_ns,
+            CallRecord::own_cpu_ns,
         );
         self.report(
             "empty-draws",

@@ -79,7 +79,7 @@ impl Explanation<'_> {
         let bound = causes.first().filter(|(_, first)| {
             let least = first.value - first.margin(MISS);
             let next = causes.get(1).map_or(0.0, |next| next.1.value);
-            // A microsecond is within the error of taking a bracket's cost off.
+            // A microsecond is within the error of taking a timestamp's cost off.
             whole.value > 1000.0 && least > LEAST_SHARE * whole.value && least > next + LEAST_LEAD * whole.value
         });
         let of_frame = Cell::Share(whole.value / self.time(Variant::Unchanged, true).value);

@@ -58,11 +58,11 @@ pub fn loading_frames(profile: &Profile) -> usize {
     loading
 }
 
-/// Each frame's duration in one of the runs, if it has that many.
-fn observation(frame: &Frame, run: usize) -> Option<u64> {
+/// A frame's duration in one of the replays, if there were that many.
+fn observation(frame: &Frame, replay: usize) -> Option<u64> {
     let totals = &frame.totals;
     let own = totals.runs_ns.is_empty().then(|| totals.duration_ns());
-    totals.undisturbed_ns.iter().chain(&totals.runs_ns).copied().chain(own).nth(run)
+    totals.undisturbed_ns.iter().chain(&totals.runs_ns).copied().chain(own).nth(replay)
 }
 
 /// The frames from `first` on that stand out in every run. One that does so only in some was
@@ -74,17 +74,25 @@ pub fn hitches(profile: &Profile, first: usize) -> Vec<Hitch> {
         let mut runs = (0..).map_while(|run| {
             observation(&frames[index], run).zip(median(around.iter().filter_map(|frame| observation(frame, run))))
         });
-        runs.all(|(time, usual)| time > HITCH_FACTOR * usual && time > usual + HITCH_EXCESS_NS).then(|| {
-            let (cause, call) = cause(&frames[index], around);
-            let usual_ns = median(around.iter().map(|frame| frame.totals.true_ns())).unwrap_or(0);
-            Hitch { index, time_ns: frames[index].totals.true_ns(), usual_ns, cause, call }
+        if !runs.all(|(time, usual)| time > HITCH_FACTOR * usual && time > usual + HITCH_EXCESS_NS) {
+            return None;
+        }
+        let time_ns = frames[index].totals.true_ns();
+        let usual_ns = median(around.iter().map(|frame| frame.totals.true_ns())).unwrap_or(0);
+        let excess_ns = time_ns.saturating_sub(usual_ns);
+        // The survey makes every frame longer, so there it is the excess that must recur.
+        let usual_surveyed_ns = median(around.iter().filter_map(|frame| frame.totals.surveyed_ns));
+        let surveyed = frames[index].totals.surveyed_ns.zip(usual_surveyed_ns);
+        surveyed.is_none_or(|(time, usual)| time > usual + excess_ns / 2).then(|| {
+            let (cause, call) = cause(&frames[index], around, excess_ns);
+            Hitch { index, time_ns, usual_ns, cause, call }
         })
     };
     (first..frames.len()).filter_map(hitch).collect()
 }
 
 /// The kind of time that has grown most, and the call that has most of it.
-fn cause(frame: &Frame, around: &[Frame]) -> (String, Option<u64>) {
+fn cause(frame: &Frame, around: &[Frame], hitch_ns: u64) -> (String, Option<u64>) {
     type Measure = fn(&CallRecord) -> u64;
     let kinds: [(&str, Measure); 4] = [
         ("compiling shaders", compile_ns),
@@ -96,9 +104,11 @@ fn cause(frame: &Frame, around: &[Frame]) -> (String, Option<u64>) {
         |total: &dyn Fn(&Frame) -> u64| total(frame).saturating_sub(median(around.iter().map(total)).unwrap_or(0));
     let grown = kinds.map(|(name, measure)| (excess(&|frame| frame.records.iter().map(measure).sum()), name, measure));
     match grown.into_iter().max_by_key(|kind| kind.0) {
-        Some((time, name, measure)) if 3 * time > excess(&|frame| frame.totals.duration_ns()) => {
+        Some((time, name, measure)) if 3 * time > hitch_ns => {
             let worst = frame.records.iter().max_by_key(|record| measure(record));
-            (format!("{name} ({})", Cell::TimeChange(time as f64)), worst.map(|record| record.no))
+            // Work can grow by more than its frame, where it fills time that was idle or overlaps other work.
+            let part = if time < hitch_ns { Cell::TimeChange(time as f64).to_string() } else { "all of it".into() };
+            (format!("{name} ({part})"), worst.map(|record| record.no))
         }
         _ if frame.records.is_empty() => ("not measured at this detail".into(), None),
         _ => (format!("CPU time outside GPU work ({} calls)", Cell::Count(frame.totals.calls)), None),

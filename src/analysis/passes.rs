@@ -24,9 +24,9 @@ pub fn loose_kind(operation: Operation) -> &'static str {
     }
 }
 
-/// Uploads between two draws do not end their pass, and do not belong to it.
+/// Uploads between two draws do not end their pass, and do not belong to it. Nor does another context's work.
 pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
-    let (mut passes, mut current) = (Vec::<Pass>::new(), None::<usize>);
+    let (mut passes, mut current) = (Vec::<Pass>::new(), FxHashMap::default());
     let (mut visits, mut loose) = (FxHashMap::<String, u32>::default(), FxHashMap::default());
     for record in frame.work() {
         let target = record.subject().target;
@@ -36,19 +36,22 @@ pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
         };
         let index = match target {
             None => *loose.entry(loose_kind(record.operation)).or_insert_with_key(|kind| start(kind.to_string())),
-            Some(target) => match current.filter(|current| passes[*current].target == Some(target)) {
-                Some(current) => current,
-                None => {
-                    let name = target_name(&catalog.targets[target as usize]);
-                    let visit = *visits.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-                    passes.push(Pass {
-                        identity: if visit == 1 { name } else { format!("{name} ({visit})") },
-                        target: Some(target),
-                        records: Vec::new(),
-                    });
-                    *current.insert(passes.len() - 1)
+            Some(target) => {
+                match current.get(&record.context).filter(|current: &&usize| passes[**current].target == Some(target)) {
+                    Some(current) => *current,
+                    None => {
+                        let name = target_name(&catalog.targets[target as usize]);
+                        let visit = *visits.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+                        passes.push(Pass {
+                            identity: if visit == 1 { name } else { format!("{name} ({visit})") },
+                            target: Some(target),
+                            records: Vec::new(),
+                        });
+                        current.insert(record.context, passes.len() - 1);
+                        passes.len() - 1
+                    }
                 }
-            },
+            }
         };
         passes[index].records.push(record);
     }

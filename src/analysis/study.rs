@@ -3,7 +3,7 @@
 use super::frames::loading_frames;
 use super::naming::program_names;
 use super::passes::{Pass, passes};
-use crate::profile::{CallRecord, Frame, Profile};
+use crate::profile::{CallRecord, Frame, Profile, TimeLine};
 
 pub struct Study<'a> {
     pub profile: &'a Profile,
@@ -26,6 +26,16 @@ impl<'a> Study<'a> {
 
     pub fn steady(&self) -> &'a [Frame] {
         &self.profile.frames[self.loading..]
+    }
+
+    /// Whether its records are from the replay that its frame times are from.
+    pub fn has_one_time_line(&self) -> bool {
+        self.profile.about.time_line != TimeLine::Apart
+    }
+
+    /// The time that a frame's records are parts of.
+    pub fn whole_ns(&self, frame: &Frame) -> u64 {
+        if self.has_one_time_line() { frame.totals.true_ns() } else { frame.totals.duration_ns() }
     }
 
     /// The time that a record is ranked by: the GPU's, or if that was not measured, the CPU's.

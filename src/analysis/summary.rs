@@ -6,7 +6,7 @@ use super::frames::hitches;
 use super::rollup::{By, Rollup};
 use super::statistics::percentile;
 use super::table::{Cell, Section, Table, counted};
-use crate::profile::{Detail, Frame, median};
+use crate::profile::{Detail, Frame, TimeLine, median};
 
 /// A frame is bound by the GPU if that is busy for this much of it.
 const GPU_BOUND: f64 = 0.7;
@@ -20,9 +20,11 @@ pub fn circumstances(study: &Study) -> Section {
     let (renderer, version) = driver.map_or(("", ""), |driver| (driver.renderer.as_str(), driver.version.as_str()));
     let timing = driver.and_then(|driver| driver.timing).map(|timing| timing.description());
     let sum = |time: fn(&Frame) -> u64| study.steady().iter().map(time).fold(0, u64::saturating_add) as f64;
-    let measured = frames.first().is_some_and(|frame| !frame.totals.undisturbed_ns.is_empty());
-    let slowdown = measured
-        .then(|| (sum(|frame| frame.totals.duration_ns()) / sum(|frame| frame.totals.true_ns()) - 1.0).max(0.0));
+    let is_apart = !study.has_one_time_line() && about.detail > Detail::Frame;
+    let slowdown = match is_apart {
+        true => Some(sum(|frame| frame.totals.duration_ns()) / sum(|frame| frame.totals.true_ns()) - 1.0),
+        false => about.status.slowdown().filter(|_| about.detail > Detail::Frame),
+    };
     let others = about
         .status
         .others_ns
@@ -31,11 +33,12 @@ pub fn circumstances(study: &Study) -> Section {
     let contended = others.map(|cores| cores >= CONTENDED_CORES);
 
     let mut lines = vec![format!("{} on {renderer}, {version}", counted(frames.len(), "frame"))];
-    lines.extend(timing.map(|timing| match slowdown {
-        Some(slowdown) => format!(
-            "Timed by {timing}, which slowed frames by {:.0}%; frame times are from a replay without that",
-            100.0 * slowdown
+    lines.extend(timing.map(|timing| match slowdown.map(|slowdown| 100.0 * slowdown) {
+        Some(percent) if is_apart => format!(
+            "Timed by {timing} around each call, as glprof 0.1.0 did, which slowed frames by {percent:.0}%; \
+             frame times are from a replay without that, so calls may add up to more"
         ),
+        Some(percent) => format!("Timed by {timing}, which slowed frames by about {percent:.0}%"),
         None => format!("Timed by {timing}"),
     }));
     lines.extend(
@@ -74,16 +77,20 @@ pub fn frame_times(study: &Study) -> Section {
     let loading_ns =
         Cell::Time(study.profile.frames[..study.loading].iter().map(|frame| frame.totals.true_ns() as f64).sum());
 
-    let timed =
-        || steady.iter().filter(|_| study.profile.about.measures.gpu && study.profile.about.detail > Detail::Frame);
-    let busy = |frame: &Frame| study.busy(frame).unwrap_or(0).min(frame.totals.true_ns());
+    let about = &study.profile.about;
+    let knows_work = about.measures.gpu && about.detail > Detail::Frame && about.time_line == TimeLine::Undisturbed;
+    // A frame with a missing time says nothing of how busy the GPU was.
+    let is_timed = |frame: &&Frame| frame.totals.gpu_ns.is_some() && frame.work().all(|record| record.gpu_ns.is_some());
+    let timed = || steady.iter().filter(|_| knows_work).filter(is_timed);
+    let busy = |frame: &Frame| study.busy(frame).unwrap_or(0);
     let share = Cell::ratio(
         Cell::Share,
         timed().map(busy).reduce(u64::saturating_add),
         timed().map(|frame| frame.totals.true_ns()).reduce(u64::saturating_add),
     );
     let on_gpu = timed().filter(|frame| busy(frame) as f64 >= GPU_BOUND * frame.totals.true_ns() as f64).count();
-    let (bound, count) = if 2 * on_gpu >= steady.len() { ("GPU", on_gpu) } else { ("CPU", steady.len() - on_gpu) };
+    let judged = timed().count();
+    let (bound, count) = if 2 * on_gpu >= judged { ("GPU", on_gpu) } else { ("CPU", judged - on_gpu) };
 
     let mut lines =
         vec![format!("Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})")];
@@ -91,8 +98,7 @@ pub fn frame_times(study: &Study) -> Section {
     if let Cell::Share(busy) = share {
         (idle, verdict) = (Cell::Share(1.0 - busy), bound.to_lowercase().into());
         lines.push(format!(
-            "Bound by the {bound} in {count} of {} frames; the GPU is busy {share} of the time and idle {idle}",
-            steady.len()
+            "Bound by the {bound} in {count} of {judged} frames; the GPU is busy {share} of the time and idle {idle}"
         ));
     }
     if study.loading > 0 {
@@ -148,7 +154,7 @@ pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     let tables = [
         (By::Pass, "passes", "Top passes", "name size draws total_ns share overdraw worst_call"),
         second,
-        (By::Draw, "draws", "Top draws of a typical frame", "call name frame program total_ns share pixels"),
+        (By::Draw, "draws", "Top draws of a typical frame", "call name frame program total_ns share pixels shared"),
     ];
     let shown = match study.profile.about.detail {
         Detail::Frame => 0,

@@ -3,14 +3,13 @@
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
-use serde::{Deserialize, Serialize};
+use anyhow::Result;
 
 use super::destination::Destination;
 use super::measuring::cache_folder;
-use super::worker::{self, Launch, Message, Task};
-use crate::gl::{self, Bench, ContextRequest, Counter, DeviceChoice, Display, Profile};
-use crate::profile::{Timing, calibrate};
+use super::progress::Shown;
+use crate::gl::{self, DeviceChoice};
+use crate::measure::{Device, Worker};
 
 /// List the EGL devices, with their GL versions, timing methods and counters
 #[derive(clap::Args)]
@@ -34,45 +33,9 @@ enum Format {
     Json,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Device {
-    renderer: String,
-    /// The `GL_VERSION` of each profile that it has.
-    versions: Vec<String>,
-    timing: Timing,
-    pub counters: Vec<Counter>,
-}
-
-/// Runs in a worker, since it loads the driver.
-pub fn examine(choice: &DeviceChoice) -> Result<Device, gl::Error> {
-    let display = Display::open(choice)?;
-    let requests =
-        [(Profile::Compatibility, (1, 0)), (Profile::Core, (3, 2)), (Profile::Es, (1, 0)), (Profile::Es, (2, 0))];
-    let benches = requests
-        .into_iter()
-        .filter_map(|(profile, version)| Bench::new(&display, ContextRequest { profile, version }).ok());
-    let versions = benches.map(|bench| bench.driver.capabilities.release.clone()).collect();
-    let bench = Bench::any(&display)?;
-    Ok(Device {
-        renderer: bench.driver.capabilities.renderer.clone(),
-        versions,
-        timing: calibrate(&bench, cache_folder().as_deref()).timing,
-        counters: bench.driver.counters(),
-    })
-}
-
 pub fn query(choice: DeviceChoice) -> Result<Device> {
-    let mut found = None;
-    let ending = worker::run(&Task::Examine(choice), &Launch::default(), &mut |message, _| {
-        if let Message::Device(device) = message {
-            found = Some(device);
-        }
-        Ok(())
-    })?;
-    match found {
-        Some(device) => Ok(device),
-        None => bail!("{}", ending.failure.unwrap_or_default()),
-    }
+    let worker = Worker { environment: Vec::new(), timeout: None, listener: Shown::NOTHING };
+    Ok(worker.examine(choice, cache_folder())?)
 }
 
 impl Arguments {

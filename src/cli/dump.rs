@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::{ArgAction, ColorChoice, builder::BoolishValueParser};
 use regex::Regex;
 
+use super::caveats::tolerate_damage;
 use super::destination::Destination;
-use super::input::{Input, spare_cores, tolerate_damage};
+use crate::measure::{Input, spare_cores};
 use crate::output::dump::{DumpOptions, Dumper};
 use crate::trace::{Batch, CallSet};
 

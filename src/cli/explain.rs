@@ -7,15 +7,15 @@ use anyhow::{Context, Result, bail};
 use clap::ValueEnum;
 
 use super::Usage;
+use super::caveats::caveats;
 use super::destination::Destination;
-use super::input::Input;
 use super::measuring::Replaying;
-use super::session::{Session, caveats};
+use super::progress::Shown;
 use super::source::{completed, usable};
-use super::worker::{Delivery, Errand};
 use crate::analysis::explain::Explanation;
 use crate::analysis::loading_frames;
 use crate::gl::{CommandId, Source, Stage};
+use crate::measure::{Input, Measurement, SideJob, SideResult};
 use crate::output::snapshot;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Detail, Frame, Measures, Plan, Subjects, Variant};
@@ -78,12 +78,15 @@ impl Arguments {
         let (input, out) = (Input::open(&self.trace)?, Destination::open(self.output.as_deref(), &[&self.trace])?);
         input.spool()?;
         let replacement = self.replace_shader.as_deref().map(replacement).transpose()?;
-        let mut session = self.replaying.session(&input);
-        (session.profile.measures, session.profile.detail) =
-            (Measures { gpu: true, cpu: true, ..Measures::default() }, Detail::Draw);
+        let mut request = self.replaying.request();
+        request.options.measures = Measures { gpu: true, cpu: true, ..Measures::default() };
+        request.options.detail = Detail::Draw;
         let (subjects, frame) = match (self.call, self.program.unwrap_or(0)) {
             (Some(call), _) => (Subjects::Call(call), self.frame_of_call(&input, call)?),
-            (None, program) => (Subjects::Program(program), costliest_frame(&session, program)?),
+            (None, program) => {
+                let whole = self.replaying.measurement(&input, request.clone(), Shown::BAR);
+                (Subjects::Program(program), costliest_frame(&whole, program)?)
+            }
         };
         let rest =
             [Variant::Scissor, Variant::TrivialShader, Variant::TinyTextures, Variant::NoBlending, Variant::LeftOut];
@@ -92,16 +95,16 @@ impl Arguments {
             .chain(replacement.as_ref().map(|_| Variant::Replaced))
             .chain(rest)
             .collect();
-        session.replay.frames = FrameRange { first: frame, last: frame };
-        session.replay.repeats = (self.runs + 1) * variants.len() as u64 - 1;
+        request.replaying.frames = FrameRange { first: frame, last: frame };
+        request.replaying.repeats = (self.runs + 1) * variants.len() as u64 - 1;
         let plan = Plan { subjects, frame, variants, replacement };
-        session.errand = Some(Errand::Experiment(plan.clone()));
+        request.side_job = Some(SideJob::Experiment(plan.clone()));
 
-        let (profile, delivery) = session.collect()?;
+        let (profile, result) = self.replaying.measurement(&input, request, Shown::ALL).collect()?;
         caveats(&profile.about);
         completed(&profile)?;
-        let Some(Delivery::Findings(findings)) =
-            delivery.filter(|delivery| matches!(delivery, Delivery::Findings(findings) if !findings.state.is_empty()))
+        let Some(SideResult::Findings(findings)) =
+            result.filter(|result| matches!(result, SideResult::Findings(findings) if !findings.state.is_empty()))
         else {
             bail!("it was not drawn in frame {frame}: it is part of a display list, or was skipped");
         };
@@ -131,8 +134,8 @@ impl Arguments {
     }
 }
 
-fn costliest_frame(session: &Session, program: u32) -> Result<u64> {
-    let profile = usable(&Session { shows_warnings: false, ..session.clone() })?;
+fn costliest_frame(measurement: &Measurement, program: u32) -> Result<u64> {
+    let profile = usable(measurement)?;
     let cost = |frame: &Frame| {
         let draws = frame.work().filter(|record| record.program == program && record.runs_program());
         draws.filter_map(|record| record.gpu_ns).reduce(u64::saturating_add)

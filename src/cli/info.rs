@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::caveats::tolerate_damage;
 use super::destination::Destination;
-use super::input::{Input, spare_cores, tolerate_damage};
 use crate::gl::CommandId;
+use crate::measure::{Input, spare_cores};
 use crate::replay::Operation;
 use crate::trace::{Api, Batch, Call, Container};
 

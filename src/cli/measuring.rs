@@ -4,9 +4,9 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::input::Input;
-use super::session::Session;
+use super::progress::Shown;
 use crate::gl::{DeviceChoice, Size};
+use crate::measure::{Input, Measurement, Request, Runner, Worker};
 use crate::profile::{self, Detail, Measures, ShaderCache, Timing};
 use crate::replay::{self, FrameEnd, FrameRange, Samples};
 
@@ -86,9 +86,9 @@ pub fn cache_folder() -> Option<PathBuf> {
 }
 
 impl Replaying {
-    /// A session that measures nothing yet.
-    pub fn session<'a>(&self, input: &'a Input) -> Session<'a> {
-        let replay = replay::Options {
+    /// One that measures nothing yet.
+    pub fn request(&self) -> Request {
+        let replaying = replay::Options {
             device: self.device.clone().unwrap_or_default(),
             size: self.size,
             samples: self.samples.unwrap_or_default(),
@@ -98,41 +98,53 @@ impl Replaying {
             repeats: self.repeats.map_or(0, |repeats| repeats.try_into().unwrap_or(u64::MAX)),
             ..Default::default()
         };
-        let profile = profile::Options {
+        let options = profile::Options {
             detail: Detail::Frame,
             timing: self.timing,
             cache: cache_folder(),
             ..Default::default()
         };
-        let mut session = Session::new(input, replay, profile);
-        session.timeout = Some(self.timeout).filter(|timeout| !timeout.is_zero());
-        session.shader_cache = self.shader_cache.unwrap_or_default();
-        session
+        Request { shader_cache: self.shader_cache.unwrap_or_default(), ..Request::new(replaying, options) }
+    }
+
+    pub fn worker(&self, shown: &'static Shown) -> Worker<'static> {
+        Worker {
+            environment: Vec::new(),
+            timeout: Some(self.timeout).filter(|limit| !limit.is_zero()),
+            listener: shown,
+        }
+    }
+
+    pub fn measurement<'a>(&self, input: &'a Input, request: Request, shown: &'static Shown) -> Measurement<'a> {
+        Measurement { input, request, runner: Runner::Worker(self.worker(shown)) }
     }
 }
 
 impl Measuring {
-    /// A session that gives all that a saved profile has.
-    pub fn thorough_session<'a>(&self, input: &'a Input) -> Session<'a> {
-        let mut session = self.session(input);
-        (session.thorough, session.profile.describe) = (true, true);
-        session
-    }
-
-    pub fn session<'a>(&self, input: &'a Input) -> Session<'a> {
-        let mut session = self.replaying.session(input);
+    pub fn request(&self) -> Request {
+        let mut request = Request { runs: self.runs, ..self.replaying.request() };
         let has = |measure| self.measure.contains(&measure);
         let per_call = self.detail > Detail::Frame;
-        session.profile.measures = Measures {
+        request.options.measures = Measures {
             gpu: has(Measure::Gpu),
             cpu: has(Measure::Cpu),
             pixels: has(Measure::Pixels) && per_call,
             memory: has(Measure::Memory) && per_call,
         };
-        session.profile.detail = self.detail;
-        session.profile.counters = self.counters.clone();
-        session.replay.threaded_driver = self.detail <= Detail::Pass;
-        session.runs = self.runs;
-        session
+        request.options.detail = self.detail;
+        request.options.counters.clone_from(&self.counters);
+        request.replaying.threaded_driver = self.detail < Detail::Call;
+        request
+    }
+
+    /// One that gives all that `summary` and `report` need.
+    pub fn analysis_request(&self) -> Request {
+        let mut request = Request { for_analysis: true, ..self.request() };
+        request.options.describe = self.detail > Detail::Frame;
+        request
+    }
+
+    pub fn for_analysis<'a>(&self, input: &'a Input) -> Measurement<'a> {
+        self.replaying.measurement(input, self.analysis_request(), Shown::ALL)
     }
 }

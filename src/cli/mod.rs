@@ -1,23 +1,22 @@
 //! The command line. Data goes to standard output, and everything else to standard error.
 
 mod answer;
+mod caveats;
 mod compare;
 mod destination;
 mod devices;
 mod dump;
 mod explain;
 mod info;
-mod input;
 mod manual;
 mod measuring;
 mod profile;
+mod progress;
 mod replay;
 mod report;
-mod session;
 mod simplify;
 mod source;
 mod summary;
-mod worker;
 
 use std::env;
 use std::ffi::OsString;
@@ -27,6 +26,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+use crate::measure;
 use crate::output::printable;
 
 /// A replay-driven profiler for OpenGL and OpenGL ES programs recorded with apitrace
@@ -69,8 +69,8 @@ fn arguments() -> Vec<OsString> {
 /// Runs the program.
 pub fn main() -> ExitCode {
     let done = |()| ExitCode::SUCCESS;
-    let result = match worker::is_worker() {
-        true => worker::serve().map(done),
+    let result = match measure::is_worker() {
+        true => measure::serve().map(done).map_err(Into::into),
         false => match Command::parse_from(arguments()) {
             Command::Summary(arguments) => arguments.run().map(done),
             Command::Compare(arguments) => arguments.run(),
@@ -93,12 +93,9 @@ pub fn main() -> ExitCode {
         if error.chain().any(closed_pipe) {
             return ExitCode::SUCCESS;
         }
-        if let Some(usage) = error.downcast_ref::<Usage>() {
-            say(format!("error: {usage}"));
-            return ExitCode::from(2);
-        }
         say(format!("error: {error:#}"));
-        ExitCode::FAILURE
+        let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(measure::Error::Request(_)));
+        if is_usage { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }
 

@@ -4,13 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::caveats::conclude;
 use super::destination::Destination;
-use super::input::Input;
 use super::measuring::Measuring;
-use super::session::{Session, conclude};
+use super::progress::Shown;
+use crate::measure::{Input, Measurement};
 use crate::output::text::{Glretrace, Text};
 use crate::output::{Exporter, csv::Csv, json::Json, perfetto::Perfetto};
-use crate::profile::{About, Event};
+use crate::profile::{About, Detail, Event};
 
 /// Print a record for each call that does GPU work, and for each frame
 #[derive(clap::Args)]
@@ -47,24 +48,24 @@ enum Format {
     Perfetto,
 }
 
-/// Streams a session through an exporter, and gives every event to `also`. Nothing is written
+/// Streams a measurement through an exporter, and gives every event to `also`. Nothing is written
 /// until a call has been replayed.
 pub fn export(
-    session: &Session,
+    measurement: &Measurement,
     exporter: &mut dyn Exporter,
     out: &mut Destination,
     mut also: impl FnMut(&Event, &mut Destination) -> Result<()>,
 ) -> Result<About> {
     let mut begun = false;
     let interactive = out.is_terminal();
-    let about = session.run(&mut |event| {
-        if !begun && !matches!(event, Event::Warning(_) | Event::Status(_)) {
+    let (about, _) = measurement.run(&mut |event| {
+        if !begun {
             exporter.begin(&mut out.buffer);
             begun = true;
         }
         exporter.event(&event, &mut out.buffer);
         also(&event, out)?;
-        if interactive && matches!(event, Event::Status(_)) { out.flush() } else { out.drain() }
+        if interactive && matches!(event, Event::FrameEnd(_)) { out.flush() } else { out.drain() }
     })?;
     if begun {
         exporter.end(&about, &mut out.buffer);
@@ -76,23 +77,21 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let input = Input::open(&self.trace)?;
         let mut out = Destination::open(self.output.as_deref(), &[&self.trace])?;
-        let mut session = if self.format == Format::Json {
-            self.measuring.thorough_session(&input)
-        } else {
-            self.measuring.session(&input)
-        };
-        session.profile.describe |= matches!(self.format, Format::Csv | Format::Perfetto);
-        session.shows_progress = !out.is_terminal();
-        let detail = self.measuring.detail;
+        let (detail, is_saved) = (self.measuring.detail, self.format == Format::Json);
+        let mut request = if is_saved { self.measuring.analysis_request() } else { self.measuring.request() };
+        request.options.describe |= matches!(self.format, Format::Csv | Format::Perfetto);
+        request.options.fingerprints = is_saved && detail > Detail::Frame;
         let mut exporter: Box<dyn Exporter> = match self.format {
             Format::Text => Box::new(Text::new(detail)),
             Format::Apitrace2012 => Box::new(Text::original(detail)),
-            Format::Apitrace => Box::new(Glretrace(session.profile.measures)),
+            Format::Apitrace => Box::new(Glretrace(request.options.measures)),
             Format::Csv => Box::<Csv>::default(),
             Format::Json => Box::<Json>::default(),
             Format::Perfetto => Box::<Perfetto>::default(),
         };
-        let about = export(&session, exporter.as_mut(), &mut out, |_, _| Ok(()))?;
+        let shown = if out.is_terminal() { Shown::WARNINGS } else { Shown::ALL };
+        let measurement = self.measuring.replaying.measurement(&input, request, shown);
+        let about = export(&measurement, exporter.as_mut(), &mut out, |_, _| Ok(()))?;
         // A file is not replaced by a run that measured nothing.
         if about.failure.is_none() || about.status.frames > 0 {
             out.commit()?;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 
+use super::caveats::caveats;
 use super::destination::Destination;
-use super::input::Input;
 use super::measuring::Measuring;
-use super::session::caveats;
+use super::progress::Shown;
 use super::source::{Source, completed};
-use super::worker::{Delivery, Errand};
 use super::{Usage, say};
 use crate::analysis::Study;
 use crate::analysis::highlights::Highlights;
+use crate::measure::{Input, SideJob, SideResult};
 use crate::output::dump::one_line;
 use crate::output::report::{self, Illustrations};
 use crate::profile::{Measures, Profile};
@@ -42,7 +42,7 @@ impl Arguments {
         let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
         let out = Destination::open(Some(&self.output), &inputs)?;
         let (profile, trace, fresh) = match Source::open(&self.input)? {
-            Source::Trace(input) => (self.measuring.thorough_session(&input).collect()?.0, Some(input), true),
+            Source::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
             Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
             Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
         };
@@ -68,15 +68,16 @@ impl Arguments {
         if profile.about.trace.ends_md5.as_ref().is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref()) {
             return Err(Usage(format!("{} is not the trace that the profile was made from", trace.name)).into());
         }
-        let mut session = self.measuring.replaying.session(trace).frames_only();
-        profile.about.replayed.apply_to(&mut session.replay);
-        (session.profile.measures, session.shows_warnings, session.shader_cache) =
-            (Measures::default(), false, Default::default());
-        (session.replay.frames, session.replay.preload) =
-            (FrameRange { first: 0, last: highlights.last_frame.min(session.replay.frames.last) }, false);
-        session.errand = Some(Errand::Photograph(highlights.shots.clone()));
-        let photos = match session.collect()? {
-            (_, Some(Delivery::Photos(photos))) => photos,
+        let mut request = self.measuring.replaying.request().frames_only();
+        profile.about.replayed.apply_to(&mut request.replaying);
+        request.options.measures = Measures::default();
+        request.shader_cache = Default::default();
+        let last = highlights.last_frame.min(request.replaying.frames.last);
+        request.replaying.frames = FrameRange { first: 0, last };
+        request.replaying.preload = false;
+        request.side_job = Some(SideJob::Photograph(highlights.shots.clone()));
+        let photos = match self.measuring.replaying.measurement(trace, request, Shown::BAR).collect()? {
+            (_, Some(SideResult::Photos(photos))) => photos,
             (failed, _) => {
                 say(format!("warning: the report has no pictures: {}", failed.about.failure.unwrap_or_default()));
                 Vec::new()

@@ -4,11 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::caveats::tolerate_damage;
 use super::destination::Destination;
-use super::input::{Input, tolerate_damage};
 use super::measuring::Replaying;
+use super::progress::Shown;
 use super::{Usage, say};
 use crate::analysis::table::{Cell, Section, Table};
+use crate::measure::Input;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Event, Fingerprint, Needless, Redundancy, Waste};
 use crate::trace::{Batch, ReadAhead, Writer};
@@ -112,10 +114,10 @@ impl Arguments {
     }
 
     fn replay(&self, input: &Input, snapshots: &str) -> Result<Pictures> {
-        let mut session = self.replaying.session(input);
-        (session.replay.snapshots, session.shows_warnings) = (Some(snapshots.parse()?), false);
+        let mut request = self.replaying.request();
+        request.replaying.snapshots = Some(snapshots.parse()?);
         let mut taken = Vec::new();
-        let about = session.run(&mut |event| {
+        let (about, _) = self.replaying.measurement(input, request, Shown::BAR).run::<anyhow::Error>(&mut |event| {
             if let Event::Snapshot { call, pictures } = event {
                 taken.push((call, pictures.first().map(|(_, picture)| Fingerprint::of(picture).checksum())));
             }
@@ -127,9 +129,8 @@ impl Arguments {
 
     /// The time that it takes to issue all frames.
     fn cpu_time(&self, input: &Input) -> Result<u64> {
-        let mut session = self.replaying.session(input);
-        session.shows_warnings = false;
-        Ok(session.run(&mut |_| Ok(()))?.status.frames_ns)
+        let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
+        Ok(measurement.collect()?.0.about.status.frames_ns)
     }
 }
 

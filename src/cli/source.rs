@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use flate2::read::MultiGzDecoder;
 
-use super::input::Input;
-use super::session::Session;
 use crate::analysis::tiler::{Log, LogFormat};
+use crate::measure::{Input, Measurement};
 use crate::profile::Profile;
 
 const SNIFFED_BYTES: u64 = 4096;
@@ -61,10 +60,10 @@ impl Source {
 }
 
 /// A profile that has at least a frame, even if its replay then failed.
-pub fn usable(session: &Session) -> Result<Profile> {
-    let (profile, _) = session.collect()?;
+pub fn usable(measurement: &Measurement) -> Result<Profile> {
+    let (profile, _) = measurement.collect()?;
     if profile.frames.is_empty() {
-        bail!("{}: {}", session.input.name, profile.about.failure.as_deref().unwrap_or("it has no GPU work"));
+        bail!("{}: {}", measurement.input.name, profile.about.failure.as_deref().unwrap_or("it has no GPU work"));
     }
     Ok(profile)
 }

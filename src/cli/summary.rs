@@ -7,8 +7,8 @@ use clap::ValueEnum;
 
 use super::Usage;
 use super::answer::Answer;
+use super::caveats::caveats;
 use super::measuring::Measuring;
-use super::session::caveats;
 use super::source::{Source, completed, usable};
 use crate::analysis::Study;
 use crate::analysis::rollup::{By, Rollup};
@@ -50,7 +50,7 @@ impl Arguments {
             Source::Saved(profile) => (*profile, false),
             Source::Trace(input) => {
                 self.require(self.measuring.detail)?;
-                let profile = usable(&self.measuring.thorough_session(&input))?;
+                let profile = usable(&self.measuring.for_analysis(&input))?;
                 caveats(&profile.about);
                 (profile, true)
             }

@@ -5,7 +5,7 @@ use super::{Exporter, number};
 use crate::profile::{About, CallRecord, Catalog, Event};
 
 const COLUMNS: &str = "kind,frame,call,function,operation,context,program,gpu_start_ns,gpu_ns,cpu_start_ns,cpu_ns,pixels,\
-    wait_ns,compile_ns,vertices,bytes,gpu_least_ns,gpu_most_ns,resident_bytes,resident_growth_bytes,group";
+    wait_ns,compile_ns,vertices,bytes,gpu_least_ns,gpu_most_ns,resident_bytes,resident_growth_bytes,group,gpu_shared";
 
 #[derive(Default)]
 pub struct Csv {
@@ -72,6 +72,7 @@ impl Csv {
             [memory.map(|memory| memory.resident_bytes as i64), memory.map(|memory| memory.resident_growth_bytes)],
         );
         quoted(out, &self.catalog.group_name(subject.group));
+        numbers(out, [record.gpu_ns.map(|_| u8::from(record.gpu_shared))]);
         for index in 0..self.counters.len() {
             let value = extra.and_then(|extra| *extra.counters.get(index)?);
             out.extend_from_slice(value.map_or(",".into(), |value| format!(",{value}")).as_bytes());
@@ -91,7 +92,7 @@ impl Exporter for Csv {
                 self.frame = *frame;
                 self.header(out);
             }
-            Event::Call(_, record) => {
+            Event::Call(record) => {
                 self.header(out);
                 self.call(record, out);
             }
@@ -114,7 +115,14 @@ impl Exporter for Csv {
                 );
                 numbers(
                     out,
-                    [totals.runs_ns.iter().min().copied(), totals.runs_ns.iter().max().copied(), None, None, None],
+                    [
+                        totals.runs_ns.iter().min().copied(),
+                        totals.runs_ns.iter().max().copied(),
+                        None,
+                        None,
+                        None,
+                        None,
+                    ],
                 );
                 out.extend(std::iter::repeat_n(b',', self.counters.len()).chain([b'\n']));
             }

@@ -42,7 +42,7 @@ impl Exporter for Json {
                 });
                 self.open = Some((FrameRecord { frame, gpu_start_ns, cpu_start_ns, ..FrameRecord::default() }, false));
             }
-            (Event::Call(_, record), Some((so_far, has_record))) => {
+            (Event::Call(record), Some((so_far, has_record))) => {
                 put(out, if std::mem::replace(has_record, true) { ",\n" } else { "\n" }, record);
                 so_far.last_call = record.no;
                 so_far.cpu_ns = record.cpu_start_ns.unwrap_or(0).saturating_sub(so_far.cpu_start_ns).max(so_far.cpu_ns);

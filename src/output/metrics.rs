@@ -157,7 +157,7 @@ impl MetricTables {
     pub fn event(&mut self, event: &Event) -> io::Result<()> {
         match event {
             Event::Counters(counters, _) => self.counters.clone_from(counters),
-            Event::Call(_, record) => self.call(record)?,
+            Event::Call(record) => self.call(record)?,
             Event::FrameEnd(totals) => {
                 self.frame(totals)?;
                 self.tables[1..].iter_mut().flatten().try_for_each(|table| table.1.write_all(b"frame_end\n"))?;

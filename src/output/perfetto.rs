@@ -49,6 +49,8 @@ struct Details {
     wait_ns: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     compile_ns: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    shared: bool,
 }
 
 fn slice(out: &mut Vec<u8>, name: &str, tid: u32, (start, end): (u64, u64), args: impl Serialize) {
@@ -113,6 +115,7 @@ impl Perfetto {
                 pixels,
                 wait_ns: record.wait_ns(),
                 compile_ns: record.compile_ns(),
+                shared: kind == 1 && record.gpu_shared,
             };
             slice(out, record.name(), track(context, kind), span, details);
             if kind == 1 {
@@ -146,7 +149,7 @@ impl Exporter for Perfetto {
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         match event {
             Event::Describe(index, description) => self.catalog.set(*index, description.clone()),
-            Event::Call(_, record) => self.call(record, out),
+            Event::Call(record) => self.call(record, out),
             Event::FrameEnd(totals) => {
                 let span = self.place(
                     out,

@@ -62,6 +62,9 @@ impl Text {
             ];
             line(out, "call", &fields[..fields.len() - usize::from(self.original)], record.name());
         }
+        if record.gpu_shared && !self.original {
+            line(out, "# share", &[Some(record.no)], "");
+        }
         let Some(extra) = record.extra.as_ref().filter(|_| !self.original) else { return };
         let no = Some(record.no);
         for (keyword, time) in [("# wait", extra.wait_ns), ("# compile", extra.compile_ns)] {
@@ -109,7 +112,7 @@ impl Exporter for Text {
 
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         match event {
-            Event::Call(_, record) => self.call(record, out),
+            Event::Call(record) => self.call(record, out),
             Event::FrameBegin { frame, gpu_start_ns, cpu_start_ns } => {
                 line(out, "frame begin", &[Some(*frame), *gpu_start_ns, Some(*cpu_start_ns)], "");
             }
@@ -142,7 +145,7 @@ impl Exporter for Glretrace {
 
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         let record = match event {
-            Event::Call(_, record) => record,
+            Event::Call(record) => record,
             Event::FrameEnd(_) => return out.extend_from_slice(b"frame_end\n"),
             _ => return,
         };

@@ -16,8 +16,6 @@ pub struct Options {
     pub least_cpu_ns: u64,
     /// Names of counters or of their groups, or `all`.
     pub counters: Vec<String>,
-    /// Which of the passes that those need this replay is.
-    pub counter_pass: usize,
     /// Says what each piece of work draws, with what and to where.
     pub describe: bool,
     /// Takes a fingerprint of each frame's picture.
@@ -36,7 +34,7 @@ pub struct Measures {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Detail {
-    /// Frames alone, which disturbs them least
+    /// Frames alone, in one replay
     Frame,
     /// Each run of work on one render target
     Pass,
@@ -48,14 +46,14 @@ pub enum Detail {
 }
 
 /// A way to time GPU work, from the least intrusive to the most.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Timing {
-    /// A timestamp query before and after
+    /// A timestamp query before and after each span of work
     Queries,
-    /// A timestamp and a flush after each piece of work
+    /// A timestamp and a flush after each span
     Flush,
-    /// glFinish before and after, and the CPU's clock
+    /// glFinish after each span, and the CPU's clock
     Finish,
 }
 

@@ -62,5 +62,3 @@ pub use replayer::{Error, Outcome, replay};
 pub use step::Step;
 pub use warning::{Problem, Warning};
 pub use window_system::Contexts;
-
-pub(crate) use window_system::starts_with_es;

@@ -101,13 +101,13 @@ fn a_hitch_must_recur_and_has_its_cause() {
         };
         (frame["totals"]["gpu_ns"], frame["totals"]["undisturbed_ns"]) = (times[0].clone(), times);
         if index == 20 {
-            frame["records"][1]["extra"] = json!({ "compile_ns": 39_000_000, "counters": [] });
+            frame["records"][1]["extra"] = json!({ "compile_ns": 37_000_000, "counters": [] });
         }
     });
     let summary = trace.clean("summary --format json").json();
     assert_eq!((&summary["frame_time"]["median_ns"], &summary["frame_time"]["worst_frame"]), (&json!(1e7), &json!(21)));
     assert_eq!(column(&summary["hitches"], "frame").collect::<Vec<_>>(), [21]);
-    assert_eq!(summary["hitches"][0]["cause"], "compiling shaders (+39.0 ms)");
+    assert_eq!(summary["hitches"][0]["cause"], "compiling shaders (+37.0 ms)");
 }
 
 #[test]

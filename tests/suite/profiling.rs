@@ -139,8 +139,18 @@ fn a_query_from_a_frame_that_is_not_measured_still_decides() {
     let inside = script.rectangle(0, 0);
     script.add("glEndQuery(GL_SAMPLES_PASSED)  glBeginConditionalRender(1, GL_QUERY_WAIT)");
     let shown = script.rectangle(3, 3);
-    let output = script.save().clean("profile --frames 1 --shader-cache cold");
-    assert_eq!((output.pixels(inside), output.pixels(shown), output.rows("# compile").len()), (0, 9, 0));
+    let output = script.save().clean("profile --frames 1");
+    assert_eq!((output.pixels(inside), output.pixels(shown)), (0, 9));
+}
+
+#[test]
+fn shaders_are_warm_when_a_later_frame_is_measured() {
+    let mut script = Script::glx().with_square();
+    for _ in 0..2 {
+        script.rectangle(2, 2);
+        script.swap();
+    }
+    assert_eq!(script.save().clean("profile --frames 1 --shader-cache cold").rows("# compile").len(), 0);
 }
 
 #[test]

@@ -19,17 +19,12 @@ const STAGES: [(&str, &str); 6] = [
     ("compute", "cs|compute"),
 ];
 
-/// A count adds up. Anything else is averaged over time.
 pub(super) fn counter_total(study: &Study, records: &[&CallRecord], index: usize, counter: &Counter) -> Cell {
-    let weight = |record: &CallRecord| {
-        if counter.unit == CounterUnit::Count { 1.0 } else { study.cost(record).unwrap_or(1) as f64 }
-    };
-    let weighted =
-        records.iter().filter_map(|record| Some((counter_value(record, index)? * weight(record), weight(record))));
-    match (weighted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1)), counter.unit) {
-        (None, _) => Cell::Missing,
-        (Some((sum, _)), CounterUnit::Count) => Cell::Count(sum as u64),
-        (Some((sum, weights)), _) => Cell::Number(sum / weights),
+    let values = records.iter().filter_map(|record| Some((record.counter(index)?, study.cost(record).unwrap_or(1))));
+    match counter.total(values) {
+        None => Cell::Missing,
+        Some(total) if counter.unit == CounterUnit::Count => Cell::Count(total as u64),
+        Some(total) => Cell::Number(total),
     }
 }
 
@@ -37,15 +32,11 @@ pub(super) fn counter_total(study: &Study, records: &[&CallRecord], index: usize
 pub(super) fn stage_time(study: &Study, records: &[&CallRecord], stages: &[(&str, Vec<usize>)], stage: usize) -> Cell {
     let part = |record: &&CallRecord| {
         let cycles =
-            |stage: &(&str, Vec<usize>)| stage.1.iter().map(|index| counter_value(record, *index)).sum::<Option<f64>>();
+            |stage: &(&str, Vec<usize>)| stage.1.iter().map(|index| record.counter(*index)).sum::<Option<f64>>();
         let all = stages.iter().map(cycles).sum::<Option<f64>>().filter(|all| *all > 0.0)?;
         Some(study.cost(record)? as f64 * cycles(&stages[stage])? / all)
     };
     records.iter().filter_map(part).reduce(|sum, next| sum + next).map_or(Cell::Missing, Cell::Time)
-}
-
-fn counter_value(record: &CallRecord, index: usize) -> Option<f64> {
-    *record.extra.as_ref()?.counters.get(index)?
 }
 
 /// The stages that have counters of active or stalled cycles, with their indices. One stage alone splits nothing.

@@ -245,30 +245,35 @@ impl<'a> Rollup<'a> {
             places.entry(key).or_insert((frame.totals.frame, pass.identity.as_str()));
             (key, record)
         }));
-        let mut table = self.ranked(["call name frame pass program", "vertices spread_ns"], groups, |key, records| {
-            let (record, (frame, pass)) = (records[0], places[key]);
-            if key.is_none() {
-                return [
-                    [vec![Cell::Missing, "(other work)".into()], vec![Cell::Missing; 3]].concat(),
-                    vec![Cell::Missing; 2],
-                ];
-            }
-            let spread = record
-                .extra
-                .as_ref()
-                .and_then(|extra| extra.gpu_spread)
-                .map(|spread| spread.most_ns.saturating_sub(spread.least_ns));
-            [
-                vec![
-                    Cell::Id(record.no),
-                    record.name().into(),
-                    Cell::Id(frame),
-                    pass.into(),
-                    self.study.program_name(record).into(),
-                ],
-                vec![Cell::count(record.subject().vertices), Cell::time(spread)],
-            ]
-        });
+        let mut table =
+            self.ranked(["call name frame pass program", "vertices spread_ns shared"], groups, |key, records| {
+                let (record, (frame, pass)) = (records[0], places[key]);
+                if key.is_none() {
+                    return [
+                        [vec![Cell::Missing, "(other work)".into()], vec![Cell::Missing; 3]].concat(),
+                        vec![Cell::Missing; 3],
+                    ];
+                }
+                let spread = record
+                    .extra
+                    .as_ref()
+                    .and_then(|extra| extra.gpu_spread)
+                    .map(|spread| spread.most_ns.saturating_sub(spread.least_ns));
+                [
+                    vec![
+                        Cell::Id(record.no),
+                        record.name().into(),
+                        Cell::Id(frame),
+                        pass.into(),
+                        self.study.program_name(record).into(),
+                    ],
+                    vec![
+                        Cell::count(record.subject().vertices),
+                        Cell::time(spread),
+                        Cell::Flag(records.iter().any(|record| record.gpu_shared)),
+                    ],
+                ]
+            });
         // The first row is to be the slowest draw, however much the other work adds up to.
         table.rows.sort_by_key(|row| row[0] == Cell::Missing);
         table

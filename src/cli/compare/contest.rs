@@ -9,9 +9,10 @@ use indicatif::ProgressBar;
 use super::Arguments;
 use crate::analysis::compare::{Comparison, LEAST_RUNS, Side};
 use crate::analysis::loading_frames;
-use crate::cli::session::{Session, cache_environment, temporary_folder};
+use crate::cli::Usage;
+use crate::cli::progress::Shown;
 use crate::cli::source::{Source, completed, usable};
-use crate::cli::{Usage, worker};
+use crate::measure::{Measurement, Runner, cache_environment, interrupted, temporary_folder};
 use crate::profile::{Detail, Measures, Profile, ShaderCache};
 
 /// A trace whose steady frames are fewer or shorter than this has its last one repeated.
@@ -23,10 +24,10 @@ const LEAST_DETAILED_RUNS: usize = 5;
 
 enum Entrant<'a> {
     Saved(&'a Profile),
-    Live(Box<Session<'a>>),
+    Live(Box<Measurement<'a>>),
 }
 
-fn whole_profile(session: &Session) -> Result<Profile> {
+fn whole_profile(session: &Measurement) -> Result<Profile> {
     let profile = usable(session)?;
     completed(&profile).map(|()| profile)
 }
@@ -58,18 +59,19 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration) -> Result<
             Source::Saved(profile) if profile.frames.is_empty() => bail!("{} has no frames", profile.about.trace.file),
             Source::Saved(profile) => Entrant::Saved(completed(profile).map(|()| profile)?),
             Source::Trace(input) => {
-                let mut session = arguments.replaying.session(input);
-                session.profile.measures = Measures { gpu: true, cpu: true, pixels: true, memory: false };
-                (session.profile.detail, session.profile.describe, session.profile.fingerprints) =
-                    (Detail::Draw, true, true);
-                (session.shows_progress, session.shows_warnings, session.environment) =
-                    (false, false, environment.clone());
+                let mut request = arguments.replaying.request();
+                request.options.measures = Measures { gpu: true, cpu: true, pixels: true, memory: false };
+                request.options.detail = Detail::Draw;
+                request.options.describe = true;
+                request.options.fingerprints = true;
                 // A warm cache is kept from run to run, and filled by the first.
-                session.shader_cache = cache.filter(|cache| *cache == ShaderCache::Cold).unwrap_or_default();
-                session.environment.extend(cache_environment(folder));
+                request.shader_cache = cache.filter(|cache| *cache == ShaderCache::Cold).unwrap_or_default();
                 if let Some(saved) = saved.filter(|_| arguments.replaying.frames.is_none()) {
-                    saved.about.replayed.apply_to(&mut session.replay);
+                    saved.about.replayed.apply_to(&mut request.replaying);
                 }
+                let mut worker = arguments.replaying.worker(Shown::NOTHING);
+                worker.environment = environment.iter().cloned().chain(cache_environment(folder)).collect();
+                let session = Measurement { input, request, runner: Runner::Worker(worker) };
                 Entrant::Live(Box::new(session))
             }
         });
@@ -80,7 +82,7 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration) -> Result<
         prepare(&mut entrants, saved.is_none() && arguments.replaying.repeats.is_none()).and_then(|mut sides| {
             match race(&entrants, &mut sides, arguments, start + limit, &bar) {
                 // Ctrl-C ends the race, and what it has shown so far stands.
-                Err(error) if !worker::interrupted() || !sides.iter().all(Side::has_runs) => Err(error),
+                Err(error) if !interrupted() || !sides.iter().all(Side::has_runs) => Err(error),
                 _ => Ok(sides),
             }
         });
@@ -94,7 +96,7 @@ fn prepare(entrants: &mut [Entrant], may_repeat: bool) -> Result<[Side; 2]> {
     for entrant in entrants.iter_mut() {
         if let Entrant::Live(session) = entrant {
             first_runs.push(whole_profile(session)?);
-            (session.profile.measures.pixels, session.profile.fingerprints) = (false, false);
+            (session.request.options.measures.pixels, session.request.options.fingerprints) = (false, false);
         }
     }
     let repeats = first_runs.iter().map(repeats_needed).max().filter(|_| may_repeat).unwrap_or(0);
@@ -116,9 +118,9 @@ fn prepare(entrants: &mut [Entrant], may_repeat: bool) -> Result<[Side; 2]> {
                 side.add_rows(profile);
             }
             Entrant::Live(session) => {
-                session.replay.repeats = session.replay.repeats.max(repeats);
+                session.request.replaying.repeats = session.request.replaying.repeats.max(repeats);
                 // Without counting pixels, the driver compiles its shaders once more.
-                whole_profile(&session.frames_only())?;
+                whole_profile(&Measurement { request: session.request.frames_only(), ..(**session).clone() })?;
             }
         }
     }
@@ -138,7 +140,10 @@ fn race(
         // Taking turns to go first cancels a steady drift in the machine's speed.
         let order = || [round % 2, 1 - round % 2].into_iter().filter_map(live);
         for (side, session) in order() {
-            sides[side].add_frames(&whole_profile(&session.frames_only())?);
+            sides[side].add_frames(&whole_profile(&Measurement {
+                request: session.request.frames_only(),
+                ..(**session).clone()
+            })?);
         }
         for (side, session) in order().filter(|_| round < LEAST_DETAILED_RUNS || round % 3 == 0) {
             sides[side].add_rows(&whole_profile(session)?);
@@ -149,7 +154,7 @@ fn race(
             Some(runs) => round + 1 >= runs as usize,
             None => (round + 1 >= LEAST_RUNS && comparison.is_settled()) || Instant::now() + start.elapsed() > deadline,
         };
-        if done || worker::interrupted() {
+        if done || interrupted() {
             break;
         }
     }

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{Arguments, LIMIT_FOR_ONE, case, contest};
 use crate::analysis::compare::Comparison;
 use crate::analysis::table::{Cell, Section, Table};
-use crate::cli::worker;
+use crate::measure::interrupted;
 use crate::output::junit::{Case, Outcome};
 
 /// The traces and saved profiles in a folder and below it, by their paths without the extension.
@@ -48,7 +48,7 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
         // What one trace does not use goes to those after it.
         let (began, share) =
             (Instant::now(), budget.saturating_sub(start.elapsed()) / (candidates.len() - index) as u32);
-        let skipped = worker::interrupted() || (share.is_zero() && arguments.runs.is_none());
+        let skipped = interrupted() || (share.is_zero() && arguments.runs.is_none());
         let sides = match baselines.remove(name) {
             None => Err(anyhow!("there is nothing of this name in {}", before.display())),
             Some(_) if skipped => Err(anyhow!("there was no time left for it")),

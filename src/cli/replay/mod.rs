@@ -11,12 +11,13 @@ use anyhow::Result;
 pub use options::Arguments;
 use options::{QueryHandling, Snapshots};
 
+use super::caveats::conclude;
 use super::destination::Destination;
-use super::input::Input;
 use super::profile::export;
-use super::session::{Session, conclude};
+use super::progress::Shown;
 use super::{Usage, devices, say};
 use crate::gl::{Buffer, Picture, plan_passes};
+use crate::measure::{Input, Measurement, Request, Runner, Worker};
 use crate::output::dump::{DumpOptions, Dumper};
 use crate::output::metrics::{self, MetricTables, Selection};
 use crate::output::text::Glretrace;
@@ -74,13 +75,13 @@ impl Arguments {
         }
         for trace in &self.traces {
             let input = Input::open(trace)?;
-            let session = self.session(&input)?;
+            let request = self.request()?;
             if self.profiling.gen_passes {
-                let mut counters = devices::query(session.replay.device.clone())?.counters;
-                counters.retain(|counter| session.profile.counters.iter().any(|name| counter.is_named(name)));
+                let mut counters = devices::query(request.replaying.device.clone())?.counters;
+                counters.retain(|counter| request.options.counters.iter().any(|name| counter.is_named(name)));
                 return out.finish(format!("{}\n", 1 + plan_passes(&counters).len()));
             }
-            self.replay(session, &mut out)?;
+            self.replay(&input, request, &mut out)?;
         }
         Ok(())
     }
@@ -95,9 +96,9 @@ impl Arguments {
         Measures { gpu: flags.pgpu, cpu: flags.pcpu, pixels: flags.ppd, memory: flags.pmem }
     }
 
-    fn session<'a>(&self, input: &'a Input) -> Result<Session<'a>> {
-        let mut session = self.replaying.session(input);
-        let (profile, replay) = (&mut session.profile, &mut session.replay);
+    fn request(&self) -> Result<Request> {
+        let mut request = self.replaying.request();
+        let (profile, replay) = (&mut request.options, &mut request.replaying);
         profile.measures = self.listed();
         profile.detail = if profile.measures == Measures::default() { Detail::Frame } else { Detail::Call };
         profile.measures.gpu |= self.profiling.pframe_times && profile.detail == Detail::Frame;
@@ -130,26 +131,27 @@ impl Arguments {
         replay.skip_query_results = self.query_handling == QueryHandling::Skip && replay.query_tolerance.is_none();
         replay.least_frame_time = Duration::from_micros(self.min_frame_duration);
         replay.rest_after_frame = Duration::from_micros(self.per_frame_delay);
-        session.timeout = if self.watchdog { Some(WATCHDOG) } else { session.timeout };
-        Ok(session)
+        Ok(request)
     }
 
-    fn replay(&self, mut session: Session, out: &mut Destination) -> Result<()> {
+    fn replay(&self, input: &Input, request: Request, out: &mut Destination) -> Result<()> {
         let lists = self.listed() != Measures::default() || self.profiling.pframe_times;
         let streams = self.snapshots.prefix.as_deref() == Some("-");
-        session.shows_progress =
-            !out.is_terminal() || !(lists || self.verbose > 0 || session.replay.snapshots.is_some());
+        let prints = lists || self.verbose > 0 || request.replaying.snapshots.is_some();
+        let worker = self.replaying.worker(if out.is_terminal() && prints { Shown::WARNINGS } else { Shown::ALL });
+        let timeout = if self.watchdog { Some(WATCHDOG) } else { worker.timeout };
+        let measurement = Measurement { input, request, runner: Runner::Worker(Worker { timeout, ..worker }) };
         let mut exporter: Box<dyn Exporter> = if lists { Box::new(Glretrace(self.listed())) } else { Box::new(Silent) };
         let mut tables = MetricTables::new(self.selections())?;
         let mut echo = None;
         if self.verbose > 0 && !streams {
-            session.input.spool()?;
+            input.spool()?;
             let dumper =
                 Dumper::new(DumpOptions { verbose: self.verbose > 1, thread_ids: true, ..DumpOptions::default() });
-            echo = Some(Echo { reader: session.input.reader()?, dumper, batch: Batch::default(), printed: 0 });
+            echo = Some(Echo { reader: input.reader()?, dumper, batch: Batch::default(), printed: 0 });
         }
         let mut taken = 0;
-        let about = export(&session, exporter.as_mut(), out, |event, out| {
+        let about = export(&measurement, exporter.as_mut(), out, |event, out| {
             tables.event(event)?;
             match event {
                 Event::Snapshot { call, pictures } => self.snapshots.write(*call, pictures, &mut taken, out)?,

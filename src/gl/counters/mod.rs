@@ -82,6 +82,15 @@ impl Name {
 }
 
 impl Counter {
+    /// A count adds up. Anything else is averaged over time. Each value comes with its time.
+    pub(crate) fn total(&self, values: impl Iterator<Item = (f64, u64)>) -> Option<f64> {
+        let is_count = self.unit == CounterUnit::Count;
+        let weighted =
+            values.map(|(value, time)| if is_count { (value, 1.0) } else { (value * time as f64, time as f64) });
+        let (sum, weights) = weighted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
+        Some(if is_count { sum } else { sum / weights }).filter(|total| total.is_finite())
+    }
+
     /// Its name as one word.
     pub fn column_name(&self) -> String {
         self.name.replace(char::is_whitespace, "_")

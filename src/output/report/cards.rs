@@ -123,7 +123,8 @@ impl Builder<'_> {
             (name, _) => format!("The program {name}"),
         };
         let (time, calls) = (Cell::Time(total.number()? / frames), Cell::Number(count.number()? / frames));
-        let mut lines = vec![format!("{time} of each frame, in {}", counted(calls, "call"))];
+        let frame = if self.study.has_one_time_line() { "frame" } else { "frame that measuring slowed" };
+        let mut lines = vec![format!("{time} of each {frame}, in {}", counted(calls, "call"))];
         lines.extend(per_pixel.number().map(|_| format!("{per_pixel} for each pixel")));
         Some(Card {
             image: self
@@ -206,7 +207,10 @@ impl Builder<'_> {
         let draws = highlight.draws.iter().map(|record| Card {
             image: self.image(Some(Shot::Change(record.no))),
             title: format!("Call {}: {}", record.no, study.program_name(record)),
-            lines: vec![cost(study.cost(record)), format!("{} pixels", Cell::count(record.pixels))],
+            lines: vec![
+                cost(study.cost(record)) + if record.gpu_shared { " (its share of a span)" } else { "" },
+                format!("{} pixels", Cell::count(record.pixels)),
+            ],
             code: Some(self.calls.get(&record.no).cloned().unwrap_or_else(|| record.name().into())),
         });
         let number = frame.totals.frame;

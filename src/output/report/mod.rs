@@ -100,14 +100,10 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
         ("draws", "Draws", By::Draw),
     ];
     let tables = tables.into_iter().filter(|table| has(if table.2 == By::Pass { Detail::Pass } else { Detail::Draw }));
-    let mean_frame = study
-        .steady()
-        .iter()
-        .map(|frame| frame.totals.true_ns().max(study.busy(frame).unwrap_or(0)) as f64)
-        .sum::<f64>()
-        / study.steady().len() as f64;
+    let mean_frame =
+        study.steady().iter().map(|frame| study.whole_ns(frame) as f64).sum::<f64>() / study.steady().len() as f64;
     let with_cost = |finding: Finding| {
-        let cost = finding.cost_ns.map(|cost| (Cell::Time(cost), Cell::Share((cost / mean_frame).min(1.0))));
+        let cost = finding.cost_ns.map(|cost| (Cell::Time(cost), Cell::Share(cost / mean_frame)));
         (finding, cost)
     };
     let hitches = summary::hitch_table(study, HITCH_ROWS);

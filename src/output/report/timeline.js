@@ -56,7 +56,7 @@ class Timeline {
       named("Program", data.program),
       named("Pass", data.pass),
       `Submitted at ${asTime(called)}${data.cpu[index] < 0 ? "" : `, in ${asTime(returned - called)}`}`,
-      data.gpu[index] >= 0 && `Waited ${asTime(Math.max(ran - returned, 0))}, ran ${done > ran ? asTime(done - ran) : `under ${data.tickNs} ns`}`,
+      data.gpu[index] >= 0 && `Waited ${asTime(Math.max(ran - returned, 0))}, ran ${done > ran ? asTime(done - ran) : `under ${data.tickNs} ns`}${data.shared[index] ? " (its share of a span)" : ""}`,
       data.pixels[index] >= 0 && `${data.pixels[index]} pixels`,
     ];
   }

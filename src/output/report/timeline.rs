@@ -29,6 +29,8 @@ struct Data<'a> {
     /// From the start of the call to the start of its work.
     queued: Vec<i64>,
     gpu: Vec<i64>,
+    /// 1 where that is a share of a span.
+    shared: Vec<u8>,
     pixels: Vec<i64>,
     group: Vec<i64>,
     /// Indices into `names`.
@@ -102,6 +104,7 @@ pub(super) fn packed(study: &Study) -> String {
             data.cpu.push(ticks(record.cpu_ns));
             data.queued.push(ticks(record.gpu_start_ns.map(|ran| ran.saturating_sub(start))));
             data.gpu.push(ticks(record.gpu_ns));
+            data.shared.push(record.gpu_shared.into());
             data.pixels.push(record.pixels.map_or(-1, |pixels| pixels as i64));
             data.group.push(record.subject().group.map_or(-1, i64::from));
             let names =

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{Counter, Size};
-use crate::profile::{Census, Detail, DriverInfo, Event, Measures, Options, Status};
+use crate::profile::{Census, Detail, DriverInfo, Measures, Options, Status};
 use crate::replay::{self, FrameEnd, FrameRange, Samples, Warning};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,8 @@ pub struct About {
     pub detail: Detail,
     pub measures: Measures,
     pub runs: u32,
+    #[serde(default, skip_serializing_if = "TimeLine::is_apart")]
+    pub time_line: TimeLine,
     pub shader_cache: ShaderCache,
     pub counters: Vec<Counter>,
     pub status: Status,
@@ -26,6 +28,25 @@ pub struct About {
     pub notes: Vec<String>,
     /// Why the replay stopped short.
     pub failure: Option<String>,
+}
+
+/// Where a profile's times come from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeLine {
+    /// Frames and their calls are from a replay at the real speed.
+    Undisturbed,
+    /// Both are from a replay that measuring slowed, since no other was made.
+    Disturbed,
+    /// As release 0.1.0 saved them: calls from a slowed replay, and `undisturbed_ns` from another.
+    #[default]
+    Apart,
+}
+
+impl TimeLine {
+    fn is_apart(&self) -> bool {
+        *self == Self::Apart
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -60,18 +81,8 @@ impl About {
             detail: options.detail,
             measures: options.measures,
             runs: 1,
+            time_line: TimeLine::Undisturbed,
             ..Self::default()
-        }
-    }
-
-    #[inline]
-    pub(crate) fn note(&mut self, event: &Event) {
-        match event {
-            Event::Driver(driver) => self.driver = Some(driver.clone()),
-            Event::Counters(counters, _) => self.counters.clone_from(counters),
-            Event::Status(status) => self.status.clone_from(status),
-            Event::Warning(warning) => self.warnings.push(warning.clone()),
-            _ => {}
         }
     }
 }
@@ -119,7 +130,7 @@ impl Status {
         (!counts.is_empty()).then(|| counts.join("; "))
     }
 
-    /// How much longer measuring made the frames, as a fraction, going by the cost of empty brackets.
+    /// How much longer measuring made the frames, as a fraction, going by the cost of empty spans.
     pub fn slowdown(&self) -> Option<f64> {
         let real = self.frames_ns.checked_sub(self.overhead_ns).filter(|real| *real > 0)?;
         Some(self.overhead_ns as f64 / real as f64)

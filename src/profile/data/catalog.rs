@@ -67,7 +67,7 @@ impl Subject {
     }
 
     /// What still holds when a first call stands for its whole pass.
-    pub(in crate::profile) fn of_pass(self) -> Self {
+    pub(crate) fn of_pass(self) -> Self {
         Self { target: self.target, group: self.group, ..Self::default() }
     }
 }

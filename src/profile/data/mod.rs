@@ -4,4 +4,5 @@ pub mod about;
 pub mod catalog;
 pub mod fingerprint;
 pub mod record;
+pub mod segment;
 pub mod stored;

@@ -5,25 +5,22 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{Buffer, CommandId, Counter, Picture};
-use crate::profile::{Description, Fingerprint, Subject, Timing, median};
+use crate::profile::{Description, Subject, Timing};
 use crate::replay::{ContextId, Operation, Problem, Warning};
 
-/// One item of the stream that a profiler gives.
+/// Of two middle values it takes the lower, since interference only adds time.
+pub fn median(values: impl Iterator<Item = u64>) -> Option<u64> {
+    let mut values: Vec<u64> = values.collect();
+    let middle = values.len().checked_sub(1)? / 2;
+    Some(*values.select_nth_unstable(middle).1)
+}
+
+/// One item of the stream that a measurement gives.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Event {
     Driver(DriverInfo),
     /// The counters that were asked for, and in how many passes they can be read.
     Counters(Vec<Counter>, usize),
-    FrameBegin {
-        frame: u64,
-        gpu_start_ns: Option<u64>,
-        cpu_start_ns: u64,
-    },
-    /// With the number of calls replayed before it, which is the same in every pass.
-    Call(u64, CallRecord),
-    FrameEnd(FrameRecord),
-    /// It comes before the records that are still held back for its frame.
-    Picture(u64, Option<Fingerprint>),
     Snapshot {
         call: u64,
         pictures: Vec<(Buffer, Picture)>,
@@ -33,6 +30,17 @@ pub enum Event {
     /// One of the first few of its kind. The rest are only counted.
     Warning(Warning),
     Status(Status),
+    // No replay sends the rest: they are made of several replays' segments.
+    #[serde(skip)]
+    FrameBegin {
+        frame: u64,
+        gpu_start_ns: Option<u64>,
+        cpu_start_ns: u64,
+    },
+    #[serde(skip)]
+    Call(CallRecord),
+    #[serde(skip)]
+    FrameEnd(FrameRecord),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,7 +62,7 @@ pub struct Status {
     pub swaps: u64,
     /// The sum of the frames' durations.
     pub frames_ns: u64,
-    /// How much of that went to measuring, going by the cost of empty brackets.
+    /// How much of that went to measuring, going by the cost of empty spans.
     pub overhead_ns: u64,
     /// From the first measured frame's start until all work so far was done.
     pub elapsed_ns: u64,
@@ -73,8 +81,10 @@ pub struct CallRecord {
     pub program: u32,
     pub program_in_use: u32,
     pub gpu_start_ns: Option<u64>,
-    /// At least 1 for GPU work.
     pub gpu_ns: Option<u64>,
+    /// Whether that is a share of a span that other work is in too, and not a reading of its own.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gpu_shared: bool,
     pub cpu_start_ns: Option<u64>,
     pub cpu_ns: Option<u64>,
     pub pixels: Option<u64>,
@@ -130,8 +140,11 @@ pub struct FrameRecord {
     pub cpu_ns: u64,
     /// Its duration in each run, if there were several.
     pub runs_ns: Vec<u64>,
-    /// Its duration in further runs, in which nothing but frames was measured.
+    /// Its duration in each run that measuring did not disturb.
     pub undisturbed_ns: Vec<u64>,
+    /// Its duration in the replay that surveyed it, which is too long but shows whether a hitch recurs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub surveyed_ns: Option<u64>,
     /// A checksum of its picture.
     pub picture: Option<String>,
 }
@@ -163,6 +176,11 @@ impl CallRecord {
 
     pub fn wait_ns(&self) -> Option<u64> {
         self.extra.as_ref()?.wait_ns
+    }
+
+    /// The value of one of the profile's counters.
+    pub fn counter(&self, index: usize) -> Option<f64> {
+        *self.extra.as_ref()?.counters.get(index)?
     }
 
     pub fn compile_ns(&self) -> Option<u64> {
@@ -197,7 +215,9 @@ impl CallRecord {
 impl FrameRecord {
     /// The best figure there is for how long the frame takes when no one is looking.
     pub fn true_ns(&self) -> u64 {
-        median(self.undisturbed_ns.iter().copied()).unwrap_or(self.duration_ns())
+        // Where those are the runs that its records are from, its own duration is their median.
+        let others = (self.undisturbed_ns != self.runs_ns).then_some(&self.undisturbed_ns);
+        median(others.into_iter().flatten().copied()).unwrap_or(self.duration_ns())
     }
 
     /// How long the frame took: by the GPU's clock, which runs until all its work is done.

@@ -57,7 +57,7 @@ impl Profile {
     /// Adds the next event of a stream. `open` holds the records of the frame that has not ended.
     pub(crate) fn add(&mut self, event: Event, open: &mut Vec<CallRecord>) {
         match event {
-            Event::Call(_, record) => open.push(record),
+            Event::Call(record) => open.push(record),
             Event::FrameEnd(totals) => {
                 open.shrink_to_fit();
                 self.frames.push(Frame { records: std::mem::take(open), totals });

@@ -1,8 +1,9 @@
-//! The observer that measures a replay.
+//! The observer that takes one replay's readings.
 //!
 //! Nothing but the driver's own work lies between the two clock reads around a call. Results are
-//! collected, and events given out, between frames, or between calls where a frame is huge.
+//! collected, and segments given out, between frames, or between calls where a frame is huge.
 
+mod compiles;
 mod process;
 mod roles;
 mod sink;
@@ -12,121 +13,114 @@ mod work;
 use std::mem;
 use std::time::Instant;
 
+use compiles::CompileWatch;
 use process::Process;
 use roles::Role;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 pub use sink::Sink;
 use tally::Tally;
-use work::Piece;
+use work::OpenCall;
 
+use super::data::segment::SEGMENT_CALLS;
 use super::scene::Scene;
-use super::timing::bracket::{Bracket, Mark, nanos_since};
-use super::timing::calibration::{Calibration, calibrate};
-use super::timing::ledger::{Entry, Ledger, Place, Work};
-use super::timing::queries::Queries;
-use super::{Detail, DriverInfo, Event, Fingerprint, FrameRecord, Measures, Options, Status, Timing};
+use super::timing::clock::Clock;
+use super::timing::queries::{LiveGpu, Queries, nanos_since};
+use super::{
+    Calibration, Cuts, Detail, DriverInfo, Event, Fingerprint, FrameEnding, Job, Piece, Report, SegmentEnd, SegmentId,
+    Status, Stopwatch, Timing, calibrate,
+};
 use crate::gl::{Bench, Buffer, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
 use crate::replay::{self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
 use crate::trace::{Batch, Call};
 
-/// A frame with more records than this is drained part way.
-const MOST_HELD: usize = 1 << 16;
-
-/// What keeps work in one pass.
-#[derive(Clone, Copy, PartialEq)]
-enum PassKind {
-    Render(u32),
-    Compute,
-    Transfer,
-}
-
 struct OpenFrame {
-    cpu_start_ns: u64,
+    /// How many calls came before it.
+    first_call: u64,
+    part: u64,
     has_gpu_work: bool,
 }
 
 pub struct Profiler<S> {
     sink: S,
-    options: Options,
+    job: Job,
     frames: FrameRange,
-    calibration: Calibration,
     /// `None` if GPU time is not measured.
     timing: Option<Timing>,
-    /// Whether anything is measured around calls.
-    measures_calls: bool,
+    defers_drawing: bool,
     origin: Instant,
-    started: bool,
+    /// When the first measured frame began, and the CPU time of other processes until then.
+    start: Option<(u64, Option<u64>)>,
     frame: u64,
     open_frame: Option<OpenFrame>,
-    /// How many calls have been reached, now and when the frame began.
-    ordinal: u64,
-    frame_ordinal: u64,
+    /// How many calls have been reached: by now, before this frame, and before this segment.
+    calls: u64,
+    frame_first_call: u64,
+    segment_first_call: u64,
     last_call: u64,
-    open: Option<Work>,
-    open_role: Role,
-    rehearsal: Option<Bracket>,
-    open_memory: Option<(u64, u64)>,
-    open_thread_ns: Option<u64>,
-    pass: Option<PassKind>,
-    ledger: Ledger,
+    open: Option<OpenCall>,
+    rehearsing: bool,
+    stopwatch: Stopwatch,
+    clock: Clock,
     /// By context.
     pools: Vec<Queries>,
     context: Option<ContextId>,
-    brackets: FxHashMap<Place, u64>,
+    /// By program, and then by context, operation and framebuffer.
+    kinds: FxHashMap<u32, FxHashMap<(ContextId, Operation, u32), u32>>,
+    next_kind: u32,
     /// By command.
     roles: Vec<Option<Role>>,
     counters: Vec<Counter>,
     counter_sessions: FxHashMap<ContextId, CounterSession>,
-    /// The recorded programs that have been used since they were linked.
-    used_programs: FxHashSet<u32>,
+    compiles: CompileWatch,
     process: Process,
-    code_size: Option<u64>,
-    others_at_start: Option<u64>,
     met_es: bool,
     tally: Tally,
     scene: Option<Box<Scene>>,
 }
 
+#[inline]
+fn live<'a>(pools: &'a mut Vec<Queries>, context: &'a Context, origin: Instant) -> LiveGpu<'a> {
+    let index = context.id as usize;
+    if pools.len() <= index {
+        pools.resize_with(index + 1, Queries::default);
+    }
+    LiveGpu { driver: &context.driver, context: Some(context), queries: &mut pools[index], origin }
+}
+
 impl<S: Sink> Profiler<S> {
-    pub fn new(options: Options, replaying: &replay::Options, sink: S) -> Self {
+    pub fn new(job: Job, replaying: &replay::Options, sink: S) -> Self {
         // A repeated frame counts on past the last.
         let frames = FrameRange { last: replaying.frames.last.saturating_add(replaying.repeats), ..replaying.frames };
-        let measures_calls =
-            options.detail > Detail::Frame && (options.measures != Measures::default() || !options.counters.is_empty());
         Self {
             sink,
             frames,
-            calibration: Calibration::CAUTIOUS,
             timing: None,
-            measures_calls,
+            defers_drawing: false,
             origin: Instant::now(),
-            started: false,
+            start: None,
             frame: 0,
             open_frame: None,
-            ordinal: 0,
-            frame_ordinal: 0,
+            calls: 0,
+            frame_first_call: 0,
+            segment_first_call: 0,
             last_call: 0,
             open: None,
-            open_role: Role::Other,
-            rehearsal: None,
-            open_memory: None,
-            open_thread_ns: None,
-            pass: None,
-            ledger: Ledger::default(),
-            pools: vec![Queries::default()],
+            rehearsing: false,
+            stopwatch: Stopwatch::new(None, Cuts::Fewest),
+            clock: Clock::default(),
+            pools: Vec::new(),
             context: None,
-            brackets: FxHashMap::default(),
+            kinds: FxHashMap::default(),
+            next_kind: 0,
             roles: vec![None; CommandId::all().len()],
             counters: Vec::new(),
             counter_sessions: FxHashMap::default(),
-            used_programs: FxHashSet::default(),
+            compiles: CompileWatch::default(),
             process: Process::new(),
-            code_size: None,
-            others_at_start: None,
             met_es: false,
             tally: Tally::default(),
-            scene: options.describe.then(Box::default),
-            options,
+            scene: job.options.describe.then(Box::default),
+            job,
         }
     }
 
@@ -143,7 +137,7 @@ impl<S: Sink> Profiler<S> {
     fn choose_counters(&mut self, bench: &Bench) {
         let mut chosen: Vec<Counter> = Vec::new();
         let available = bench.driver.counters();
-        for wanted in &self.options.counters {
+        for wanted in &self.job.options.counters {
             for counter in available.iter().filter(|counter| counter.is_named(wanted)) {
                 // Intel has the same counter in many queries, and one of them will do.
                 if !chosen.iter().any(|other| other.name == counter.name) {
@@ -152,12 +146,12 @@ impl<S: Sink> Profiler<S> {
             }
         }
         let passes = plan_passes(&chosen);
-        let this_pass = passes.get(self.options.counter_pass).into_iter().flatten();
+        let this_pass = passes.get(self.job.counter_pass).into_iter().flatten();
         self.counters = this_pass.map(|index| chosen[*index].clone()).collect();
         self.sink.event(Event::Counters(self.counters.clone(), passes.len()));
     }
 
-    /// Notes that something is about to be issued, which may be a context's or a frame's first.
+    /// Notes that something is about to be issued, which may be the first of a context, a frame or a segment.
     #[inline]
     fn arrive(&mut self, context: &Context, operation: Operation) {
         if self.context != Some(context.id) {
@@ -168,6 +162,9 @@ impl<S: Sink> Profiler<S> {
         }
         if let Some(frame) = &mut self.open_frame {
             frame.has_gpu_work |= operation.is_gpu_work();
+            if self.calls - self.segment_first_call > SEGMENT_CALLS && self.job.options.detail > Detail::Frame {
+                self.continue_frame(context);
+            }
         }
     }
 
@@ -179,176 +176,204 @@ impl<S: Sink> Profiler<S> {
             self.sink.event(Event::Driver(DriverInfo { vendor, renderer, version, timing: self.timing }));
         }
         if self.pools.len() <= context.id as usize {
-            self.pools.resize_with(context.id as usize + 1, Queries::default);
-            self.code_size = self.process.code_size();
+            self.compiles.reset(&self.process);
+        }
+        let mut gpu = live(&mut self.pools, context, self.origin);
+        let takes_timestamps = self.timing.is_some_and(|timing| timing != Timing::Finish);
+        if takes_timestamps && context.driver.capabilities.timestamps && matches!(self.clock, Clock::Unread) {
+            self.clock.synchronise(&mut gpu);
         }
         if context.recorded_es && !mem::replace(&mut self.met_es, true) {
-            let before = Instant::now();
-            self.options.fingerprints |= self.sink.met_es();
-            // With queries in flight, the time line cannot be cut.
-            if self.pools.iter().all(Queries::is_idle) {
-                self.origin += before.elapsed();
-            }
+            self.job.options.fingerprints |= self.job.fingerprints_es;
+            self.sink.report(Report::MetEs);
         }
     }
 
     #[cold]
     fn begin_frame(&mut self, context: Option<&Context>) {
-        if self.measures_calls {
-            self.code_size = self.process.code_size();
+        if self.job.options.detail > Detail::Frame {
+            self.compiles.reset(&self.process);
         }
-        let mut cpu_start_ns = self.now();
-        if !mem::replace(&mut self.started, true) {
+        if self.start.is_none() {
             // What is left of the frames before must not count for this one.
             context.inspect(|context| context.driver.finish());
-            self.others_at_start = Process::others_ns();
-            (self.origin, cpu_start_ns) = (Instant::now(), 0);
+            let others_ns = Process::others_ns();
+            self.start = Some((self.now(), others_ns));
         }
-        self.open_frame = Some(OpenFrame { cpu_start_ns, has_gpu_work: false });
-        self.ledger.push(Entry::FrameBegin { frame: self.frame, cpu_start_ns });
+        self.open_frame = Some(OpenFrame { first_call: self.frame_first_call, part: 0, has_gpu_work: false });
+        self.segment_first_call = self.frame_first_call;
+        self.stopwatch.begin_segment(SegmentId { frame: self.frame, part: 0 }, self.now());
     }
 
-    fn close_frame(&mut self, contexts: &mut Contexts) {
+    #[cold]
+    fn continue_frame(&mut self, context: &Context) {
+        let Some(frame) = &mut self.open_frame else { return };
+        frame.part = (self.calls - frame.first_call - 1) / SEGMENT_CALLS;
+        self.segment_first_call = frame.first_call + frame.part * SEGMENT_CALLS;
+        let id = SegmentId { frame: self.frame, part: frame.part };
+        let now_ns = self.now();
+        let mut gpu = live(&mut self.pools, context, self.origin);
+        self.stopwatch.end_segment(Some((context.id, &mut gpu)), now_ns, SegmentEnd::Continued);
+        gpu.collect(&mut self.clock, false);
+        self.give_out();
+        self.stopwatch.begin_segment(id, self.now());
+    }
+
+    fn close_frame(&mut self, contexts: &mut Contexts, is_frame: bool) {
         if self.open_frame.is_none() {
             self.begin_frame(contexts.current().as_deref());
         }
-        let (mut mark, mut context_id) = (Mark::Unmeasured, 0);
-        if let Some(context) = contexts.current() {
-            self.end_pass(context);
-        }
-        let cpu_end = self.now();
-        if let Some(timing) = self.timing {
-            mark = Mark::Known(cpu_end);
-            if let Some(context) = contexts.current() {
-                self.enter(context);
-                let timing = if timing == Timing::Queries { Timing::Flush } else { timing };
-                (mark, context_id) =
-                    (Mark::set(timing, &context.driver, &mut self.pools[context.id as usize], self.origin), context.id);
-            }
-        }
-        let cpu_start_ns = self.open_frame.take().map_or(cpu_end, |frame| frame.cpu_start_ns);
-        let record = FrameRecord {
-            frame: self.frame,
+        self.open_frame = None;
+        let ending = FrameEnding {
             last_call: self.last_call,
-            calls: self.ordinal - self.frame_ordinal,
-            cpu_start_ns,
-            cpu_ns: cpu_end - cpu_start_ns,
-            ..FrameRecord::default()
+            calls: self.calls - self.frame_first_call,
+            ..FrameEnding::default()
         };
-        self.ledger.push(Entry::FrameEnd(record, context_id, mark));
-        // Reading a picture stops a GPU from overlapping frames, so there it is done ever more rarely.
-        if self.options.fingerprints && (self.timing != Some(Timing::Queries) || (self.frame + 1).is_power_of_two()) {
-            let picture = contexts.current().and_then(Context::picture);
-            self.sink.event(Event::Picture(self.frame, picture.as_ref().map(Fingerprint::of)));
+        let end = if is_frame { SegmentEnd::Frame(ending) } else { SegmentEnd::Trailing };
+        let (now_ns, context) = (self.now(), contexts.current().map(|context| &*context));
+        context.inspect(|context| self.enter(context));
+        let mut current = context.map(|context| (context.id, live(&mut self.pools, context, self.origin)));
+        self.stopwatch.end_segment(current.as_mut().map(|(id, gpu)| (*id, gpu)), now_ns, end);
+        if self.job.options.fingerprints
+            && let Some(SegmentEnd::Frame(ending)) = self.stopwatch.latest().map(|segment| &mut segment.end)
+        {
+            ending.picture = contexts.current().and_then(Context::picture).as_ref().map(Fingerprint::of);
         }
     }
 
-    /// Reads results, all of them or those that are ready, and gives out the records that are whole.
+    /// Reads results, all of them or those that are ready, and gives out the segments that are whole.
     fn drain(&mut self, contexts: &mut Contexts, all: bool) {
-        let hold_open_frame =
-            self.open_frame.as_ref().is_some_and(|frame| !frame.has_gpu_work) && self.ledger.len() < MOST_HELD;
         let current = contexts.current().map(|context| context.id);
         for id in contexts.ids() {
-            let (origin, blocks) = (self.origin, self.ledger.blocker() == Some(id));
-            // Another context is switched to only when its results hold up the records.
-            if let Some(queries) = self
-                .pools
-                .get_mut(id as usize)
-                .filter(|queries| !queries.is_idle() && (all || blocks || current == Some(id)))
-            {
-                contexts.visit(id, |context| queries.collect(&context.driver, origin, all));
+            // Another context is switched to only when its results hold the segments up.
+            let due = all || current == Some(id) || self.stopwatch.blocker() == Some(id);
+            if due && self.pools.get(id as usize).is_some_and(|queries| !queries.is_idle()) {
+                contexts.visit(id, |context| live(&mut self.pools, context, self.origin).collect(&mut self.clock, all));
             }
         }
-        self.ledger.settle(&mut self.pools, hold_open_frame, |event| self.sink.event(event));
+        self.give_out();
     }
 
-    fn report(&mut self, others_ns: Option<u64>) {
+    fn give_out(&mut self) {
+        while let Some(segment) = self.stopwatch.take_finished(|context| self.pools[context as usize].next_result()) {
+            self.sink.report(Report::Segment(segment));
+        }
+    }
+
+    fn report_status(&mut self, others_ns: Option<u64>) {
         self.sink.event(Event::Status(Status {
             problems: self.tally.counts.clone(),
-            frames: self.ledger.frames,
             swaps: self.frame.saturating_sub(self.frames.first),
-            frames_ns: self.ledger.frames_ns,
-            overhead_ns: self.ledger.overhead_ns,
-            elapsed_ns: self.now(),
+            elapsed_ns: self.start.map_or(0, |(start_ns, _)| self.now() - start_ns),
             others_ns,
+            ..Status::default()
         }));
         self.sink.flush();
+    }
+
+    fn report_last_picture(&mut self, context: &Context) {
+        if let Some(picture) = self.job.last_picture.then(|| context.peek(Buffer::Color(0))).flatten() {
+            self.sink.report(Report::LastPicture(Fingerprint::of(&picture)));
+        }
+    }
+
+    /// Where frames alone are timed, this only lets the frame's end wait for each context's work.
+    #[inline]
+    fn note_work(&mut self, context: &Context, operation: Operation) {
+        if self.timing.is_some() && self.open_frame.is_some() && operation.is_gpu_work() {
+            let piece = Piece { offset: 0, no: 0, operation, context: context.id, program: 0, framebuffer: 0, kind: 0 };
+            self.stopwatch.before_work(&mut live(&mut self.pools, context, self.origin), &piece);
+        }
     }
 }
 
 impl<S: Sink> Observer for Profiler<S> {
     fn begin(&mut self, display: &Display) {
-        let Options { measures, timing, .. } = self.options;
-        if (measures.gpu || !self.options.counters.is_empty())
+        let options = &self.job.options;
+        let calibrates = options.measures.gpu && self.job.calibration.is_none();
+        let mut calibration = self.job.calibration.unwrap_or(Calibration::CAUTIOUS);
+        if (calibrates || !options.counters.is_empty())
             && let Ok(bench) = Bench::any(display)
         {
-            if measures.gpu {
-                self.calibration = calibrate(&bench, self.options.cache.as_deref());
+            if calibrates {
+                calibration = calibrate(&bench, options.cache.as_deref());
             }
-            if !self.options.counters.is_empty() {
+            if !options.counters.is_empty() {
                 self.choose_counters(&bench);
             }
         }
-        self.timing = measures.gpu.then(|| timing.unwrap_or(self.calibration.timing));
-        self.ledger.measures_gpu = measures.gpu;
+        let mut method = self.job.options.measures.gpu.then_some(calibration.forced(self.job.options.timing));
+        if let Some(method) = method.as_mut().filter(|_| self.job.options.detail == Detail::Frame) {
+            method.dispatches = method.timing;
+        }
+        method.inspect(|method| self.sink.report(Report::Calibrated(*method)));
+        self.timing = method.map(|method| method.timing);
+        self.defers_drawing = calibration.defers_drawing;
+        self.stopwatch = Stopwatch::new(method, mem::take(&mut self.job.cuts));
     }
 
     #[inline]
     fn reached(&mut self, call: Call) -> bool {
-        self.ordinal += 1;
+        if self.frame >= self.job.most_frames {
+            return false;
+        }
+        self.calls += 1;
         self.last_call = call.no();
-        self.sink.reached(call.no())
+        let goes_on = self.sink.reached(call.no());
+        if !goes_on {
+            // Part of a frame is no frame.
+            self.open_frame = None;
+        }
+        goes_on
     }
 
     #[inline]
     fn start(&mut self, step: &mut Step) -> Issue {
         self.arrive(step.context, step.operation);
-        if !self.measures_calls {
+        if self.job.options.detail == Detail::Frame {
+            self.note_work(step.context, step.operation);
             return Issue::Call;
         }
         let role = self.role(step);
-        if matches!(
-            role,
-            Role::BeginQuery | Role::EndQuery | Role::ConditionalRender | Role::QueryResult | Role::BindFramebuffer
-        ) {
+        if role.needs_preparing() {
             self.prepare(step, role);
         }
-        match self.options.detail {
-            _ if self.open_frame.is_none() => self.rehearse(step),
-            Detail::Pass => self.start_pass(Piece::Call(step)),
-            Detail::Draw if step.operation == Operation::State => {}
-            _ => {
-                self.open_role = role;
-                self.open_work(Piece::Call(step), step.operation == Operation::Draw);
-            }
+        let options = &self.job.options;
+        // A survey's state calls are of use only if it turns out to need no second replay.
+        let lists_state =
+            options.detail == Detail::Call && (!self.stopwatch.segment().is_skimmed || options.measures.memory);
+        if self.open_frame.is_none() {
+            self.rehearse(step);
+        } else if step.operation != Operation::State || lists_state {
+            self.open_call(step.context, Some(step), role);
         }
         Issue::Call
     }
 
     fn start_resolve(&mut self, context: &Context) {
         self.arrive(context, Operation::Resolve);
-        match self.options.detail {
-            _ if !self.measures_calls || self.open_frame.is_none() => {}
-            Detail::Pass => self.start_pass(Piece::Resolve(context)),
-            _ => {
-                self.open_role = Role::Other;
-                self.open_work(Piece::Resolve(context), false);
-            }
+        if self.job.options.detail == Detail::Frame {
+            self.note_work(context, Operation::Resolve);
+        } else if self.open_frame.is_some() {
+            self.open_call(context, None, Role::Other);
         }
     }
 
     #[inline]
     fn stop(&mut self, context: &Context) {
-        if self.open.is_some() && self.pass.is_none() {
-            self.close_work(context, self.now());
-        } else if let Some(bracket) = self.rehearsal.take() {
-            self.end_rehearsal(context, bracket);
+        if self.open.is_some() {
+            let returned_ns = self.now();
+            let open = self.open.take().expect("it was just looked at");
+            self.close_call(context, open, returned_ns);
+        } else if self.rehearsing {
+            self.rehearsing = false;
+            live(&mut self.pools, context, self.origin).end_count(false);
         }
     }
 
     #[inline]
     fn succeeded(&mut self, step: &Step) {
-        if !self.measures_calls {
+        if self.job.options.detail == Detail::Frame {
             return;
         }
         if let Some(scene) = &mut self.scene {
@@ -360,26 +385,19 @@ impl<S: Sink> Observer for Profiler<S> {
     fn frame_end(&mut self, contexts: &mut Contexts) {
         let measured = self.frames.contains(self.frame);
         if measured {
-            self.close_frame(contexts);
-            // These methods have the CPU wait for the GPU anyway, and a crash then loses no frame.
-            let all = self.options.detail >= Detail::Draw && self.timing != Some(Timing::Queries);
-            self.drain(contexts, all);
-        } else {
-            self.drain(contexts, self.frame + 1 == self.frames.first);
+            self.close_frame(contexts, true);
         }
+        self.drain(contexts, self.frame + 1 == self.frames.first);
         self.frame += 1;
-        self.frame_ordinal = self.ordinal;
+        self.frame_first_call = self.calls;
+        self.sink.frames_ended(self.frame);
         if measured {
-            self.report(None);
+            self.report_status(None);
         }
     }
 
-    fn interval(&mut self, batch: &Batch, contexts: &mut Contexts) {
-        self.sink.progress(batch.file_position, self.frame);
-        if self.ledger.len() >= MOST_HELD && self.pass.is_none() {
-            self.drain(contexts, true);
-            self.sink.flush();
-        }
+    fn interval(&mut self, batch: &Batch, _: &mut Contexts) {
+        self.sink.read_up_to(batch.file_position);
     }
 
     fn waiting(&mut self, waiting: bool) {
@@ -387,19 +405,22 @@ impl<S: Sink> Observer for Profiler<S> {
     }
 
     fn leaving(&mut self, context: &Context) {
-        self.end_pass(context);
+        self.stopwatch.end_span(&mut live(&mut self.pools, context, self.origin));
     }
 
     fn retiring(&mut self, context: &Context) {
         self.counter_sessions.remove(&context.id);
-        if let Some(queries) = self.pools.get_mut(context.id as usize) {
-            queries.collect(&context.driver, self.origin, true);
-        }
+        let mut gpu = live(&mut self.pools, context, self.origin);
+        gpu.collect(&mut self.clock, true);
+        gpu.queries.forget_names();
+        self.report_last_picture(context);
     }
 
     fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {
-        self.sink.event(Event::Snapshot { call: call.no(), pictures });
-        self.sink.flush();
+        if self.job.gives_snapshots {
+            self.sink.event(Event::Snapshot { call: call.no(), pictures });
+            self.sink.flush();
+        }
     }
 
     fn warn(&mut self, warning: Warning) {
@@ -411,16 +432,14 @@ impl<S: Sink> Observer for Profiler<S> {
 
     fn finish(&mut self, contexts: &mut Contexts) {
         if let Some(frame) = &self.open_frame {
-            if frame.has_gpu_work || !self.ledger.cancel_frame() {
-                self.close_frame(contexts);
-            }
-            self.open_frame = None;
+            self.close_frame(contexts, frame.has_gpu_work || frame.part > 0);
         }
         for id in contexts.ids() {
             contexts.visit(id, |context| context.driver.finish());
         }
         self.drain(contexts, true);
-        let others = Process::others_ns().zip(self.others_at_start);
-        self.report(others.map(|(now, then)| now.saturating_sub(then)));
+        let others = Process::others_ns().zip(self.start.and_then(|(_, others_ns)| others_ns));
+        self.report_status(others.map(|(now, then)| now.saturating_sub(then)));
+        contexts.current().inspect(|context| self.report_last_picture(context));
     }
 }

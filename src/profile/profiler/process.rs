@@ -39,12 +39,6 @@ impl Process {
         self.status.read(|text| text.split_once("VmLib:")?.1.split_whitespace().next()?.parse().ok())
     }
 
-    /// How long this thread has run.
-    pub fn thread_ns() -> u64 {
-        let time = rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime);
-        time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-    }
-
     /// The CPU time that the rest of the machine has used since it started, to the clock tick.
     pub fn others_ns() -> Option<u64> {
         let ticks = |text: &str, fields: &[usize]| -> Option<u64> {

@@ -1,6 +1,6 @@
-//! The program's calls that bear on measuring: its queries, its links and its changes of target.
+//! The program's calls that bear on measuring: its queries, its links and its flushes.
 
-use super::Profiler;
+use super::{Profiler, live};
 use crate::profile::Sink;
 use crate::replay::Step;
 
@@ -12,10 +12,13 @@ pub(super) enum Role {
     EndQuery,
     ConditionalRender,
     QueryResult,
-    BindFramebuffer,
+    /// It submits all work so far, so a span that ends before it costs little.
+    Flush,
     Link,
     /// Mesa holds these back in a batch that a timestamp does not flush.
     Batched,
+    /// `glBegin`, which is batched too.
+    Begin,
 }
 
 impl Role {
@@ -24,15 +27,21 @@ impl Role {
             "glBeginQuery" | "glBeginQueryIndexed" => Self::BeginQuery,
             "glEndQuery" | "glEndQueryIndexed" => Self::EndQuery,
             "glBeginConditionalRender" => Self::ConditionalRender,
-            "glBindFramebuffer" => Self::BindFramebuffer,
+            "glFlush" | "glFinish" | "glFenceSync" => Self::Flush,
             "glLinkProgram" | "glProgramBinary" => Self::Link,
-            "glBegin" | "glBitmap" | "glCallList" | "glCallLists" => Self::Batched,
+            "glBegin" => Self::Begin,
+            "glBitmap" | "glCallList" | "glCallLists" => Self::Batched,
             _ if stem.starts_with("glRect") || stem.starts_with("glEvalMesh") => Self::Batched,
             _ if stem.starts_with("glGetQueryObject") || stem.starts_with("glGetQueryBufferObject") => {
                 Self::QueryResult
             }
             _ => Self::Other,
         }
+    }
+
+    #[inline]
+    pub(super) fn needs_preparing(self) -> bool {
+        matches!(self, Self::EndQuery | Self::ConditionalRender | Self::QueryResult | Self::Flush)
     }
 }
 
@@ -42,27 +51,19 @@ fn writes_to_buffer(step: &Step) -> bool {
 }
 
 impl<S: Sink> Profiler<S> {
-    /// Keeps the program's queries working, and ends a pass before what does not belong to it.
+    /// Keeps the program's queries working, and ends a span before the program's own flush.
     pub(super) fn prepare(&mut self, step: &mut Step, role: Role) {
-        let last = step.call.arguments().len().saturating_sub(1);
-        let leaves_target = || {
-            step.word_at(0) != glow::READ_FRAMEBUFFER
-                && step.call.argument(last).bits() as u32 != step.context.render_target()
-        };
-        if role != Role::BindFramebuffer || leaves_target() {
-            self.end_pass(step.context);
-        }
-        let queries = &mut self.pools[step.context.id as usize];
-        let (driver, first) = (&step.context.driver, step.word_at(0));
-        if role == Role::EndQuery {
-            queries.occlusion.ending(driver, first);
-        } else if matches!(role, Role::ConditionalRender | Role::QueryResult)
-            && queries.occlusion.emulates(first)
-            && (role == Role::ConditionalRender || writes_to_buffer(step))
-        {
-            queries.collect(driver, self.origin, true);
+        let mut gpu = live(&mut self.pools, step.context, self.origin);
+        let first = step.word_at(0);
+        if role == Role::Flush {
+            self.stopwatch.end_span(&mut gpu);
+        } else if role == Role::EndQuery {
+            gpu.queries.occlusion.ending(gpu.driver, first);
+        } else if gpu.queries.occlusion.emulates(first) && (role == Role::ConditionalRender || writes_to_buffer(step)) {
+            gpu.collect(&mut self.clock, true);
+            let condition = gpu.queries.occlusion.condition(first);
             if role == Role::ConditionalRender {
-                step.substitute(0, queries.occlusion.condition(first));
+                step.substitute(0, condition);
             }
         }
     }
@@ -70,6 +71,9 @@ impl<S: Sink> Profiler<S> {
     #[inline]
     pub(super) fn follow_up(&mut self, step: &Step) {
         let (role, driver) = (self.role(step), &step.context.driver);
+        if role == Role::Other {
+            return;
+        }
         let last = step.call.arguments().len().saturating_sub(1);
         match role {
             Role::BeginQuery if self.counts_in(step.context) => {
@@ -92,7 +96,11 @@ impl<S: Sink> Profiler<S> {
                     });
                 }
             }
-            Role::Link => drop(self.used_programs.remove(&(step.call.argument(0).bits() as u32))),
+            Role::Link => {
+                let program = step.call.argument(0).bits() as u32;
+                self.compiles.linked(program);
+                self.kinds.remove(&program);
+            }
             _ => {}
         }
     }

@@ -1,13 +1,17 @@
-//! Where a profiler's events go.
+//! Where a profiler's readings go.
 
-use crate::profile::Event;
+use crate::profile::{Event, Report};
 
 /// Takes what a profiler finds.
 #[allow(unused_variables)]
 pub trait Sink {
-    fn event(&mut self, event: Event);
+    fn report(&mut self, report: Report);
 
-    /// A good moment to pass the events on: nothing is being timed.
+    fn event(&mut self, event: Event) {
+        self.report(Report::Event(event));
+    }
+
+    /// A good moment to pass the reports on: nothing is being timed.
     fn flush(&mut self) {}
 
     /// A call is about to be replayed. Returning false stops the replay.
@@ -16,14 +20,11 @@ pub trait Sink {
         true
     }
 
-    fn progress(&mut self, file_position: u64, frames: u64) {}
+    fn read_up_to(&mut self, file_position: u64) {}
+
+    /// So many frames have ended, measured or not.
+    fn frames_ended(&mut self, frames: u64) {}
 
     /// The replay starts or stops waiting for the file.
     fn waiting(&mut self, waiting: bool) {}
-
-    /// The trace has turned out to use GLES, which can count neither pixels nor pipeline statistics.
-    /// Time spent here is left out. Returning true has each frame's picture fingerprinted.
-    fn met_es(&mut self) -> bool {
-        false
-    }
 }

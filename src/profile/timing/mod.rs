@@ -1,8 +1,9 @@
-//! From queries to true durations: what is issued around work, how it is read, and which method holds.
+//! What is issued around GPU work, how it is read, and which method holds on a driver.
 
-pub mod bracket;
 pub mod calibration;
-mod empty_cost;
-pub mod ledger;
+pub mod clock;
+pub mod cuts;
 mod occlusion;
 pub mod queries;
+pub mod stopwatch;
+mod trial;

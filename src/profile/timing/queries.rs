@@ -3,11 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
+use super::clock::{Clock, ClockSource};
 use super::occlusion::{Occlusion, Part};
+use super::stopwatch::Gpu;
 use crate::gl::{Driver, Query};
+use crate::replay::Context;
 
 /// How many frames the CPU may run ahead of the GPU, as a swap chain would allow.
 const FRAMES_AHEAD: usize = 2;
+
+#[inline]
+pub fn nanos_since(origin: Instant) -> u64 {
+    let elapsed = origin.elapsed();
+    elapsed.as_secs() * 1_000_000_000 + u64::from(elapsed.subsec_nanos())
+}
 
 #[derive(Default)]
 pub struct Queries {
@@ -15,119 +24,189 @@ pub struct Queries {
     free_timestamps: Vec<Query>,
     free_counts: Vec<Query>,
     in_flight: VecDeque<InFlight>,
-    /// How many queries each run has that has been flushed and not read.
-    runs: VecDeque<usize>,
-    /// Timestamps on the profile's time line, and counts. `None` is a result that cannot be trusted.
+    /// Those that have been flushed and not read.
+    runs: VecDeque<Run>,
+    /// When the latest run ended.
+    collected_ns: u64,
+    /// Timestamps on the CPU's clock, and counts. `None` is a result that cannot be trusted.
     results: VecDeque<Option<u64>>,
     counting: Option<Query>,
+    /// Whether the driver may be holding immediate-mode vertices back, which a timestamp does not flush.
+    pub holds_vertices: bool,
     pub occlusion: Occlusion,
+}
+
+#[derive(Clone, Copy)]
+struct Run {
+    queries: usize,
+    /// None of them was issued before this.
+    since_ns: u64,
 }
 
 enum InFlight {
     Timestamp(Query),
-    Count(Query, Option<Part>),
+    Count {
+        query: Query,
+        part: Option<Part>,
+        /// Whether anyone takes its result.
+        awaited: bool,
+    },
     /// The driver has no more names to give.
     Lost,
 }
 
+/// A current context with its queries.
+pub struct LiveGpu<'a> {
+    pub driver: &'a Driver,
+    /// `None` for a context of glprof's own.
+    pub context: Option<&'a Context>,
+    pub queries: &'a mut Queries,
+    pub origin: Instant,
+}
+
 impl Queries {
-    #[inline]
-    pub fn timestamp(&mut self, driver: &Driver) {
-        let query = self.free_timestamps.pop().or_else(|| driver.create_query());
-        query.inspect(|query| driver.record_timestamp(*query));
-        self.in_flight.push_back(query.map_or(InFlight::Lost, InFlight::Timestamp));
-    }
-
-    #[inline]
-    pub fn begin_count(&mut self, driver: &Driver) {
-        self.counting = self.free_counts.pop().or_else(|| driver.create_query());
-        self.counting.inspect(|query| driver.begin_query(glow::SAMPLES_PASSED, *query));
-    }
-
-    #[inline]
-    pub fn end_count(&mut self, driver: &Driver) {
-        let query = self.counting.take().inspect(|_| driver.end_query(glow::SAMPLES_PASSED));
-        let part = self.occlusion.part();
-        self.in_flight.push_back(query.map_or(InFlight::Lost, |query| InFlight::Count(query, part)));
-    }
-
     pub fn is_idle(&self) -> bool {
         self.in_flight.is_empty()
     }
 
-    /// Whether this many results have been read and not taken.
-    pub fn has_results(&self, count: usize) -> bool {
-        self.results.len() >= count
+    /// The context is destroyed, and may be made anew under the same number.
+    pub fn forget_names(&mut self) {
+        *self = Self { results: std::mem::take(&mut self.results), ..Self::default() };
     }
 
-    pub fn next_result(&mut self) -> Option<u64> {
-        self.results.pop_front().flatten()
+    /// The oldest result that has not been taken, if it has been read.
+    pub fn next_result(&mut self) -> Option<Option<u64>> {
+        self.results.pop_front()
+    }
+
+    /// Gives the result's index if it is a timestamp, which is still on the GPU's clock.
+    fn read_one(&mut self, driver: &Driver) -> Option<usize> {
+        match self.in_flight.pop_front()? {
+            InFlight::Timestamp(query) => {
+                self.free_timestamps.push(query);
+                self.results.push_back(Some(driver.query_result(query)));
+                return Some(self.results.len() - 1);
+            }
+            InFlight::Count { query, part, awaited } => {
+                let count = driver.query_result(query);
+                self.free_counts.extend(self.occlusion.counted(query, part, count));
+                self.results.extend(awaited.then_some(Some(count)));
+            }
+            InFlight::Lost => self.results.push_back(None),
+        }
+        None
+    }
+
+    fn is_ready(&self, run: Run, driver: &Driver) -> bool {
+        match run.queries.checked_sub(1).map(|last| &self.in_flight[last]) {
+            Some(InFlight::Timestamp(query) | InFlight::Count { query, .. }) => driver.is_query_ready(*query),
+            _ => true,
+        }
+    }
+}
+
+impl LiveGpu<'_> {
+    #[inline]
+    pub fn begin_count(&mut self) {
+        self.queries.counting = self.queries.free_counts.pop().or_else(|| self.driver.create_query());
+        self.queries.counting.inspect(|query| self.driver.begin_query(glow::SAMPLES_PASSED, *query));
+    }
+
+    #[inline]
+    pub fn end_count(&mut self, awaited: bool) {
+        let Some(query) = self.queries.counting.take() else {
+            return self.queries.in_flight.extend(awaited.then_some(InFlight::Lost));
+        };
+        self.driver.end_query(glow::SAMPLES_PASSED);
+        self.queries.holds_vertices = false;
+        self.queries.in_flight.push_back(InFlight::Count { query, part: self.queries.occlusion.part(), awaited });
+    }
+
+    /// Has the driver start on any vertices that it holds back.
+    #[inline]
+    pub fn release_vertices(&mut self) {
+        if std::mem::take(&mut self.queries.holds_vertices) {
+            self.context.inspect(|context| context.unchecked(Driver::flush_vertices));
+        }
     }
 
     /// Reads the results that are ready, and with `all` waits for the rest. Without it, the queries
-    /// so far must have been flushed. `origin` is where the time line starts.
-    pub fn collect(&mut self, driver: &Driver, origin: Instant, all: bool) {
-        self.runs.push_back(self.in_flight.len() - self.runs.iter().sum::<usize>());
+    /// so far must have been flushed.
+    pub fn collect(&mut self, clock: &mut Clock, all: bool) {
+        let (driver, now_ns, queries) = (self.driver, Gpu::now(self), &mut *self.queries);
+        let earlier: usize = queries.runs.iter().map(|run| run.queries).sum();
+        let since_ns = std::mem::replace(&mut queries.collected_ns, now_ns);
+        queries.runs.push_back(Run { queries: queries.in_flight.len() - earlier, since_ns });
         let mut timestamps = Vec::new();
         driver.reading_queries(|| {
-            while let Some(&length) = self.runs.front() {
-                let ready = match length.checked_sub(1).map(|last| &self.in_flight[last]) {
-                    _ if all || self.runs.len() > FRAMES_AHEAD => true,
-                    Some(InFlight::Timestamp(query) | InFlight::Count(query, _)) => driver.is_query_ready(*query),
-                    _ => true,
-                };
-                if !ready {
-                    break;
-                }
-                self.runs.pop_front();
-                (0..length).for_each(|_| self.read_one(driver, &mut timestamps));
+            while let Some(&run) = queries.runs.front()
+                && (all || queries.runs.len() > FRAMES_AHEAD || queries.is_ready(run, driver))
+            {
+                queries.runs.pop_front();
+                let read = (0..run.queries).filter_map(|_| queries.read_one(driver));
+                timestamps.extend(read.map(|index| (index, run.since_ns)));
             }
         });
         if timestamps.is_empty() {
             return;
         }
-        let (offset, disjoint) = (self.clock_offset(driver, origin), driver.was_disjoint());
-        for index in timestamps {
-            let result = &mut self.results[index];
-            *result = result.filter(|_| !disjoint).map(|time| (i128::from(time) - offset).max(0) as u64);
+        clock.synchronise(self);
+        let (disjoint, now_ns) = (driver.was_disjoint(), Gpu::now(self));
+        for (index, since_ns) in timestamps {
+            let result = &mut self.queries.results[index];
+            *result = result.filter(|_| !disjoint).and_then(|timestamp| clock.place(timestamp, since_ns, now_ns));
         }
     }
 
-    fn read_one(&mut self, driver: &Driver, timestamps: &mut Vec<usize>) {
-        let result = match self.in_flight.pop_front() {
-            Some(InFlight::Timestamp(query)) => {
-                timestamps.push(self.results.len());
-                self.free_timestamps.push(query);
-                Some(driver.query_result(query))
-            }
-            Some(InFlight::Count(query, part)) => {
-                let count = driver.query_result(query);
-                self.free_counts.extend(self.occlusion.counted(query, part, count));
-                Some(count)
-            }
-            _ => None,
-        };
-        self.results.push_back(result);
+    fn record_timestamp(&mut self) -> Option<Query> {
+        let query = self.queries.free_timestamps.pop().or_else(|| self.driver.create_query())?;
+        self.driver.record_timestamp(query);
+        Some(query)
+    }
+}
+
+impl Gpu for LiveGpu<'_> {
+    #[inline]
+    fn now(&self) -> u64 {
+        nanos_since(self.origin)
     }
 
-    /// What the GPU's clock read at `origin`. It is taken anew each time, since the clocks drift.
-    fn clock_offset(&mut self, driver: &Driver, origin: Instant) -> i128 {
-        let sample = |read: &mut dyn FnMut() -> Option<u64>| {
-            let before = origin.elapsed().as_nanos() as i128;
-            let gpu = i128::from(read()?);
-            let after = origin.elapsed().as_nanos() as i128;
-            Some((after - before, gpu - (before + after) / 2))
-        };
-        // The quickest of a few readings was the least likely to be interrupted.
-        let direct = (0..3).filter_map(|_| sample(&mut || driver.gpu_time())).min();
-        let by_query = || {
-            let query = *self.free_timestamps.last()?;
-            driver.finish();
-            sample(&mut || {
-                driver.record_timestamp(query);
-                Some(driver.reading_queries(|| driver.query_result(query)))
-            })
-        };
-        direct.or_else(by_query).map_or(0, |(_, offset)| offset)
+    fn has_timestamps(&self) -> bool {
+        self.driver.capabilities.timestamps
+    }
+
+    #[inline]
+    fn timestamp(&mut self) {
+        self.release_vertices();
+        let issued = self.record_timestamp().map_or(InFlight::Lost, InFlight::Timestamp);
+        self.queries.in_flight.push_back(issued);
+    }
+
+    fn flush(&mut self) {
+        self.driver.flush();
+    }
+
+    fn finish(&mut self) {
+        self.driver.finish();
+    }
+}
+
+impl ClockSource for LiveGpu<'_> {
+    fn now(&self) -> u64 {
+        Gpu::now(self)
+    }
+
+    fn direct(&mut self) -> Option<u64> {
+        self.driver.gpu_time()
+    }
+
+    fn queried(&mut self) -> Option<u64> {
+        let query = self.record_timestamp()?;
+        self.queries.free_timestamps.push(query);
+        Some(self.driver.reading_queries(|| self.driver.query_result(query)))
+    }
+
+    fn wait(&mut self) {
+        self.driver.finish();
     }
 }

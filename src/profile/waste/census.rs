@@ -50,10 +50,10 @@ impl Waste {
 
 impl Census {
     /// Damage ends the count as it does the replay, which reports it.
-    pub fn take(reader: Reader, frames: FrameRange, frame_end: FrameEnd) -> Self {
+    pub fn take(reader: Reader, frames: FrameRange, frame_end: FrameEnd, stopped: fn() -> bool) -> Self {
         let (mut input, mut batch, mut redundancy) = (ReadAhead::new(reader), Batch::default(), Redundancy::default());
         let (mut census, mut counts, mut frame) = (Self::default(), Vec::<(String, u64)>::new(), 0);
-        while frame <= frames.last && input.read(&mut batch).unwrap_or(false) {
+        while frame <= frames.last && !stopped() && input.read(&mut batch).unwrap_or(false) {
             for call in batch.calls() {
                 let verdict = redundancy.judge(call);
                 if frames.contains(frame) {

@@ -9,7 +9,7 @@ use super::formats::{Attributes, Config, Format};
 use crate::gl::{self, Class, ContextRequest, EglImage, Profile, Size};
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Observer, Problem};
-use crate::trace::{Api, Batch, Call, Value};
+use crate::trace::{Call, Value};
 
 const EGL_OPENGL_API: u64 = 0x30a2;
 const EGL_GL_COLORSPACE: u64 = 0x309d;
@@ -32,23 +32,6 @@ pub(in crate::replay) struct Request<'a> {
 
 pub(in crate::replay) fn handler(name: &str) -> Option<Handler> {
     glx(name).or_else(|| egl(name)).or_else(|| wgl(name)).or_else(|| cgl(name))
-}
-
-/// Whether the first context to become current is for GLES, as far as these first calls show.
-pub(crate) fn starts_with_es(batch: &Batch) -> bool {
-    let mut contexts = Vec::new();
-    for call in batch.calls() {
-        match call.name() {
-            "eglBindAPI" if call.argument(0).bits() == EGL_OPENGL_API => break,
-            "eglCreateContext" => contexts.push(call.result().bits()),
-            "eglMakeCurrent" if call.argument(3).bits() != 0 => {
-                return call.result().bits() != 0 && contexts.contains(&call.argument(3).bits());
-            }
-            _ if call.function().role.api == Some(Api::Desktop) => break,
-            _ => {}
-        }
-    }
-    false
 }
 
 fn glx(name: &str) -> Option<Handler> {

@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io;
-use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use memmap2::MmapRaw;
 
@@ -19,11 +19,9 @@ pub struct Fields {
     pub calls: AtomicU64,
     pub file_position: AtomicU64,
     pub frames: AtomicU64,
-    /// Whether the worker is waiting for its input or its parent, and so not for the driver.
+    /// Whether the worker is waiting for its input or for the pipe, and so not for the driver.
     pub waiting: AtomicBool,
     pub stop: AtomicBool,
-    /// 0 until the parent answers: then 1 for no and 2 for yes.
-    pub answer: AtomicU8,
 }
 
 pub struct Board(MmapRaw);

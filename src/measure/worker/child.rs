@@ -7,17 +7,15 @@ use std::os::fd::AsFd;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
-use anyhow::Result;
 use rustix::process::{Signal, set_parent_process_death_signal};
 
 use super::board::{Board, TASK_OFFSET};
 use super::channel::Sender;
-use super::{Delivery, Ending, Errand, Message, Task};
-use crate::cli::devices;
-use crate::profile::{self, Event, Experiments, Photographer, Profiler, Sink};
-use crate::replay::{self, replay};
+use super::{Message, Task};
+use crate::measure::Device;
+use crate::measure::task::{Ending, Replay};
+use crate::profile::{Report, Sink};
 use crate::trace::Reader;
 
 /// Holds the descriptor of the board's file.
@@ -50,8 +48,8 @@ impl Link {
 
 impl Sink for &mut Link {
     #[inline]
-    fn event(&mut self, event: Event) {
-        if self.sender.add(&Message::Event(event)) {
+    fn report(&mut self, report: Report) {
+        if self.sender.add(&Message::Report(report)) {
             self.flush();
         }
     }
@@ -68,27 +66,20 @@ impl Sink for &mut Link {
         !self.board.stop.load(Relaxed)
     }
 
-    fn progress(&mut self, file_position: u64, frames: u64) {
+    fn read_up_to(&mut self, file_position: u64) {
         self.board.file_position.store(file_position, Relaxed);
+    }
+
+    fn frames_ended(&mut self, frames: u64) {
         self.board.frames.store(frames, Relaxed);
     }
 
     fn waiting(&mut self, waiting: bool) {
         self.board.waiting.store(waiting, Relaxed);
     }
-
-    fn met_es(&mut self) -> bool {
-        self.send(&Message::MetEs);
-        self.waiting(true);
-        while self.board.answer.load(Relaxed) == 0 {
-            std::thread::sleep(Duration::from_micros(500));
-        }
-        self.waiting(false);
-        self.board.answer.load(Relaxed) == 2
-    }
 }
 
-pub fn serve() -> Result<()> {
+pub fn serve() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     // Ctrl-C reaches both processes, and it is the parent that decides.
     for signal in super::parent::STOP_SIGNALS {
@@ -98,50 +89,36 @@ pub fn serve() -> Result<()> {
     let channel = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdout(io::stderr())?;
 
-    let mut file =
-        File::options().read(true).write(true).open(format!("/proc/self/fd/{}", env::var(BOARD_VARIABLE)?))?;
+    let mut file = File::options()
+        .read(true)
+        .write(true)
+        .open(format!("/proc/self/fd/{}", env::var(BOARD_VARIABLE).unwrap_or_default()))?;
     let mut task = Vec::new();
     file.seek(SeekFrom::Start(TASK_OFFSET))?;
     file.read_to_end(&mut task)?;
     let mut link = Link { board: Board::map(&file)?, sender: Sender::new(channel), calls: 0 };
-    let ending = match postcard::from_bytes(&task)? {
-        Task::Replay { replaying, measuring, errand } => replay_input(&replaying, measuring, errand, &mut link),
-        Task::Examine(choice) => devices::examine(&choice).map_err(Into::into).map(|device| {
-            link.send(&Message::Device(device));
-            Ending::default()
-        }),
+    let ending = match postcard::from_bytes(&task).map_err(io::Error::other)? {
+        Task::Replay(replay) => replay_input(*replay, &mut link)?,
+        Task::Examine(choice, cache) => {
+            Device::examine(&choice, cache.as_deref()).map_or_else(Ending::failed, |device| {
+                link.send(&Message::Device(device));
+                Ending::default()
+            })
+        }
     };
-    link.send(&Message::Ended(
-        ending.unwrap_or_else(|error| Ending { failure: Some(error.to_string()), ..Ending::default() }),
-    ));
+    link.send(&Message::Ended(ending));
     Ok(())
 }
 
-fn replay_input(
-    options: &replay::Options,
-    measuring: profile::Options,
-    errand: Option<Errand>,
-    link: &mut Link,
-) -> Result<Ending> {
+fn replay_input(replay: Replay, link: &mut Link) -> io::Result<Ending> {
     link.board.waiting.store(true, Relaxed);
-    let reader = Reader::new(File::from(io::stdin().as_fd().try_clone_to_owned()?))?;
-    let program = reader.header().program();
-    program.as_deref().inspect(|program| pose_as(program));
-    link.send(&Message::Program(program));
-    let mut profiler = Profiler::new(measuring, options, &mut *link);
-    let (outcome, delivery) = match errand {
-        None => (replay(reader, options, &mut profiler)?, None),
-        Some(Errand::Experiment(plan)) => {
-            let mut pair = (Experiments::new(plan), profiler);
-            (replay(reader, options, &mut pair)?, Some(Delivery::Findings(Box::new(pair.0.findings))))
-        }
-        Some(Errand::Photograph(shots)) => {
-            let mut pair = (Photographer::new(shots), profiler);
-            (replay(reader, options, &mut pair)?, Some(Delivery::Photos(pair.0.photos)))
-        }
-    };
-    delivery.into_iter().for_each(|delivery| link.send(&Message::Delivery(delivery)));
-    Ok(Ending { frames: outcome.frames, damage: outcome.damage.map(|damage| damage.to_string()), failure: None })
+    let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
+    Ok(Reader::new(input).map_or_else(Ending::failed, |reader| {
+        let program = reader.header().program();
+        program.as_deref().inspect(|program| pose_as(program));
+        link.send(&Message::Program(program));
+        replay.execute(reader, link)
+    }))
 }
 
 /// Mesa picks its workarounds by the name of the process. No other thread may have been started.

@@ -1,4 +1,4 @@
-//! A trace named on the command line: a file, or `-` for standard input.
+//! A trace that can be read more than once: a file, or `-` for standard input.
 
 use std::cell::OnceCell;
 use std::fs::File;
@@ -6,19 +6,26 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
 use md5::{Digest, Md5};
 
-use super::say;
+use super::error::{Doing, Error};
 use crate::profile::TraceIdentity;
-use crate::trace::{self, Batch, Call, Reader};
+use crate::trace::{Batch, Call, Reader};
 
 pub struct Input {
     pub name: String,
     original: File,
     /// A pipe's contents, once they are needed twice.
     copy: OnceCell<File>,
+    /// A file's length and time of change when it was opened.
+    version: Option<(u64, SystemTime)>,
+}
+
+fn version(file: &File) -> Option<(u64, SystemTime)> {
+    let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
+    Some((metadata.len(), metadata.modified().ok()?))
 }
 
 /// Opens a file again, with a position of its own, even if it has no name.
@@ -31,25 +38,27 @@ pub fn spare_cores() -> usize {
     std::thread::available_parallelism().map_or(0, |cores| (cores.get() - 1).min(4))
 }
 
-/// A file that is cut off or torn is read up to the damage, with a warning.
-pub fn tolerate_damage(error: trace::Error) -> Result<bool> {
-    match error {
-        trace::Error::Damaged { .. } => say(format!("warning: {error}")),
-        _ => return Err(error.into()),
-    }
-    Ok(false)
-}
-
 impl Input {
-    pub fn open(path: &Path) -> Result<Self> {
+    pub fn open(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
         let file = match name.as_str() {
             "-" => io::stdin().as_fd().try_clone_to_owned().map(File::from),
             _ => File::open(path),
         };
-        let file = file.with_context(|| format!("cannot open {name}"))?;
-        ensure!(!file.metadata()?.is_dir(), "{name} is a folder");
-        Ok(Self { name, original: file, copy: OnceCell::new() })
+        let file = file.doing(format!("open {name}"))?;
+        if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
+            return Err(Error::Folder(name));
+        }
+        Ok(Self { name, version: version(&file), original: file, copy: OnceCell::new() })
+    }
+
+    /// Whether it has been written to since it was opened.
+    pub fn has_changed(&self) -> bool {
+        version(&self.original) != self.version
+    }
+
+    fn unreadable(&self, source: crate::trace::Error) -> Error {
+        Error::Trace { file: self.name.clone(), source }
     }
 
     fn source(&self) -> &File {
@@ -62,28 +71,29 @@ impl Input {
     }
 
     /// Copies a pipe to a temporary file, so that it can be read more than once.
-    pub fn spool(&self) -> Result<()> {
+    pub fn spool(&self) -> Result<(), Error> {
         if self.length().is_none() {
-            let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
-            io::copy(&mut &self.original, &mut copy).with_context(|| format!("cannot copy {}", self.name))?;
+            let mut copy = tempfile::tempfile().doing("make a temporary file")?;
+            io::copy(&mut &self.original, &mut copy).doing(format!("copy {}", self.name))?;
             self.copy.get_or_init(|| copy);
         }
         Ok(())
     }
 
     /// The file from its start. A pipe can be had only once.
-    pub fn file(&self) -> Result<File> {
-        Ok(if self.length().is_some() { reopen(self.source())? } else { self.source().try_clone()? })
+    pub fn file(&self) -> Result<File, Error> {
+        let file = if self.length().is_some() { reopen(self.source()) } else { self.source().try_clone() };
+        file.doing(format!("open {}", self.name))
     }
 
-    pub fn reader(&self) -> Result<Reader> {
-        Reader::new(self.file()?).with_context(|| self.name.clone())
+    pub fn reader(&self) -> Result<Reader, Error> {
+        Reader::new(self.file()?).map_err(|error| self.unreadable(error))
     }
 
     /// Shows each call to `look`, until that gives something.
-    pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>> {
+    pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>, Error> {
         let (mut reader, mut batch) = (self.reader()?.with_helpers(spare_cores()), Batch::default());
-        while reader.read(&mut batch)? {
+        while reader.read(&mut batch).map_err(|error| self.unreadable(error))? {
             if let Some(found) = batch.calls().find_map(&mut look) {
                 return Ok(Some(found));
             }

@@ -1,0 +1,71 @@
+//! One replay as data, and how it is carried out, in a worker or in this process.
+
+use serde::{Deserialize, Serialize};
+
+use crate::profile::{Experiments, Findings, Job, Photo, Photographer, Plan, Profiler, Shots, Sink};
+use crate::replay::{self, replay};
+use crate::trace::Reader;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Replay {
+    /// What it is for, as a progress bar and a message of failure say it.
+    pub purpose: String,
+    pub replaying: replay::Options,
+    pub job: Job,
+    pub side_job: Option<SideJob>,
+}
+
+/// What a replay can do besides measuring.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum SideJob {
+    Experiment(Plan),
+    Photograph(Shots),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum SideResult {
+    Findings(Box<Findings>),
+    Photos(Vec<Photo>),
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Ending {
+    /// How many frames were ended, measured or not.
+    pub frames: u64,
+    /// Where the file is cut off or torn.
+    pub damage: Option<String>,
+    pub failure: Option<String>,
+    /// Whether the driver took its process down.
+    pub crashed: bool,
+    pub side_result: Option<SideResult>,
+}
+
+impl Ending {
+    pub fn failed(cause: impl ToString) -> Self {
+        Self { failure: Some(cause.to_string()), ..Self::default() }
+    }
+}
+
+impl Replay {
+    pub fn execute(self, reader: Reader, sink: impl Sink) -> Ending {
+        let options = &self.replaying;
+        let mut profiler = Profiler::new(self.job, options, sink);
+        let (outcome, side_result) = match self.side_job {
+            None => (replay(reader, options, &mut profiler), None),
+            Some(SideJob::Experiment(plan)) => {
+                let mut pair = (Experiments::new(plan), profiler);
+                (replay(reader, options, &mut pair), Some(SideResult::Findings(Box::new(pair.0.findings))))
+            }
+            Some(SideJob::Photograph(shots)) => {
+                let mut pair = (Photographer::new(shots), profiler);
+                (replay(reader, options, &mut pair), Some(SideResult::Photos(pair.0.photos)))
+            }
+        };
+        outcome.map_or_else(Ending::failed, |outcome| Ending {
+            frames: outcome.frames,
+            damage: outcome.damage.map(|damage| damage.to_string()),
+            side_result,
+            ..Ending::default()
+        })
+    }
+}
