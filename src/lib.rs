@@ -4,7 +4,7 @@
 //! ```text
 //! file ─▶ trace ─▶ replay ─▶ profile ─▶ measure ─▶ analysis ─▶ output
 //!                    │          │
-//!                    └── gl ────┘                  cli joins them
+//!                    └── gl ────┘                  cli only parses and prints
 //! ```
 //!
 //! As a library it can [read and write calls](trace), [replay them with hooks](replay) and

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use bytemuck::{CheckedBitPattern, NoUninit};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::generated::COMMANDS;
@@ -19,7 +20,8 @@ pub struct Command {
 }
 
 /// A command's place in the table. That changes with the registry, so files get its name.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, NoUninit, CheckedBitPattern)]
+#[repr(transparent)]
 pub struct CommandId(u16);
 
 impl Serialize for CommandId {

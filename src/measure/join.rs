@@ -4,7 +4,7 @@ use super::attribution::{Combiner, Extent, Placed, Surveyed, TimeLine, fold_pass
 use super::spill::Segments;
 use super::survey::{LAST_SEGMENT, SurveyReader};
 use crate::gl::Counter;
-use crate::profile::{Architecture, Detail, Event, FrameRecord, Options, Segment, SegmentEnd, Status};
+use crate::profile::{Architecture, CallRecord, Detail, Event, FrameRecord, Options, Segment, SegmentEnd, Status};
 
 /// Two replays of one trace have not done the same.
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +24,10 @@ pub struct Join<'a> {
     surveyed_ns: u64,
     /// Only what is summed over the frames.
     pub status: Status,
-    /// What has been joined and not yet taken.
+    /// What has been joined and not yet taken, in this order. Records are many, and so are kept apart.
     pub events: Vec<Event>,
+    records: Vec<CallRecord>,
+    totals: Option<FrameRecord>,
 }
 
 struct Run {
@@ -81,6 +83,8 @@ impl<'a> Join<'a> {
             surveyed_ns: 0,
             status: Status::default(),
             events: Vec::new(),
+            records: Vec::new(),
+            totals: None,
         }
     }
 
@@ -123,6 +127,13 @@ impl<'a> Join<'a> {
         Some(segments)
     }
 
+    /// To be called after each segment.
+    pub fn take<E>(&mut self, sink: &mut dyn FnMut(Event) -> Result<(), E>) -> Result<(), E> {
+        self.events.drain(..).try_for_each(&mut *sink)?;
+        self.records.drain(..).try_for_each(|record| sink(Event::Call(record)))?;
+        self.totals.take().map_or(Ok(()), |totals| sink(Event::FrameEnd(totals)))
+    }
+
     /// Whether anything has been given out.
     pub fn has_begun(&self) -> bool {
         self.status.frames > 0 || self.frame.is_some()
@@ -135,7 +146,7 @@ impl<'a> Join<'a> {
             let gpu_start_ns = extent.gpu.map(|gpu| gpu.start_ns);
             self.events.push(Event::FrameBegin { frame, gpu_start_ns, cpu_start_ns: extent.cpu.start_ns });
         }
-        self.events.extend(records.into_iter().map(Event::Call));
+        self.records = records;
         self.status.overhead_ns += overhead_ns;
         extent.add_to(&mut self.frame);
         let SegmentEnd::Frame(ending) = &segment.end else { return };
@@ -158,6 +169,6 @@ impl<'a> Join<'a> {
         };
         self.status.frames += 1;
         self.status.frames_ns += totals.duration_ns();
-        self.events.push(Event::FrameEnd(totals));
+        self.totals = Some(totals);
     }
 }

@@ -275,7 +275,7 @@ impl Progress<'_> {
         let (options, counters) = (&self.request.options, self.about.counters.clone());
         let mut join = Join::new(options, &counters, survey.architecture, Some(survey.read()?), Vec::new());
         while join.add_surveyed(is_undisturbed) {
-            join.events.drain(..).try_for_each(&mut *sink)?;
+            join.take(sink)?;
         }
         if !is_undisturbed {
             self.about.time_line = TimeLine::Disturbed;
@@ -325,7 +325,7 @@ impl Progress<'_> {
                 Report::Event(event) => join.events.push(event),
                 _ => {}
             }
-            join.events.drain(..).try_for_each(&mut *sink).map_err(Stop::Other)
+            join.take(sink).map_err(Stop::Other)
         };
         let joined = (|| {
             if streams && may_run(self) {
@@ -390,6 +390,6 @@ impl Progress<'_> {
         }
         let Status { frames, frames_ns, overhead_ns, .. } = join.status;
         self.about.status = Status { frames, frames_ns, overhead_ns, ..self.about.status.clone() };
-        join.events.into_iter().try_for_each(sink)
+        join.take(sink)
     }
 }

@@ -70,6 +70,10 @@ impl Request {
         }
     }
 
+    fn survey_may_suffice(&self) -> bool {
+        self.runs == 1 && !self.for_analysis && !self.is_endless() && self.replaying.snapshots.is_none()
+    }
+
     fn survey(&self) -> Replay {
         let mut options = Options { counters: Vec::new(), ..self.options.clone() };
         let counts = options.measures.pixels || !self.options.counters.is_empty();
@@ -79,6 +83,9 @@ impl Request {
         };
         // Pixels tell what a draw weighs, whether or not they are asked for.
         options.measures.pixels |= options.measures.gpu && matches!(cuts, Cuts::Survey);
+        if !self.survey_may_suffice() && !options.measures.memory {
+            options.detail = options.detail.min(Detail::Draw);
+        }
         let mut replay = self.earlier("surveying", options, false);
         replay.job = Job { cuts, fingerprints_es: counts, last_picture: true, ..replay.job };
         replay
@@ -117,10 +124,7 @@ impl Request {
             desktop: (is_surveyed && counts).then(|| self.earlier("counting pixels", desktop, true)),
             counters: (!counters.is_empty()).then(|| self.earlier("reading counters", counting, true)),
             timing: (!is_experiment).then(|| self.timing(is_surveyed)),
-            survey_may_suffice: self.runs == 1
-                && !self.for_analysis
-                && !self.is_endless()
-                && self.replaying.snapshots.is_none(),
+            survey_may_suffice: self.survey_may_suffice(),
         }
     }
 }

@@ -27,7 +27,7 @@ pub(crate) use errands::photographer::{Photo, Photographer, Shot, Shots};
 pub(crate) use job::Job;
 pub(crate) use profiler::{Profiler, Sink};
 pub(crate) use timing::calibration::{Architecture, Calibration, calibrate};
-pub(crate) use timing::cuts::{CutPlan, Cuts, Piece};
+pub(crate) use timing::cuts::{CutPlan, Cuts, Piece, is_negligible};
 pub(crate) use timing::stopwatch::Stopwatch;
 #[cfg(test)]
 pub(crate) use timing::{clock::Clock, clock::ClockSource, stopwatch::Gpu};

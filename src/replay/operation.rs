@@ -1,10 +1,14 @@
 //! The kind of work that a command is.
 
+use bytemuck::{CheckedBitPattern, NoUninit};
 use serde::{Deserialize, Serialize};
 
 use crate::gl::Command;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, NoUninit, CheckedBitPattern,
+)]
+#[repr(u8)]
 #[serde(rename_all = "lowercase")]
 pub enum Operation {
     Draw,

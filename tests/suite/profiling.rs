@@ -242,3 +242,60 @@ fn pipeline_statistics_are_exact_on_both_apis() {
         assert_eq!(trace.attempt("profile --counters nonsense").says("no counter \"nonsense\"").code, Some(2));
     }
 }
+
+#[test]
+fn calls_lie_within_their_frame_at_every_detail_and_over_several_runs() {
+    let trace = Trace::sample("dusk");
+    for options in ["", "--runs 3", "--detail pass", "--detail call", "--timing finish", "--timing queries"] {
+        let saved = trace.clean(&format!("profile --frames 0-3 --format json {options}"));
+        for frame in glprof::profile::Profile::from_json(&saved.bytes).unwrap().frames {
+            let mut free_ns = frame.totals.gpu_start_ns.unwrap();
+            for record in frame.work() {
+                assert!(record.gpu_start_ns.unwrap() >= free_ns, "{options}: {record:?}");
+                free_ns = record.gpu_start_ns.unwrap() + record.gpu_ns.unwrap();
+            }
+            assert!(free_ns <= frame.totals.gpu_start_ns.unwrap() + frame.totals.true_ns(), "{options}");
+        }
+    }
+}
+
+#[test]
+fn a_share_is_marked_in_every_format_that_can_say_so() {
+    let mut script = Script::glx().with_square();
+    for _ in 0..3 {
+        (0..200).for_each(|_| _ = script.rectangle(2, 2));
+        script.swap();
+    }
+    let trace = script.save();
+    for (format, mark) in
+        [("text", "\n# share "), ("csv", ",1\n"), ("json", "\"gpu_shared\":true"), ("perfetto", "\"shared\":true")]
+    {
+        trace.clean(&format!("profile --format {format}")).prints(mark);
+    }
+}
+
+#[test]
+fn each_context_has_its_own_current_pass() {
+    let mut script = Script::glx();
+    script.add("glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x60  @1 glXMakeCurrent(*1, 8, *0x60) = 1");
+    script.add("fake @1 glViewport(0, 0, 32, 32)");
+    script.add("glRectf(0.0, 0.0, 1.0, 1.0)  @1 glRectf(0.0, 0.0, 1.0, 1.0)".repeat(3));
+    script.swap();
+    let trace = script.save();
+    let passes = trace.clean("profile --detail pass");
+    assert_eq!(passes.rows("call").iter().map(|row| row[5]).collect::<Vec<_>>(), ["3072", "768"]);
+    assert_eq!(trace.clean("summary --by pass --format json").json()["rows"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn the_library_counts_the_pixels_of_gles_as_the_program_does() {
+    use glprof::profile::{Measures, Options};
+    let options =
+        Options { measures: Measures { gpu: true, pixels: true, ..Measures::default() }, ..Options::default() };
+    let trace = Trace::sample("ripples");
+    let profile = glprof::measure::profile(&trace.path, &Default::default(), options).unwrap();
+    let pixels: Vec<_> = profile.records().filter_map(|record| record.pixels).collect();
+    let printed = trace.clean("profile");
+    assert_eq!(pixels, printed.rows("call").iter().filter_map(|row| row[5].parse().ok()).collect::<Vec<u64>>());
+    assert_eq!(pixels.len(), 40);
+}

@@ -2,12 +2,78 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Command, Stdio};
+use std::process::{Child, ChildStderr, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::run::{BINARY, Output, Trace, glprof};
 use crate::script::Script;
+
+/// Waits until a process has a worker.
+fn worker_of(parent: &Child) -> i32 {
+    let children = format!("/proc/{0}/task/{0}/children", parent.id());
+    std::iter::repeat_with(|| fs::read_to_string(&children).unwrap()).find_map(|pids| pids.trim().parse().ok()).unwrap()
+}
+
+/// Starts a command on a trace that has a warning after six frames, and then loops for hours.
+/// Gives it back once it has said that, and so while its first replay is running.
+fn started_on_long_trace(line: &str) -> (Trace, Child, BufReader<ChildStderr>) {
+    let mut script = Script::glx().with_square();
+    for _ in 0..6 {
+        script.rectangle(2, 2);
+        script.swap();
+    }
+    script.add("glEnable(0)");
+    script.swap();
+    script.rectangle(64, 64);
+    script.swap();
+    let trace = script.save();
+    let mut command = Command::new(BINARY);
+    command.args(line.split(' ')).arg("--loop=4000000000").arg(&trace.path).current_dir(trace.folder.path());
+    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut messages = BufReader::new(child.stderr.take().unwrap());
+    messages.read_line(&mut String::new()).unwrap();
+    (trace, child, messages)
+}
+
+fn ended(child: Child, mut messages: impl Read) -> Output {
+    let output = child.wait_with_output().unwrap();
+    let text = String::from_utf8(output.stdout).unwrap();
+    Output {
+        code: output.status.code(),
+        bytes: Vec::new(),
+        text,
+        messages: std::io::read_to_string(&mut messages).unwrap(),
+    }
+}
+
+#[test]
+fn an_interrupt_in_the_first_replay_keeps_its_frames_and_says_what_they_are() {
+    let (_trace, child, messages) = started_on_long_trace("summary --format json");
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    let output = ended(child, messages);
+    assert_eq!(output.says("interrupted").says("the survey's").code, Some(1));
+    let frame_time = &output.json()["frame_time"];
+    assert!(frame_time["steady_frames"].as_u64() >= Some(5) && frame_time["gpu_busy"].is_null());
+}
+
+#[test]
+fn a_crash_of_the_first_replay_fails_the_run_and_keeps_the_sound_frames() {
+    let (_trace, child, messages) = started_on_long_trace("profile");
+    kill_process(Pid::from_raw(worker_of(&child)).unwrap(), Signal::KILL).unwrap();
+    let output = ended(child, messages);
+    assert_eq!(output.says("the replay crashed").code, Some(1));
+    assert!(output.frames() >= 6);
+}
+
+#[test]
+fn a_trace_that_changes_between_replays_fails_the_run() {
+    let (trace, child, messages) = started_on_long_trace("profile");
+    fs::File::options().write(true).open(&trace.path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    kill_process(Pid::from_raw(worker_of(&child)).unwrap(), Signal::KILL).unwrap();
+    assert_eq!(ended(child, messages).says("the file has changed").code, Some(1));
+}
 
 /// Starts an endless profile, and once it streams sends a signal to its worker or to itself.
 fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>, String, String) {
@@ -21,12 +87,7 @@ fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>,
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let (mut out, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
     out.read_line(&mut text).unwrap();
-    let is_worker = |pid: &i32| {
-        let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-        status.contains(&format!("PPid:\t{}\n", child.id()))
-    };
-    let processes = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-    let target = if to_worker { processes.into_iter().find(is_worker).unwrap() } else { child.id() as i32 };
+    let target = if to_worker { worker_of(&child) } else { child.id() as i32 };
     kill_process(Pid::from_raw(target).unwrap(), signal).unwrap();
     out.read_to_string(&mut text).unwrap();
     let output = child.wait_with_output().unwrap();

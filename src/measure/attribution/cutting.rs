@@ -49,7 +49,8 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
     // A timestamp within a tiler's pass would end the pass, and one at its end costs nothing.
     let is_tiler = architecture == Architecture::Tiler;
     let of_pass = |run| if is_tiler { NEEDED } else { PASS_PREFERENCE * weight_ns(run) };
-    worth.ends_of_runs(&pass_indices(&surveyed.segment), of_pass);
+    let passes = pass_indices(&surveyed.segment);
+    worth.ends_of_runs(&passes, of_pass);
     if !is_tiler && detail > Detail::Pass {
         within_passes(&mut worth, surveyed, &calls);
     }
@@ -62,11 +63,21 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
     }
     worth.raise(last, NEEDED);
 
+    let issuing_ns = if architecture == Architecture::Software { competing_ns(surveyed) } else { 0 };
+    let done_ns = weights.iter().scan(0, |sum, weight| {
+        *sum += weight.ns;
+        Some(*sum)
+    });
+    let early_pieces = done_ns.take_while(|done_ns| *done_ns < issuing_ns).count();
     let mut left_ns = undisturbed_ns(surveyed) / BUDGET_PARTS;
     let mut wanted: Vec<usize> = (0..calls.len()).filter(|piece| worth.0[*piece] > 0).collect();
     wanted.sort_by_key(|piece| Reverse(worth.0[*piece]));
     wanted.retain(|piece| {
-        let cost_ns = if worth.0[*piece] == NEEDED { 0 } else { weights[*piece].cut_cost_ns };
+        if worth.0[*piece] == NEEDED {
+            return true;
+        }
+        let stalls = *piece < early_pieces && passes[*piece] == passes[piece + 1];
+        let cost_ns = weights[*piece].cut_cost_ns + if stalls { issuing_ns / 2 } else { 0 };
         left_ns.checked_sub(cost_ns).map(|left| left_ns = left).is_some()
     });
     wanted.sort_unstable();
@@ -94,6 +105,20 @@ fn within_passes(worth: &mut Worth, surveyed: &Surveyed, calls: &[&TimedCall]) {
             mixed_ns = 0;
         }
     }
+}
+
+/// How long the calling thread competes for the cores with a software renderer's own threads.
+///
+/// It issues a later frame just as those start on this one, and displaces one of them. At a cut in
+/// that time, all the others wait for it.
+fn competing_ns(surveyed: &Surveyed) -> u64 {
+    let segment = &surveyed.segment;
+    let ended_late = segment.spans.last().is_some_and(|span| span.end_ns > Some(segment.cpu_end_ns));
+    let ran_ahead =
+        segment.spans.windows(2).any(|pair| pair[0].end_ns > Some(segment.calls[pair[1].first].returned_ns()));
+    let issuing = segment.pieces().filter(|(_, call)| !call.compiled).map(|(_, call)| call.duration_ns);
+    // The calls between the pieces take about as long again.
+    if ended_late || ran_ahead { 2 * issuing.sum::<u64>() } else { 0 }
 }
 
 /// About how long the segment takes without the survey's timestamps, which cost more than empty ones.

@@ -208,6 +208,7 @@ impl Scene {
             duration_ns: self.model.call_ns,
             compiled: false,
             batched: false,
+            padding: [0; 3],
         });
         gpu.cpu_ns += self.model.call_ns;
         gpu.issue(Command::Draw(draw.cost_ns));
@@ -225,7 +226,7 @@ impl Scene {
         let timed = self.replay(Cuts::Planned(CutPlan { offsets: offsets.collect(), repeated: None }), spike);
         let mut time_line = TimeLine::new(architecture);
         let placed = timed.iter().zip(survey).map(|(timed, surveyed)| time_line.place(timed, Some(surveyed), MEASURES));
-        placed.inspect(|frame| assert_nested(frame)).collect()
+        placed.inspect(assert_nested).collect()
     }
 
     fn measure(&self) -> Vec<Placed> {
@@ -311,22 +312,22 @@ fn a_survey_that_cannot_afford_every_frame_weighs_the_rest_by_their_pixels() {
         sizes.map(|(count, draw)| (count, Draw { cost_ns: draw.pixels * 20 * u64::from(draw.program), ..draw }));
     let scene = Scene::new(SOFTWARE, &costed.collect::<Vec<_>>());
     let survey = scene.survey(None);
-    assert!(survey.last().unwrap().segment.is_skimmed);
+    assert_eq!(survey.last().unwrap().segment.spans.len(), 1);
     scene.assert_true(&scene.time(&survey, None), 0.03);
 }
 
 #[test]
 fn a_tilers_spans_are_whole_passes() {
     let pass = |framebuffer, program, cost_ns| (30, Draw { framebuffer, ..draw(program, cost_ns / 10, cost_ns) });
-    let scene = Scene::new(TILER, &[pass(1, 1, 100_000), pass(0, 2, 20_000), pass(0, 3, 200_000)]);
+    let scene = Scene::new(TILER, &[pass(1, 1, 100_000), pass(0, 2, 20_000), pass(0, 4, 100), pass(0, 3, 200_000)]);
     let survey = scene.survey(None);
     let mut frames = scene.time(&survey, None);
-    // Loading and storing are shared among a pass's draws, and hide what the cheapest of them cost.
-    scene.assert_true(&frames, 0.08);
+    // Loading and storing are shared among a pass's draws.
+    scene.assert_true(&frames, 0.05);
     let last = frames.last_mut().unwrap();
     assert_eq!(last.spans.last(), Some(&1));
     fold_passes(last, &survey.last().unwrap().segment, &[]);
-    for (pass, true_ns) in last.records.iter().zip([3_400_000, 7_000_000]) {
+    for (pass, true_ns) in last.records.iter().zip([3_400_000, 7_003_000]) {
         assert_near(pass.gpu_ns.unwrap(), true_ns, 10_000.0);
         assert!(!pass.gpu_shared);
     }

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::spans::{SpanReader, SpanReading};
-use crate::profile::{Architecture, Segment, TimedCall, Work, median};
+use crate::profile::{Architecture, Segment, TimedCall, Work, is_negligible, median};
 use crate::replay::{ContextId, Operation};
 
 /// How many of the latest empty spans, and of the latest fits, a median is taken of.
@@ -20,8 +20,6 @@ const LEAST_TELLING: u64 = 4;
 const FLOOR_PARTS: u64 = 8;
 /// With so many draws timed on a target, the quickest tenth show what timing a real draw costs.
 const MANY_DRAWS: usize = 20;
-/// A survey has disturbed nothing if its timestamps took less than one part in this many.
-const UNDISTURBED_PARTS: u64 = 33;
 /// A reading may be chance if it is this many times what its kind leads to expect, and a tenth of its frame.
 const SPIKE_FACTOR: u64 = 3;
 
@@ -174,7 +172,7 @@ impl Weigher {
 
         let overhead_ns: u64 = weights.iter().map(|weight| weight.cut_cost_ns).sum();
         let is_undisturbed = !segment.is_skimmed
-            && overhead_ns * UNDISTURBED_PARTS <= duration_ns
+            && is_negligible(overhead_ns, duration_ns)
             && !has_spike
             && (self.architecture != Architecture::Tiler || calls.len() <= 1);
         Surveyed { segment, weights, duration_ns, is_undisturbed }

@@ -24,7 +24,7 @@ impl Sender {
     /// Says whether the chunk is full.
     #[inline]
     pub fn add(&mut self, message: &impl Serialize) -> bool {
-        self.chunk = postcard::to_extend(message, std::mem::take(&mut self.chunk)).expect("a vector takes every write");
+        postcard::to_io(message, &mut self.chunk).expect("a vector takes every write");
         self.chunk.len() >= CHUNK_BYTES
     }
 

@@ -1,5 +1,6 @@
 //! The raw readings of one replay. Times are nanoseconds on the CPU's clock, from any origin.
 
+use bytemuck::{CheckedBitPattern, NoUninit};
 use serde::{Deserialize, Serialize};
 
 use crate::gl::CommandId;
@@ -34,6 +35,7 @@ pub struct Segment {
     pub id: SegmentId,
     pub cpu_start_ns: u64,
     pub cpu_end_ns: u64,
+    #[serde(with = "as_bytes")]
     pub calls: Vec<TimedCall>,
     /// In the order of their issue.
     pub spans: Vec<Span>,
@@ -42,7 +44,7 @@ pub struct Segment {
     pub work: Vec<Work>,
     /// By offset.
     pub memory: Vec<(u32, Memory)>,
-    /// Whether a survey has saved itself the timing of each call here.
+    /// Whether a survey knows by now that another replay must follow, and so does not time every call.
     pub is_skimmed: bool,
     pub end: SegmentEnd,
 }
@@ -66,22 +68,44 @@ pub struct FrameEnding {
     pub picture: Option<Fingerprint>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, NoUninit, CheckedBitPattern)]
+#[repr(C)]
 pub struct TimedCall {
+    pub no: u64,
+    pub called_ns: u64,
+    pub duration_ns: u64,
     /// How many of the segment's calls come before it. Unlike call numbers, this rises with threads too.
     pub offset: u32,
-    pub no: u64,
-    pub function: CommandId,
-    pub operation: Operation,
     pub context: ContextId,
     pub program: u32,
     pub program_in_use: u32,
-    pub called_ns: u64,
-    pub duration_ns: u64,
+    pub function: CommandId,
+    pub operation: Operation,
     /// Whether its time went to compiling a shader.
     pub compiled: bool,
     /// Whether the driver may hold its vertices back, and work on them in a later call.
     pub batched: bool,
+    pub padding: [u8; 3],
+}
+
+/// There can be millions of calls, and encoding each field would slow the replay that is being timed.
+mod as_bytes {
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    use super::TimedCall;
+
+    pub fn serialize<S: Serializer>(calls: &[TimedCall], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_bytes(bytemuck::cast_slice(calls))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<TimedCall>, D::Error> {
+        let each = <&[u8]>::deserialize(deserializer)?.chunks(size_of::<TimedCall>());
+        let mut calls = Vec::with_capacity(each.len());
+        for bytes in each {
+            calls.push(bytemuck::checked::try_pod_read_unaligned(bytes).map_err(de::Error::custom)?);
+        }
+        Ok(calls)
+    }
 }
 
 /// A run of GPU work between two timestamps. A time is `None` if it was not taken or cannot be trusted.
@@ -146,7 +170,8 @@ impl Segment {
         Some(empty.end_ns?.saturating_sub(empty.start_ns.or_else(after_span)?))
     }
 
-    /// How much longer a span's timestamps make the frame: the GPU's time for them and the CPU's.
+    /// How much longer a span's timestamps make the frame: the GPU's time for them and the CPU's. The two
+    /// may overlap, but a cut between real draws costs more than this one.
     pub fn cut_cost_ns(&self, empty: &EmptySpan) -> u64 {
         self.empty_ns(empty).unwrap_or(0) + empty.duration_ns
     }

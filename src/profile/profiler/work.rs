@@ -61,6 +61,7 @@ impl<S: Sink> Profiler<S> {
             duration_ns: 0,
             compiled: operation == Operation::Compile,
             batched: matches!(role, Role::Batched | Role::Begin),
+            padding: [0; 3],
         };
         let mut open =
             OpenCall { timed, cut: Cut::default(), counts: false, immediate: role == Role::Begin, memory: None };

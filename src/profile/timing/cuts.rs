@@ -18,6 +18,11 @@ const FIRST_OF_A_KIND: u32 = 3;
 const EMPTY_EVERY: u64 = 31;
 const FIRST_EMPTIES: u64 = 3;
 
+/// Whether timestamps that cost so much leave a frame as good as undisturbed.
+pub fn is_negligible(overhead_ns: u64, frame_ns: u64) -> bool {
+    33 * overhead_ns <= frame_ns
+}
+
 /// Spans always end at a frame's end, at a change of context, and where the program flushes.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub enum Cuts {
@@ -65,6 +70,10 @@ pub struct Cutter {
     planned: Vec<u32>,
     /// Whether a survey cannot afford to time each piece of this segment.
     pub skims: bool,
+    /// Whether it has turned out that a survey cannot stand in for the replay at the real speed.
+    pub disturbs: bool,
+    /// Whether the latest segment's timestamps have all gone missing, so that more would be wasted.
+    is_blind: bool,
     spent_ns: u64,
     cut_cost_ns: u64,
     first_start_ns: Option<u64>,
@@ -80,6 +89,8 @@ impl Cutter {
             cuts,
             planned: Vec::new(),
             skims: false,
+            disturbs: false,
+            is_blind: false,
             spent_ns: 0,
             cut_cost_ns: 0,
             first_start_ns: None,
@@ -94,7 +105,8 @@ impl Cutter {
         match &self.cuts {
             Cuts::Survey => {
                 let elapsed_ns = now_ns - *self.first_start_ns.get_or_insert(now_ns);
-                self.skims = self.spent_ns > SURVEY_ALLOWANCE_NS + elapsed_ns / SURVEY_PARTS;
+                self.skims = self.is_blind || self.spent_ns > SURVEY_ALLOWANCE_NS + elapsed_ns / SURVEY_PARTS;
+                self.disturbs |= self.skims;
             }
             Cuts::Planned(plan) => {
                 let frame = id.frame.min(plan.repeated.unwrap_or(u64::MAX));
@@ -141,5 +153,11 @@ impl Cutter {
     pub fn learn(&mut self, segment: &Segment) {
         let costs = segment.empty_spans.iter().map(|empty| segment.cut_cost_ns(empty));
         self.cut_cost_ns = median(costs).unwrap_or(self.cut_cost_ns);
+        if matches!(self.cuts, Cuts::Survey) && !segment.spans.is_empty() {
+            self.is_blind = segment.spans.iter().all(|span| span.end_ns.is_none());
+            let end_ns = segment.spans.last().and_then(|span| span.end_ns).unwrap_or(0).max(segment.cpu_end_ns);
+            self.disturbs |=
+                !is_negligible(segment.spans.len() as u64 * self.cut_cost_ns, end_ns - segment.cpu_start_ns);
+        }
     }
 }

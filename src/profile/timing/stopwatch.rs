@@ -105,7 +105,7 @@ impl Stopwatch {
 
     pub fn begin_segment(&mut self, id: SegmentId, now_ns: u64) {
         self.cutter.begin_segment(id, now_ns);
-        self.open.segment.is_skimmed = self.cutter.skims;
+        self.open.segment.is_skimmed = self.cutter.disturbs;
         self.open.segment.id = id;
         self.open.segment.cpu_start_ns = now_ns;
         self.flushed = false;
