@@ -4,7 +4,7 @@
 //! ```text
 //! file ─▶ trace ─▶ replay ─▶ profile ─▶ measure ─▶ analysis ─▶ output
 //!                    │          │
-//!                    └── gl ────┘                  cli only parses and prints
+//!                    └ gl, state┘                  cli only parses and prints
 //! ```
 //!
 //! As a library it can [read and write calls](trace), [replay them with hooks](replay) and
@@ -18,4 +18,5 @@ pub mod measure;
 mod output;
 pub mod profile;
 pub mod replay;
+mod state;
 pub mod trace;

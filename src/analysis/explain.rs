@@ -31,14 +31,14 @@ pub struct Explanation<'a> {
 }
 
 impl Explanation<'_> {
-    /// The time of the draws under a variant, or that of all the frame's work. The first round
-    /// compiles shaders, and is left out.
+    /// The time of the draws under a variant, or that of all the frame's work. The real run, and the first
+    /// round, which compiles shaders, are left out.
     fn time(&self, variant: Variant, whole_frame: bool) -> Estimate {
         let runs = self
             .profile
             .frames
             .iter()
-            .skip(self.plan.variants.len())
+            .skip(1 + self.plan.variants.len())
             .filter(|frame| self.plan.variant(frame.totals.frame) == Some(variant));
         let times = runs.map(|frame| {
             let chosen = frame.work().filter(|record| {

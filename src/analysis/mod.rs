@@ -13,6 +13,7 @@ mod study;
 pub mod summary;
 pub mod table;
 pub mod tiler;
+pub mod trim;
 
 pub use frames::loading_frames;
 pub use naming::{formats, target_bytes, target_name, texture_bytes, texture_name};

@@ -11,15 +11,15 @@ use super::caveats::caveats;
 use super::destination::Destination;
 use super::measuring::Replaying;
 use super::progress::Shown;
-use super::source::{completed, usable};
+use super::source::{completed, frame_of_draw, usable};
 use crate::analysis::explain::Explanation;
 use crate::analysis::loading_frames;
-use crate::gl::{CommandId, Source, Stage};
+use crate::gl::{Source, Stage};
 use crate::measure::{Input, Measurement, SideJob, SideResult};
 use crate::output::snapshot;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Detail, Frame, Measures, Plan, Subjects, Variant};
-use crate::replay::{FrameRange, Operation};
+use crate::replay::{FrameRange, Problem};
 
 /// Say why a draw or a program is slow, by experiment
 #[derive(clap::Args)]
@@ -82,7 +82,7 @@ impl Arguments {
         request.options.measures = Measures { gpu: true, cpu: true, ..Measures::default() };
         request.options.detail = Detail::Draw;
         let (subjects, frame) = match (self.call, self.program.unwrap_or(0)) {
-            (Some(call), _) => (Subjects::Call(call), self.frame_of_call(&input, call)?),
+            (Some(call), _) => (Subjects::Call(call), frame_of_draw(&input, call, self.replaying.frame_end)?),
             (None, program) => {
                 let whole = self.replaying.measurement(&input, request.clone(), Shown::BAR);
                 (Subjects::Program(program), costliest_frame(&whole, program)?)
@@ -96,13 +96,16 @@ impl Arguments {
             .chain(rest)
             .collect();
         request.replaying.frames = FrameRange { first: frame, last: frame };
-        request.replaying.repeats = (self.runs + 1) * variants.len() as u64 - 1;
+        request.replaying.repeats = (self.runs + 1) * variants.len() as u64;
         let plan = Plan { subjects, frame, variants, replacement };
         request.side_job = Some(SideJob::Experiment(plan.clone()));
 
         let (profile, result) = self.replaying.measurement(&input, request, Shown::ALL).collect()?;
         caveats(&profile.about);
         completed(&profile)?;
+        if profile.about.status.problems.contains_key(&Problem::InexactRepeat) {
+            bail!("frame {frame} does not repeat exactly, so experiments on it would tell nothing about the real one");
+        }
         let Some(SideResult::Findings(findings)) =
             result.filter(|result| matches!(result, SideResult::Findings(findings) if !findings.state.is_empty()))
         else {
@@ -118,19 +121,6 @@ impl Arguments {
             }
         }
         out.finish(render(&Explanation { plan: &plan, findings: &findings, profile: &profile }.sections(), self.format))
-    }
-
-    fn frame_of_call(&self, input: &Input, no: u64) -> Result<u64> {
-        let mut frame = 0;
-        let name = input.find_map(|call| {
-            frame += u64::from(self.replaying.frame_end.is(call));
-            (call.no() == no).then(|| call.name().to_owned())
-        })?;
-        let name = name.ok_or_else(|| Usage(format!("the trace has no call {no}")))?;
-        if !CommandId::find(&name).is_some_and(|id| Operation::of(id.command()).runs_program()) {
-            return Err(Usage(format!("call {no} is {name}, and no draw or dispatch")).into());
-        }
-        Ok(frame)
     }
 }
 

@@ -14,9 +14,11 @@ mod profile;
 mod progress;
 mod replay;
 mod report;
+mod rewrite;
 mod simplify;
 mod source;
 mod summary;
+mod trim;
 
 use std::env;
 use std::ffi::OsString;
@@ -44,6 +46,7 @@ enum Command {
     Report(report::Arguments),
     Profile(profile::Arguments),
     Replay(replay::Arguments),
+    Trim(trim::Arguments),
     Simplify(simplify::Arguments),
     Dump(dump::Arguments),
     Info(info::Arguments),
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
             Command::Compare(arguments) => arguments.run(),
             Command::Explain(arguments) => arguments.run().map(done),
             Command::Report(arguments) => arguments.run().map(done),
+            Command::Trim(arguments) => arguments.run().map(done),
             Command::Simplify(arguments) => arguments.run().map(done),
             Command::Man(arguments) => arguments.run().map(done),
             Command::Completions(arguments) => arguments.run().map(done),

@@ -2,20 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 
-use super::caveats::tolerate_damage;
 use super::destination::Destination;
 use super::measuring::Replaying;
 use super::progress::Shown;
+use super::rewrite::{Fate, rewrite};
 use super::{Usage, say};
 use crate::analysis::table::{Cell, Section, Table};
-use crate::measure::Input;
+use crate::measure::{Input, Likeness, likeness};
 use crate::output::tables::{TableFormat, render};
-use crate::profile::{Event, Fingerprint, Needless, Redundancy, Waste};
-use crate::trace::{Batch, ReadAhead, Writer};
+use crate::profile::{Inspection, Moments, Waste};
+use crate::replay::FrameRange;
+use crate::state::{Needless, Redundancy};
+use crate::trace::Call;
 
-/// A trace with no more draws than this has its picture compared after each, and not only each frame.
+/// A trace with no more draws than this has its pictures compared after each, and not only each pass.
 const MOST_DRAWS_COMPARED: u64 = 1000;
 const FUNCTIONS_SHOWN: usize = 12;
 
@@ -39,41 +41,22 @@ pub struct Arguments {
 struct Removed {
     calls: u64,
     draws: u64,
-    frames: u64,
     redundant: Waste,
     queries: Waste,
 }
 
-struct Pictures {
-    /// Each with its call.
-    pictures: Vec<(u64, Option<String>)>,
-    problems: Option<String>,
-}
-
-fn write(input: &Input, out: &mut Destination) -> Result<Removed> {
-    let reader = input.reader()?;
-    let properties: Vec<_> =
-        reader.header().properties.iter().map(|(name, value)| (name.as_str(), value.as_slice())).collect();
-    let mut writer = Writer::new(&mut *out, reader.header().version, &properties)?;
-    let (mut calls, mut batch, mut redundancy, mut removed) =
-        (ReadAhead::new(reader), Batch::default(), Redundancy::default(), Removed::default());
-    while calls.read(&mut batch).or_else(tolerate_damage)? {
-        for call in batch.calls() {
-            let role = call.function().role;
-            (removed.calls, removed.draws, removed.frames) = (
-                removed.calls + 1,
-                removed.draws + u64::from(role.renders),
-                removed.frames + u64::from(role.ends_frame),
-            );
-            match redundancy.judge(call) {
-                Some(Needless::Redundant) => removed.redundant.add(call),
-                Some(Needless::Query) => removed.queries.add(call),
-                None => writer.copy(call)?,
-            }
+impl Removed {
+    fn add(&mut self, call: Call, needless: Option<Needless>) -> Fate {
+        let role = call.function().role;
+        self.calls += 1;
+        self.draws += u64::from(role.renders);
+        match needless {
+            Some(Needless::Redundant) => self.redundant.add(call),
+            Some(Needless::Query) => self.queries.add(call),
+            None => return Fate::Keep,
         }
+        Fate::Drop
     }
-    writer.finish()?.flush()?;
-    Ok(removed)
 }
 
 impl Arguments {
@@ -84,47 +67,26 @@ impl Arguments {
             );
         }
         let (input, mut out) = (Input::open(&self.trace)?, Destination::open(Some(&self.output), &[&self.trace])?);
-        let written = out
-            .written()
-            .ok_or_else(|| Usage("the output must be a file, since it is replayed before it is kept".into()))?
-            .to_owned();
         input.spool()?;
-        let removed = write(&input, &mut out).with_context(|| format!("cannot simplify {}", input.name))?;
-        let simplified = Input::open(&written)?;
-        let set =
-            if removed.draws <= MOST_DRAWS_COMPARED || removed.frames == 0 { "*/draw,*/frame" } else { "*/frame" };
-        let (before, after) = (self.replay(&input, set)?, self.replay(&simplified, set)?);
-        ensure!(
-            before.pictures.len() == after.pictures.len(),
-            "the new trace has other frames or draws, so it is not kept"
-        );
-        if let Some(((call, _), _)) = before.pictures.iter().zip(&after.pictures).find(|(one, other)| one.1 != other.1)
-        {
-            let steady = self.replay(&input, set)?.pictures == before.pictures;
-            bail!(
-                "the picture at call {call} {}, so the new trace is not kept",
-                if steady { "would change" } else { "differs from one replay to the next" }
-            );
-        }
-        before.problems.inspect(|counts| say(format!("warning: the replay may differ from the recording ({counts})")));
+        let (mut redundancy, mut removed) = (Redundancy::default(), Removed::default());
+        let simplified = rewrite(&input, &mut out, |call| removed.add(call, redundancy.judge(call)))
+            .with_context(|| format!("cannot simplify {}", input.name))?;
+        let moments = if removed.draws <= MOST_DRAWS_COMPARED { Moments::Draws } else { Moments::Passes };
+        let inspect = |input| {
+            let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
+            measurement.inspect(Inspection { frames: FrameRange::default(), moments, fill: None })
+        };
+        let (before, after) = (inspect(&input)?, inspect(&simplified)?);
+        let compared = match likeness(&before.sights, &after.sights, || inspect(&input).map(|seen| seen.sights))? {
+            Likeness::Same { compared, .. } => compared,
+            Likeness::Different(how) => bail!("{how}, so the new trace is not kept"),
+        };
+        let problems = before.profile.about.status.problem_counts();
+        problems.inspect(|counts| say(format!("warning: the replay may differ from the recording ({counts})")));
         let times = [self.cpu_time(&input)?, self.cpu_time(&simplified)?];
-        let sections = account(&removed, before.pictures.len(), [input.length(), simplified.length()], times);
+        let sections = account(&removed, compared, [input.length(), simplified.length()], times);
         out.commit()?;
         Destination::open(None, &[])?.finish(render(&sections, self.format))
-    }
-
-    fn replay(&self, input: &Input, snapshots: &str) -> Result<Pictures> {
-        let mut request = self.replaying.request();
-        request.replaying.snapshots = Some(snapshots.parse()?);
-        let mut taken = Vec::new();
-        let (about, _) = self.replaying.measurement(input, request, Shown::BAR).run::<anyhow::Error>(&mut |event| {
-            if let Event::Snapshot { call, pictures } = event {
-                taken.push((call, pictures.first().map(|(_, picture)| Fingerprint::of(picture).checksum())));
-            }
-            Ok(())
-        })?;
-        about.failure.map_or(Ok(()), |failure| bail!("{}: {failure}", self.trace.display()))?;
-        Ok(Pictures { pictures: taken, problems: about.status.problem_counts() })
     }
 
     /// The time that it takes to issue all frames.

@@ -6,9 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use flate2::read::MultiGzDecoder;
 
+use super::Usage;
 use crate::analysis::tiler::{Log, LogFormat};
+use crate::gl::{CommandId, Operation};
 use crate::measure::{Input, Measurement};
 use crate::profile::Profile;
+use crate::replay::FrameEnd;
 
 const SNIFFED_BYTES: u64 = 4096;
 
@@ -74,4 +77,18 @@ pub fn completed(profile: &Profile) -> Result<()> {
         Some(failure) => bail!("{}: {failure}", profile.about.trace.file),
         None => Ok(()),
     }
+}
+
+/// The frame of a call that the user has named, which must be a draw or a dispatch.
+pub fn frame_of_draw(input: &Input, no: u64, frame_end: FrameEnd) -> Result<u64> {
+    let mut frame = 0;
+    let name = input.find_map(|call| {
+        frame += u64::from(frame_end.is(call));
+        (call.no() == no).then(|| call.name().to_owned())
+    })?;
+    let name = name.ok_or_else(|| Usage(format!("the trace has no call {no}")))?;
+    if !CommandId::find(&name).is_some_and(|id| Operation::of(id.command()).runs_program()) {
+        return Err(Usage(format!("call {no} is {name}, and no draw or dispatch")).into());
+    }
+    Ok(frame)
 }

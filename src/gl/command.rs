@@ -113,6 +113,24 @@ pub enum Class {
 }
 
 impl Class {
+    /// The class of names that a label's identifier or a copy's target stands for.
+    pub fn of_kind(kind: u32) -> Option<Class> {
+        // The second numbers are those of EXT_debug_label.
+        Some(match kind {
+            glow::BUFFER | 0x9151 => Class::Buffer,
+            glow::SHADER | glow::PROGRAM | 0x8b48 | 0x8b40 => Class::Program,
+            glow::VERTEX_ARRAY | 0x9154 => Class::VertexArray,
+            glow::QUERY | 0x9153 => Class::Query,
+            glow::PROGRAM_PIPELINE | 0x8a4f => Class::Pipeline,
+            glow::TRANSFORM_FEEDBACK => Class::TransformFeedback,
+            glow::SAMPLER => Class::Sampler,
+            glow::RENDERBUFFER => Class::Renderbuffer,
+            glow::FRAMEBUFFER => Class::Framebuffer,
+            glow::DISPLAY_LIST => return None,
+            _ => Class::Texture,
+        })
+    }
+
     pub const COUNT: usize = Self::Fence as usize + 1;
 
     /// Whether the contexts of a share group have these objects in common.
@@ -171,6 +189,24 @@ impl CommandId {
 }
 
 impl Command {
+    pub fn class_of(&self, parameter: &Parameter) -> Option<Class> {
+        let stem = self.stem();
+        // Assembly programs are made by binding any name, as display lists are, so theirs stay as recorded.
+        let assembly = stem.starts_with("glNamedProgram")
+            || stem.starts_with("glProgramNamedParameter")
+            || matches!(stem, "glBindProgram" | "glGenPrograms" | "glDeletePrograms" | "glLoadProgram");
+        match parameter.name {
+            _ if assembly => None,
+            "id" if stem == "glBeginConditionalRender" => Some(Class::Query),
+            "fence" | "fences" => Some(Class::Fence),
+            "ptr" if stem == "glObjectPtrLabel" => Some(Class::Sync),
+            "handle" | "value" | "values" if stem.contains("Handle") && parameter.base == Type::U64 => {
+                Some(Class::BindlessHandle)
+            }
+            _ => parameter.class,
+        }
+    }
+
     /// The versions and extensions that have it, by their registry names.
     pub fn providers(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.providers.split_whitespace()

@@ -124,16 +124,16 @@ impl Driver {
         });
     }
 
-    /// Clears the colour of one of glprof's framebuffers, whatever the program has set.
-    pub fn clear_to_black(&self, framebuffer: u32) {
+    /// Clears one of glprof's framebuffers, and its colour to one level whatever the program has set.
+    pub fn wipe(&self, framebuffer: u32, level: f32, buffers: u32) {
         let clear = || {
             let (mask, mut color) = (self.integers::<4>(glow::COLOR_WRITEMASK).map(|on| on as u32), [0.0; 4]);
             // SAFETY: the clear colour has four components.
             unsafe { self.glow.get_parameter_f32_slice(glow::COLOR_CLEAR_VALUE, &mut color) };
             let masked = mask.contains(&0);
             masked.then(|| self.set("glColorMask", &[1; 4]));
-            self.set("glClearColor", &[0; 4]);
-            self.without(&[glow::SCISSOR_TEST], || self.set("glClear", &[glow::COLOR_BUFFER_BIT]));
+            self.set("glClearColor", &[level.to_bits(); 4]);
+            self.without(&[glow::SCISSOR_TEST], || self.set("glClear", &[buffers]));
             self.set("glClearColor", &color.map(f32::to_bits));
             masked.then(|| self.set("glColorMask", &mask));
         };

@@ -28,12 +28,27 @@ pub enum Buffer {
 }
 
 impl Buffer {
+    /// Stencil, depth and every draw buffer.
+    pub(crate) fn all() -> impl Iterator<Item = Self> {
+        [Self::Stencil, Self::Depth].into_iter().chain((0..8).map(Self::Color))
+    }
+
     /// The format to read it in, and its bit in a mask.
     fn format_and_bit(self) -> (u32, u32) {
         match self {
             Self::Color(_) => (glow::RGBA, glow::COLOR_BUFFER_BIT),
             Self::Depth => (glow::DEPTH_COMPONENT, glow::DEPTH_BUFFER_BIT),
             Self::Stencil => (glow::STENCIL_INDEX, glow::STENCIL_BUFFER_BIT),
+        }
+    }
+}
+
+impl std::fmt::Display for Buffer {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Color(index) => write!(out, "draw buffer {index}"),
+            Self::Depth => write!(out, "depth"),
+            Self::Stencil => write!(out, "stencil"),
         }
     }
 }

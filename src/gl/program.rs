@@ -111,27 +111,19 @@ impl Driver {
     /// Uses a program, with the uniforms and block bindings that `model` has now. This may raise GL errors.
     pub fn use_like(&self, program: u32, model: u32) {
         self.set("glUseProgram", &[program]);
-        let Some(native) = NonZeroU32::new(program).map(NativeProgram).filter(|_| model != 0) else { return };
-        let count = self.get("glGetProgramiv", &[program, glow::ACTIVE_UNIFORMS]);
-        // SAFETY: glow sizes the name's buffer as the driver says.
-        for uniform in (0..count).filter_map(|index| unsafe { self.glow.get_active_uniform(native, index) }) {
-            let (suffix, set) = uniform_commands(uniform.utype);
-            for element in 0..uniform.size {
-                let name = uniform
-                    .name
-                    .strip_suffix("[0]")
-                    .map_or(uniform.name.clone(), |array| format!("{array}[{element}]"));
-                let locations =
-                    [model, program].map(|each| self.look_up("glGetUniformLocation", &[each], name.as_bytes()));
-                let [Some(from @ 0..), Some(to @ 0..)] = locations else { continue };
-                let mut value = [0_f64; 16];
-                let (address, transpose) =
-                    (value.as_mut_ptr() as u64, if set.contains("Matrix") { &[0][..] } else { &[] });
-                // SAFETY: no uniform is larger than a matrix of doubles.
-                unsafe {
-                    self.call(&format!("glGetUniform{suffix}"), &[model.into(), from as u64, address]);
-                    self.call(&set, &[&[to as u64, 1], transpose, &[address]].concat());
-                }
+        if model == 0 {
+            return;
+        }
+        for (name, kind) in self.uniform_elements(program) {
+            let (suffix, set) = uniform_commands(kind);
+            let locations = [model, program].map(|each| self.look_up("glGetUniformLocation", &[each], name.as_bytes()));
+            let [Some(from @ 0..), Some(to @ 0..)] = locations else { continue };
+            let mut value = [0_f64; 16];
+            let (address, transpose) = (value.as_mut_ptr() as u64, if set.contains("Matrix") { &[0][..] } else { &[] });
+            // SAFETY: no uniform is larger than a matrix of doubles.
+            unsafe {
+                self.call(&format!("glGetUniform{suffix}"), &[model.into(), from as u64, address]);
+                self.call(&set, &[&[to as u64, 1], transpose, &[address]].concat());
             }
         }
         for block in 0..self.get("glGetProgramiv", &[program, glow::ACTIVE_UNIFORM_BLOCKS]) {

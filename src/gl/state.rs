@@ -23,20 +23,15 @@ fn named(value: u32, first: u32, names: &[&str]) -> String {
     names.get(value.wrapping_sub(first) as usize).map_or_else(|| format!("{value:#x}"), |name| (*name).to_owned())
 }
 
-impl Driver {
-    /// Runs `body` on each of the first texture units that has a texture bound to `binding`.
-    pub fn each_texture(&self, binding: u32, mut body: impl FnMut(u32, u32)) {
-        let active = self.bound(glow::ACTIVE_TEXTURE);
-        for unit in 0..self.bound(glow::MAX_TEXTURE_IMAGE_UNITS).clamp(2, 32) {
-            self.set("glActiveTexture", &[glow::TEXTURE0 + unit]);
-            match self.bound(binding) {
-                0 => {}
-                texture => body(unit, texture),
-            }
-        }
-        self.set("glActiveTexture", &[active]);
+pub fn filter_name(min_filter: u32) -> String {
+    match min_filter {
+        glow::NEAREST => "nearest".into(),
+        glow::LINEAR => "bilinear".into(),
+        other => named(other, glow::NEAREST_MIPMAP_NEAREST, &FILTERS),
     }
+}
 
+impl Driver {
     pub fn describe_state(&self) -> Vec<(String, String)> {
         let when = |capability, text: String| if self.is_enabled(capability) { text } else { "off".into() };
         let area = |name| {
@@ -72,17 +67,6 @@ impl Driver {
                 (name.into(), format!("{} {}, {} samples", each.size, format_name(each.format), each.samples.max(1)))
             }));
         }
-        self.each_texture(glow::TEXTURE_BINDING_2D, |unit, texture| {
-            let filter = match self.get("glGetTexParameteriv", &[glow::TEXTURE_2D, glow::TEXTURE_MIN_FILTER]) {
-                glow::NEAREST => "nearest".into(),
-                glow::LINEAR => "bilinear".into(),
-                other => named(other, glow::NEAREST_MIPMAP_NEAREST, &FILTERS),
-            };
-            let storage = self.texture_storage(texture, 0, 0);
-            state.extend(storage.map(|each| {
-                (format!("texture unit {unit}"), format!("{} {}, {filter}", each.size, format_name(each.format)))
-            }));
-        });
         state
     }
 

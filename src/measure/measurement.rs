@@ -53,11 +53,14 @@ impl<E: From<Error>> From<Error> for Stop<E> {
 impl Measurement<'_> {
     /// Gives every event to `sink`. A replay that fails is no error here: see [`About::failure`].
     pub fn run<E: From<Error>>(&self, sink: &mut EventSink<E>) -> Result<(About, Option<SideResult>), E> {
-        let (input, request) = (self.input, &self.request);
+        let (input, mut request) = (self.input, self.request.clone());
         if !request.options.counters.is_empty() && request.options.detail == Detail::Frame {
             return Err(Error::Request("--counters needs --detail pass, draw or call".into()).into());
         }
-        let plan = request.plan();
+        if request.replaying.skipped.is_empty() {
+            request.replaying.skipped = self.skippable()?;
+        }
+        let (plan, request) = (request.plan(), &request);
         let is_warm = request.shader_cache == ShaderCache::Warm;
         if plan.survey.is_some() || request.for_analysis || request.runs > 1 || is_warm {
             input.spool()?;

@@ -26,6 +26,8 @@ mod join;
 mod measurement;
 mod plan;
 mod runner;
+mod sights;
+mod skip;
 mod spill;
 mod survey;
 mod task;
@@ -40,6 +42,7 @@ pub(crate) use input::{Input, spare_cores};
 pub(crate) use measurement::Measurement;
 pub(crate) use plan::Request;
 pub(crate) use runner::{Listener, Runner, Worker, cache_environment, temporary_folder};
+pub(crate) use sights::{Likeness, Seen, likeness};
 pub(crate) use task::{SideJob, SideResult};
 pub(crate) use worker::{interrupted, is_worker, serve};
 

@@ -18,6 +18,8 @@ pub struct Request {
     /// Whether hitches are to be told from chance, which takes two replays, and the calls counted.
     pub for_analysis: bool,
     pub side_job: Option<SideJob>,
+    /// Whether earlier draws are left out that cannot reach the measured frames.
+    pub skips: bool,
 }
 
 /// The replays in their order.
@@ -36,7 +38,15 @@ pub struct Plan {
 
 impl Request {
     pub fn new(replaying: replay::Options, options: Options) -> Self {
-        Self { replaying, options, runs: 1, shader_cache: ShaderCache::System, for_analysis: false, side_job: None }
+        Self {
+            replaying,
+            options,
+            runs: 1,
+            shader_cache: ShaderCache::System,
+            for_analysis: false,
+            side_job: None,
+            skips: true,
+        }
     }
 
     /// The same, with nothing measured but frames.
@@ -45,7 +55,7 @@ impl Request {
         let measures = Measures { gpu, cpu: true, ..Measures::default() };
         let options = Options { measures, detail: Detail::Frame, timing, cache: cache.clone(), ..Options::default() };
         let replaying = replay::Options { threaded_driver: true, snapshots: None, ..self.replaying.clone() };
-        Self { shader_cache: self.shader_cache, ..Self::new(replaying, options) }
+        Self { shader_cache: self.shader_cache, skips: self.skips, ..Self::new(replaying, options) }
     }
 
     pub(super) fn is_endless(&self) -> bool {

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::profile::{Experiments, Findings, Job, Photo, Photographer, Plan, Profiler, Shots, Sink};
+use crate::profile::{
+    Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Plan, Profiler, Shots, Sight, Sink,
+};
 use crate::replay::{self, replay};
 use crate::trace::Reader;
 
@@ -20,12 +22,14 @@ pub struct Replay {
 pub enum SideJob {
     Experiment(Plan),
     Photograph(Shots),
+    Inspect(Inspection),
 }
 
 #[derive(Serialize, Deserialize)]
 pub enum SideResult {
     Findings(Box<Findings>),
     Photos(Vec<Photo>),
+    Sights(Vec<Sight>),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -59,6 +63,10 @@ impl Replay {
             Some(SideJob::Photograph(shots)) => {
                 let mut pair = (Photographer::new(shots), profiler);
                 (replay(reader, options, &mut pair), Some(SideResult::Photos(pair.0.photos)))
+            }
+            Some(SideJob::Inspect(inspection)) => {
+                let mut pair = (Inspector::new(inspection), profiler);
+                (replay(reader, options, &mut pair), Some(SideResult::Sights(pair.0.sights)))
             }
         };
         outcome.map_or_else(Ending::failed, |outcome| Ending {

@@ -2,6 +2,7 @@
 //!
 //! What was not measured is `None`, never zero. [`measure`](crate::measure) makes a [`Profile`].
 
+mod census;
 mod data;
 mod errands;
 mod job;
@@ -9,20 +10,21 @@ mod options;
 mod profiler;
 mod scene;
 mod timing;
-mod waste;
+mod tracker;
 
+pub use census::{Census, Waste};
 pub use data::about::{About, Replayed, ShaderCache, TimeLine, TraceIdentity};
 pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, Trait};
 pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
 pub use data::stored::{Frame, LoadError, Profile, SCHEMA};
 pub use options::{Detail, Measures, Options, Timing};
-pub use waste::census::{Census, Waste};
 
 pub(crate) use data::catalog::Description;
 pub(crate) use data::fingerprint::Fingerprint;
 pub(crate) use data::record::{Event, median};
 pub(crate) use data::segment::{EmptySpan, FrameEnding, Report, Segment, SegmentEnd, SegmentId, Span, TimedCall, Work};
 pub(crate) use errands::experiment::{Experiments, Findings, Plan, Subjects, Variant};
+pub(crate) use errands::inspector::{Inspection, Inspector, Moments, Sight};
 pub(crate) use errands::photographer::{Photo, Photographer, Shot, Shots};
 pub(crate) use job::Job;
 pub(crate) use profiler::{Profiler, Sink};
@@ -31,4 +33,3 @@ pub(crate) use timing::cuts::{CutPlan, Cuts, Piece, is_negligible};
 pub(crate) use timing::stopwatch::Stopwatch;
 #[cfg(test)]
 pub(crate) use timing::{clock::Clock, clock::ClockSource, stopwatch::Gpu};
-pub(crate) use waste::redundancy::{Needless, Redundancy};

@@ -1,6 +1,6 @@
 //! Applies a command's rules: recorded values become slots, and new names are learned afterwards.
 
-use super::rule::{Count, MOST_BY_NAME, Rule, class_of_kind};
+use super::rule::{Count, MOST_BY_NAME, Rule};
 use super::special::uniforms;
 use super::warning::{Handled, needless, refuse, require};
 use super::{Field, Step};
@@ -106,7 +106,7 @@ impl Step<'_> {
         Ok(match rule {
             Rule::Integer | Rule::Float | Rule::Double | Rule::Claimed => 0,
             Rule::Name(class) => self.live_name(class, value.bits())?,
-            Rule::NameOfKind(kind) => match class_of_kind(self.call.argument(kind.into()).bits() as u32) {
+            Rule::NameOfKind(kind) => match Class::of_kind(self.call.argument(kind.into()).bits() as u32) {
                 Some(class) => self.live_name(class, value.bits())?,
                 None => value.bits(),
             },

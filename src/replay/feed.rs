@@ -3,8 +3,10 @@
 use std::collections::VecDeque;
 use std::mem;
 
+use super::repeat::repeat;
 use super::replayer::{Halt, Replayer};
 use super::{Observer, Options};
+use crate::state::Recorder;
 use crate::trace::{self, Batch, ReadAhead};
 
 /// A frame that is held in memory is split into batches of about this size.
@@ -81,7 +83,11 @@ impl Feed {
     fn run_repeating<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
         let (mut held, mut open) = (Vec::new(), Vec::<Batch>::new());
         let mut batch = Batch::default();
-        let mut frames = 0;
+        let (mut frames, mut recorder) = (0, Recorder::default());
+        let mut run_once = |replayer: &mut Replayer<O>, frame: &[Batch]| {
+            frame.iter().flat_map(Batch::calls).for_each(|call| recorder.add(call));
+            frame.iter().try_for_each(|batch| replayer.run(batch))
+        };
         'file: while self.read(&mut batch, replayer.observer) {
             for call in batch.calls() {
                 if open.last().is_none_or(|last| last.footprint() > HELD_BATCH_BYTES) {
@@ -91,7 +97,7 @@ impl Feed {
                 last.push(call);
                 last.file_position = batch.file_position;
                 if replayer.ends_frame(call) {
-                    held.iter().try_for_each(|batch| replayer.run(batch))?;
+                    run_once(replayer, &held)?;
                     held = mem::take(&mut open);
                     frames += 1;
                     if frames > options.frames.last {
@@ -103,12 +109,10 @@ impl Feed {
         // What follows the last swap is repeated only if nothing else can be, or if it was asked for.
         let swaps = !held.is_empty() && (options.frames.first != frames || open.is_empty());
         if !swaps {
-            held.iter().try_for_each(|batch| replayer.run(batch))?;
+            run_once(replayer, &held)?;
             held = mem::take(&mut open);
         }
-        for _ in 0..options.repeats {
-            replayer.run_and_rewind(&held, swaps)?;
-        }
-        held.iter().chain(&open).try_for_each(|batch| replayer.run(batch))
+        repeat(replayer, &held, &recorder.plan(&held), options.repeats, swaps)?;
+        open.iter().try_for_each(|batch| replayer.run(batch))
     }
 }

@@ -37,12 +37,11 @@
 mod arguments;
 mod context;
 mod feed;
-mod field;
 mod names;
 mod observer;
-mod operation;
 mod options;
 mod plan;
+mod repeat;
 mod replayer;
 mod rule;
 mod special;
@@ -52,10 +51,9 @@ mod vertex_arrays;
 mod warning;
 mod window_system;
 
+pub use crate::gl::{Field, Operation};
 pub use context::{Context, ContextId};
-pub use field::Field;
 pub use observer::{Issue, Observer};
-pub use operation::Operation;
 pub use options::{FrameEnd, FrameRange, Options, Samples, SnapshotSource};
 pub use plan::Support;
 pub use replayer::{Error, Outcome, replay};

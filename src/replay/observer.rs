@@ -45,6 +45,12 @@ pub trait Observer {
     /// A frame's last call has been made, and its work flushed.
     fn frame_end(&mut self, contexts: &mut Contexts) {}
 
+    /// The next frame will be repeated. Its first run is the real one.
+    fn checkpoint(&mut self) {}
+
+    /// The state is back as it was then. The calls that this took are not shown.
+    fn rewound(&mut self) {}
+
     /// A moment between calls, every few thousand of them, for housekeeping.
     fn interval(&mut self, batch: &Batch, contexts: &mut Contexts) {}
 
@@ -103,6 +109,16 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
     fn frame_end(&mut self, contexts: &mut Contexts) {
         self.1.frame_end(contexts);
         self.0.frame_end(contexts);
+    }
+
+    fn checkpoint(&mut self) {
+        self.0.checkpoint();
+        self.1.checkpoint();
+    }
+
+    fn rewound(&mut self) {
+        self.0.rewound();
+        self.1.rewound();
     }
 
     fn interval(&mut self, batch: &Batch, contexts: &mut Contexts) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{DeviceChoice, Size};
+use crate::state::CallBits;
 use crate::trace::{Call, CallSet};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -25,6 +26,9 @@ pub struct Options {
     pub snapshots: Option<CallSet>,
     pub snapshot_source: SnapshotSource,
     pub ignored: Option<CallSet>,
+    /// Draws whose results cannot reach the frames of interest.
+    #[doc(hidden)]
+    pub skipped: CallBits,
     /// Lets the driver work on a thread of its own, though errors then get later call numbers.
     pub threaded_driver: bool,
     /// Gives every desktop context the core profile.

@@ -1,11 +1,10 @@
 //! Everything about replaying a command that can be settled once, at its first call.
 
 use super::arguments::Scratch;
-use super::field::Fields;
 use super::rule::{self, Count, Rule, listed};
 use super::special::{self, Special};
 use super::{Operation, unsupported};
-use crate::gl::{Class, Command, CommandId, Slots};
+use crate::gl::{Class, Command, CommandId, Fields, Slots};
 use crate::trace::Call;
 
 pub(super) struct Plan {

@@ -81,7 +81,7 @@ pub(super) struct Replayer<'a, O> {
     pub observer: &'a mut O,
     pub frames: u64,
     options: &'a Options,
-    contexts: Contexts,
+    pub contexts: &'a mut Contexts,
     /// By function index.
     functions: Vec<Option<Box<Function>>>,
     slots: Slots,
@@ -95,22 +95,12 @@ pub(super) struct Replayer<'a, O> {
 /// Replays a trace on this thread, and decodes it on another.
 pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -> Result<Outcome, Error> {
     let mut feed = Feed::new(ReadAhead::new(reader));
-    let mut replayer = Replayer {
-        observer,
-        frames: 0,
-        options,
-        contexts: Contexts::new(options)?,
-        functions: Vec::new(),
-        slots: [0; MAX_PARAMETERS],
-        scratch: Scratch::default(),
-        deferred: Batch::default(),
-        calls_without_context: 0,
-        frame_start: Instant::now(),
-    };
+    let mut contexts = Contexts::new(options)?;
+    let mut replayer = Replayer::new(&mut contexts, options, observer);
     replayer.observer.begin(&replayer.contexts.process().display);
     let ran = feed.run(&mut replayer, options).and_then(|()| replayer.run_deferred());
     replayer.end_primitive();
-    replayer.observer.finish(&mut replayer.contexts);
+    replayer.observer.finish(replayer.contexts);
     match (ran, feed.damage) {
         (Err(Halt::Failed(error)), _) => Err(*error),
         (Ok(()), Some(error @ trace::Error::Io(_))) => Err(error.into()),
@@ -158,7 +148,22 @@ impl Function {
     }
 }
 
-impl<O: Observer> Replayer<'_, O> {
+impl<'a, O: Observer> Replayer<'a, O> {
+    pub fn new(contexts: &'a mut Contexts, options: &'a Options, observer: &'a mut O) -> Self {
+        Self {
+            observer,
+            frames: 0,
+            options,
+            contexts,
+            functions: Vec::new(),
+            slots: [0; MAX_PARAMETERS],
+            scratch: Scratch::default(),
+            deferred: Batch::default(),
+            calls_without_context: 0,
+            frame_start: Instant::now(),
+        }
+    }
+
     pub fn ends_frame(&mut self, call: Call) -> bool {
         Function::of(&mut self.functions, call, self.options).ends_frame
     }
@@ -179,22 +184,20 @@ impl<O: Observer> Replayer<'_, O> {
                     continue;
                 }
             } else if mem::take(&mut interval_due) {
-                self.observer.interval(batch, &mut self.contexts);
+                self.observer.interval(batch, self.contexts);
             }
             self.call(call)?;
         }
         Ok(())
     }
 
-    /// Runs a frame in such a way that it can run again.
-    pub fn run_and_rewind(&mut self, frame: &[Batch], swaps: bool) -> Result<(), Halt> {
-        self.contexts.start_repeatable();
+    /// Runs a frame that is held in memory. With `ends`, it is ended though it has no call for that.
+    pub fn run_frame(&mut self, frame: &[Batch], ends: bool) -> Result<(), Halt> {
         frame.iter().try_for_each(|batch| self.run(batch))?;
         self.run_deferred()?;
-        if !swaps {
+        if ends {
             self.end_frame();
         }
-        self.contexts.rewind(self.observer);
         Ok(())
     }
 
@@ -231,6 +234,10 @@ impl<O: Observer> Replayer<'_, O> {
         let ends_frame = function.ends_frame;
         let handled = match &function.action {
             Action::Gl(plan) => match self.contexts.enter(call, self.observer)? {
+                Some(context) if self.options.skipped.contains(call.no()) => {
+                    context.prepare_window(plan.operation);
+                    Ok(())
+                }
                 Some(context) => {
                     if self.options.markers && !in_primitive {
                         context.driver.insert_marker(&call.no().to_string());
@@ -288,8 +295,7 @@ impl<O: Observer> Replayer<'_, O> {
                 SnapshotSource::DrawBuffer => vec![(Buffer::Color(0), context.picture())],
                 SnapshotSource::Window => vec![(Buffer::Color(0), context.window_picture())],
                 SnapshotSource::AllBuffers => {
-                    let all = [Buffer::Stencil, Buffer::Depth].into_iter().chain((0..8).map(Buffer::Color));
-                    all.map(|buffer| (buffer, context.picture_of(buffer))).collect()
+                    Buffer::all().map(|buffer| (buffer, context.picture_of(buffer))).collect()
                 }
             });
             let pictures = pictures.into_iter().flatten().filter_map(|(buffer, picture)| Some((buffer, picture?)));
@@ -310,7 +316,7 @@ impl<O: Observer> Replayer<'_, O> {
             context.present(self.observer);
         }
         self.frames += 1;
-        self.observer.frame_end(&mut self.contexts);
+        self.observer.frame_end(self.contexts);
         if let Some(context) = self.contexts.current() {
             context.throttle();
         }

@@ -93,24 +93,6 @@ fn count(command: &Command, parameter: &Parameter) -> Option<Count> {
     }
 }
 
-fn class(command: &Command, parameter: &Parameter) -> Option<Class> {
-    let stem = command.stem();
-    // Assembly programs are made by binding any name, as display lists are, so theirs stay as recorded.
-    let assembly = stem.starts_with("glNamedProgram")
-        || stem.starts_with("glProgramNamedParameter")
-        || listed("glBindProgram glGenPrograms glDeletePrograms glLoadProgram", stem);
-    match parameter.name {
-        _ if assembly => None,
-        "id" if stem == "glBeginConditionalRender" => Some(Class::Query),
-        "fence" | "fences" => Some(Class::Fence),
-        "ptr" if stem == "glObjectPtrLabel" => Some(Class::Sync),
-        "handle" | "value" | "values" if stem.contains("Handle") && parameter.base == Type::U64 => {
-            Some(Class::BindlessHandle)
-        }
-        _ => parameter.class,
-    }
-}
-
 /// The class of the object that a command returns.
 pub(super) fn result_class(command: &Command) -> Option<Class> {
     match command.stem() {
@@ -135,7 +117,7 @@ impl Rule {
     pub fn of(command: &Command, parameter: &Parameter) -> Option<Self> {
         let stem = command.stem();
         let deletes = stem.starts_with("glDelete");
-        let class = class(command, parameter);
+        let class = command.class_of(parameter);
         let count = count(command, parameter);
         Some(match (parameter.shape, parameter.base, class) {
             (_, Type::Opaque, _) => return None,
@@ -166,22 +148,4 @@ impl Rule {
             _ => return None,
         })
     }
-}
-
-/// The class of names that a label's identifier or a copy's target stands for.
-pub(super) fn class_of_kind(kind: u32) -> Option<Class> {
-    // The second numbers are those of EXT_debug_label.
-    Some(match kind {
-        glow::BUFFER | 0x9151 => Class::Buffer,
-        glow::SHADER | glow::PROGRAM | 0x8b48 | 0x8b40 => Class::Program,
-        glow::VERTEX_ARRAY | 0x9154 => Class::VertexArray,
-        glow::QUERY | 0x9153 => Class::Query,
-        glow::PROGRAM_PIPELINE | 0x8a4f => Class::Pipeline,
-        glow::TRANSFORM_FEEDBACK => Class::TransformFeedback,
-        glow::SAMPLER => Class::Sampler,
-        glow::RENDERBUFFER => Class::Renderbuffer,
-        glow::FRAMEBUFFER => Class::Framebuffer,
-        glow::DISPLAY_LIST => return None,
-        _ => Class::Texture,
-    })
 }

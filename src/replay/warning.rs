@@ -25,6 +25,8 @@ pub enum Problem {
     GlError,
     /// The call was replayed, but not quite as it was recorded.
     Approximation,
+    /// A repeat of a frame has drawn something else than the frame.
+    InexactRepeat,
 }
 
 impl Problem {
@@ -40,6 +42,7 @@ impl Problem {
             Self::IncompleteFramebuffer => "incomplete framebuffers",
             Self::GlError => "GL errors",
             Self::Approximation => "approximations",
+            Self::InexactRepeat => "repeats unlike the real frame",
         }
     }
 }

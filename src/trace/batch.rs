@@ -176,6 +176,12 @@ impl<'a> Call<'a> {
         self.batch.value(index)
     }
 
+    /// The text that a label or a marker has as its last argument.
+    pub(crate) fn last_text(self) -> Option<String> {
+        let bytes = self.arguments().last()?.bytes()?;
+        Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned()).filter(|text| !text.is_empty())
+    }
+
     #[inline]
     pub fn backtrace(self) -> Option<impl Iterator<Item = &'a StackFrame>> {
         let batch = self.batch;

@@ -76,7 +76,10 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
         if worth.0[*piece] == NEEDED {
             return true;
         }
-        let stalls = *piece < early_pieces && passes[*piece] == passes[piece + 1];
+        // Passes and programs are what users compare, so their ends are worth a stall.
+        let [this, next] = [calls[*piece], calls[piece + 1]];
+        let changes_program = this.program != next.program && this.operation == next.operation;
+        let stalls = *piece < early_pieces && passes[*piece] == passes[piece + 1] && !changes_program;
         let cost_ns = weights[*piece].cut_cost_ns + if stalls { issuing_ns / 2 } else { 0 };
         left_ns.checked_sub(cost_ns).map(|left| left_ns = left).is_some()
     });

@@ -11,7 +11,7 @@ pub struct Subject {
     pub program: Option<u32>,
     /// For a blit that resolves samples, the target that it reads.
     pub target: Option<u32>,
-    /// The one on the first unit, or the one that is uploaded to.
+    /// The first that it samples, or the one that is uploaded to.
     pub texture: Option<u32>,
     pub group: Option<u32>,
     /// `None` where only the GPU or a display list knows.

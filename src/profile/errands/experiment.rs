@@ -5,9 +5,13 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::gl::{Class, Driver, Picture, Source, Stage};
-use crate::profile::scene::{Key, Linker};
-use crate::replay::{Context, Contexts, Issue, Observer, Operation, Step};
+use crate::gl::{Class, Driver, Picture, Source, Stage, filter_name, format_name};
+use crate::profile::tracker::Tracker;
+use crate::replay::{Context, ContextId, Contexts, Issue, Observer, Operation, Step};
+use crate::trace::Call;
+
+/// A share group and a name in it.
+type Key = (ContextId, u32);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Variant {
@@ -30,7 +34,7 @@ pub enum Subjects {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Plan {
     pub subjects: Subjects,
-    /// The frame that is repeated. Its runs take the variants in turn.
+    /// The frame that is repeated. After its real run, its repeats take the variants in turn.
     pub frame: u64,
     pub variants: Vec<Variant>,
     pub replacement: Option<Source>,
@@ -59,7 +63,7 @@ pub struct Experiments {
     plan: Plan,
     pub findings: Findings,
     frame: u64,
-    linker: Linker,
+    tracker: Tracker,
     programs: FxHashMap<(Key, Variant), Result<u32, String>>,
     /// By share group and kind.
     tiny_textures: FxHashMap<Key, u32>,
@@ -77,7 +81,8 @@ impl Subjects {
 impl Plan {
     /// What is done in one run of the frame.
     pub fn variant(&self, frame: u64) -> Option<Variant> {
-        Some(self.variants[frame.checked_sub(self.frame)? as usize % self.variants.len()])
+        let repeat = frame.checked_sub(self.frame)?.saturating_sub(1);
+        Some(self.variants[repeat as usize % self.variants.len()])
     }
 }
 
@@ -96,7 +101,7 @@ impl Experiments {
             plan,
             findings: Findings::default(),
             frame: 0,
-            linker: Linker::default(),
+            tracker: Tracker::default(),
             programs: FxHashMap::default(),
             tiny_textures: FxHashMap::default(),
             undo: Vec::new(),
@@ -106,7 +111,7 @@ impl Experiments {
     }
 
     fn apply(&mut self, variant: Variant, step: &Step) -> Result<(), String> {
-        let (context, driver) = (&*step.context, &step.context.driver);
+        let driver = &step.context.driver;
         let rasterises = step.operation == Operation::Draw;
         match variant {
             Variant::Unchanged | Variant::LeftOut => {}
@@ -124,33 +129,49 @@ impl Experiments {
                 self.undo.push(Undo::Blending);
                 driver.disable(glow::BLEND);
             }
-            Variant::TinyTextures => self.shrink_textures(context)?,
-            Variant::TrivialShader | Variant::Replaced => self.change_program(variant, context, step.operation)?,
+            Variant::TinyTextures => self.shrink_textures(step)?,
+            Variant::TrivialShader | Variant::Replaced => self.change_program(variant, step)?,
         }
         Ok(())
     }
 
-    fn shrink_textures(&mut self, context: &Context) -> Result<(), String> {
-        let driver = &context.driver;
-        for (target, binding) in
-            [(glow::TEXTURE_2D, glow::TEXTURE_BINDING_2D), (glow::TEXTURE_CUBE_MAP, glow::TEXTURE_BINDING_CUBE_MAP)]
-        {
-            let tiny = *self
-                .tiny_textures
-                .entry((context.share_group(), target))
-                .or_insert_with(|| driver.create_tiny_texture(target, binding));
-            driver.each_texture(binding, |unit, texture| {
-                // A shadow sampler needs its depth texture.
-                if driver.get::<u32>("glGetTexParameteriv", &[target, glow::TEXTURE_COMPARE_MODE]) == glow::NONE {
-                    self.undo.push(Undo::Texture { unit, target, texture });
-                    driver.set("glBindTexture", &[target, tiny]);
-                }
-            });
+    fn describe_textures(&mut self, step: &Step) {
+        for sampled in self.tracker.sampled(step) {
+            let Some(base) = self.tracker.state.object(sampled.texture).storage.base() else { continue };
+            let text =
+                format!("{} {}, {}", base.size, format_name(base.internal_format), filter_name(sampled.min_filter));
+            self.findings.state.push((format!("texture unit {}", sampled.unit), text));
         }
-        if self.undo.is_empty() { Err("no texture is bound".into()) } else { Ok(()) }
     }
 
-    fn change_program(&mut self, variant: Variant, context: &Context, operation: Operation) -> Result<(), String> {
+    fn shrink_textures(&mut self, step: &Step) -> Result<(), String> {
+        let (driver, all) = (&step.context.driver, self.tracker.sampled(step));
+        // A shadow sampler needs its depth texture.
+        for sampled in all.iter().filter(|sampled| !sampled.compares) {
+            let (unit, target) = (sampled.unit.into(), sampled.target);
+            let binding = match target {
+                glow::TEXTURE_2D => glow::TEXTURE_BINDING_2D,
+                glow::TEXTURE_CUBE_MAP => glow::TEXTURE_BINDING_CUBE_MAP,
+                _ => continue,
+            };
+            let tiny = self.tiny_textures.entry((step.context.share_group(), target));
+            let tiny = *tiny.or_insert_with(|| driver.create_tiny_texture(target, binding));
+            let texture = on_unit(driver, unit, || {
+                let before = driver.bound(binding);
+                driver.set("glBindTexture", &[target, tiny]);
+                before
+            });
+            self.undo.push(Undo::Texture { unit, target, texture });
+        }
+        match (all.is_empty(), self.undo.is_empty()) {
+            (true, _) => Err("it samples no texture".into()),
+            (false, true) => Err("only plain 2D textures and cube maps can be replaced".into()),
+            (false, false) => Ok(()),
+        }
+    }
+
+    fn change_program(&mut self, variant: Variant, step: &Step) -> Result<(), String> {
+        let (context, operation) = (&*step.context, step.operation);
         let recorded = context.program_in_use();
         if recorded != context.program_run_by(operation) {
             return Err("it uses a program pipeline".into());
@@ -158,7 +179,7 @@ impl Experiments {
         let (key, live) =
             ((context.share_group(), recorded), context.known_name(Class::Program, recorded.into()) as u32);
         let program = self.programs.entry((key, variant)).or_insert_with(|| {
-            let mut sources = self.linker.linked.get(&key).cloned().unwrap_or_default();
+            let mut sources = self.tracker.sources(step, recorded);
             let new = self
                 .plan
                 .replacement
@@ -175,6 +196,14 @@ impl Experiments {
     }
 }
 
+fn on_unit<T>(driver: &Driver, unit: u32, body: impl FnOnce() -> T) -> T {
+    let active = driver.bound(glow::ACTIVE_TEXTURE);
+    driver.set("glActiveTexture", &[glow::TEXTURE0 + unit]);
+    let result = body();
+    driver.set("glActiveTexture", &[active]);
+    result
+}
+
 impl Undo {
     fn run(self, driver: &Driver) {
         match self {
@@ -184,10 +213,7 @@ impl Undo {
             }
             Self::Program(program) => _ = driver.set("glUseProgram", &[program]),
             Self::Texture { unit, target, texture } => {
-                let active = driver.bound(glow::ACTIVE_TEXTURE);
-                driver.set("glActiveTexture", &[glow::TEXTURE0 + unit]);
-                driver.set("glBindTexture", &[target, texture]);
-                driver.set("glActiveTexture", &[active]);
+                _ = on_unit(driver, unit, || driver.set("glBindTexture", &[target, texture]))
             }
             Self::Blending => driver.enable(glow::BLEND),
         }
@@ -195,6 +221,11 @@ impl Undo {
 }
 
 impl Observer for Experiments {
+    fn reached(&mut self, call: Call) -> bool {
+        self.tracker.state.apply(call, &mut ());
+        true
+    }
+
     fn start(&mut self, step: &mut Step) -> Issue {
         if self.omits_end && step.stem() == "glEnd" {
             self.omits_end = false;
@@ -207,9 +238,9 @@ impl Observer for Experiments {
         };
         if self.findings.state.is_empty() {
             self.findings.state = step.context.unchecked(Driver::describe_state);
+            self.describe_textures(step);
             self.findings.program = program;
-            self.findings.sources =
-                self.linker.linked.get(&(step.context.share_group(), program)).cloned().unwrap_or_default();
+            self.findings.sources = self.tracker.sources(step, program);
         }
         // One draw that a variant applies to is enough.
         let outcome = step.context.unchecked(|_| self.apply(variant, step));
@@ -229,15 +260,17 @@ impl Observer for Experiments {
         self.undo.drain(..).for_each(|undo| undo.run(&context.driver));
     }
 
-    fn succeeded(&mut self, step: &Step) {
-        if step.operation != Operation::Draw {
-            self.linker.follow(step);
-        }
+    fn checkpoint(&mut self) {
+        self.tracker.checkpoint();
+    }
+
+    fn rewound(&mut self) {
+        self.tracker.rewind();
     }
 
     fn frame_end(&mut self, contexts: &mut Contexts) {
         let first_two =
-            self.frame.checked_sub(self.plan.frame).filter(|run| *run < 2 && self.plan.replacement.is_some());
+            self.frame.checked_sub(self.plan.frame + 1).filter(|run| *run < 2 && self.plan.replacement.is_some());
         if let Some(run) = first_two {
             self.findings.pictures[run as usize] = contexts.current().and_then(Context::picture);
         }

@@ -5,6 +5,7 @@
 
 mod compiles;
 mod process;
+mod repeats;
 mod roles;
 mod sink;
 mod tally;
@@ -15,6 +16,7 @@ use std::time::Instant;
 
 use compiles::CompileWatch;
 use process::Process;
+use repeats::RepeatCheck;
 use roles::Role;
 use rustc_hash::FxHashMap;
 pub use sink::Sink;
@@ -75,6 +77,7 @@ pub struct Profiler<S> {
     process: Process,
     met_es: bool,
     tally: Tally,
+    repeat_check: Option<RepeatCheck>,
     scene: Option<Box<Scene>>,
 }
 
@@ -119,6 +122,7 @@ impl<S: Sink> Profiler<S> {
             process: Process::new(),
             met_es: false,
             tally: Tally::default(),
+            repeat_check: None,
             scene: job.options.describe.then(Box::default),
             job,
         }
@@ -256,6 +260,9 @@ impl<S: Sink> Profiler<S> {
 
     fn give_out(&mut self) {
         while let Some(segment) = self.stopwatch.take_finished(|context| self.pools[context as usize].next_result()) {
+            if let Some(warning) = self.repeat_check.as_mut().and_then(|check| check.add(&segment)) {
+                self.warn(warning);
+            }
             self.sink.report(Report::Segment(segment));
         }
     }
@@ -319,6 +326,9 @@ impl<S: Sink> Observer for Profiler<S> {
         }
         self.calls += 1;
         self.last_call = call.no();
+        if let Some(scene) = &mut self.scene {
+            scene.reach(call, self.frame);
+        }
         let goes_on = self.sink.reached(call.no());
         if !goes_on {
             // Part of a frame is no frame.
@@ -394,6 +404,15 @@ impl<S: Sink> Observer for Profiler<S> {
         if measured {
             self.report_status(None);
         }
+    }
+
+    fn checkpoint(&mut self) {
+        self.repeat_check = Some(RepeatCheck::new(self.frame));
+        self.scene.iter_mut().for_each(|scene| scene.tracker.checkpoint());
+    }
+
+    fn rewound(&mut self) {
+        self.scene.iter_mut().for_each(|scene| scene.tracker.rewind());
     }
 
     fn interval(&mut self, batch: &Batch, _: &mut Contexts) {

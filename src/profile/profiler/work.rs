@@ -83,7 +83,7 @@ impl<S: Sink> Profiler<S> {
             piece.kind = self.kind_of(&piece);
             let emit = &mut |event| self.sink.event(event);
             let subject = self.scene.as_mut().map(|scene| match step {
-                Some(step) => scene.describe(step, self.frame, emit),
+                Some(step) => scene.describe(step, emit),
                 None => scene.describe_resolve(context, emit),
             });
             let work = Work { kind: piece.kind, framebuffer, size: step.map_or(0, size), subject, ..Work::default() };

@@ -2,17 +2,17 @@
 //!
 //! It works outside every timed span, mostly from the recorded arguments.
 
-mod linker;
 mod resources;
 
-pub use linker::{Key, Linker};
-use resources::{Follower, Resources};
+use resources::Resources;
 use rustc_hash::FxHashMap;
 
+use super::tracker::Tracker;
 use crate::gl::{Attachment, Buffer, Class, CommandId, Driver, Transfer, format_name};
 use crate::profile::{Description, Event, Group, Program, Subject, Surface, Target, Trait};
 use crate::replay::{Context, ContextId, Field, Operation, Step};
-use crate::trace::Value;
+use crate::state::ObjectId;
+use crate::trace::{Call, Value};
 
 /// Groups that are never popped would otherwise nest without end.
 const MAX_GROUP_DEPTH: usize = 64;
@@ -25,8 +25,6 @@ type Emit<'a> = &'a mut dyn FnMut(Event);
 #[derive(Clone, Copy)]
 enum Interest {
     None,
-    Program,
-    Resource(Follower),
     Label,
     PushGroup,
     PopGroup,
@@ -47,13 +45,12 @@ struct ContextState {
 
 pub struct Scene {
     interests: Vec<Option<Interest>>,
-    linker: Linker,
+    pub tracker: Tracker,
     resources: Resources,
     contexts: FxHashMap<ContextId, ContextState>,
-    /// The place in the catalog of each program as it is linked now.
-    program_indices: FxHashMap<Key, u32>,
+    /// The place in the catalog of each program, by the call that linked it.
+    program_indices: FxHashMap<(ObjectId, Option<u64>), u32>,
     programs: Vec<Program>,
-    program_labels: FxHashMap<Key, String>,
     target_indices: FxHashMap<TargetKey, u32>,
     targets: Vec<Target>,
     target_labels: FxHashMap<(ContextId, u32), String>,
@@ -66,12 +63,11 @@ impl Default for Scene {
     fn default() -> Self {
         Self {
             interests: vec![None; CommandId::all().len()],
-            linker: Linker::default(),
+            tracker: Tracker::default(),
             resources: Resources::default(),
             contexts: FxHashMap::default(),
             program_indices: FxHashMap::default(),
             programs: Vec::new(),
-            program_labels: FxHashMap::default(),
             target_indices: FxHashMap::default(),
             targets: Vec::new(),
             target_labels: FxHashMap::default(),
@@ -90,24 +86,32 @@ impl Interest {
             "glInsertEventMarker" | "glStringMarker" | "glDebugMessageInsert" => Self::Marker,
             "glBeginQuery" | "glEndQuery" => Self::Query,
             "glBindFramebuffer" => Self::None,
-            _ if ["Framebuffer", "RenderbufferStorage", "DrawBuffer"].iter().any(|part| stem.contains(part)) => {
+            _ if ["Framebuffer", "Storage", "TexImage", "TextureImage", "DrawBuffer"]
+                .iter()
+                .any(|part| stem.contains(part)) =>
+            {
                 Self::Attachment
             }
-            _ if Linker::follows(stem) => Self::Program,
-            _ => Resources::follower(stem).map_or(Self::None, Self::Resource),
+            _ => Self::None,
         }
     }
 }
 
-fn last_text(step: &Step) -> Option<String> {
-    let bytes = step.call.arguments().last()?.bytes()?;
-    Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned()).filter(|text| !text.is_empty())
-}
-
 impl Scene {
+    /// To be given every call before it is made.
+    #[inline]
+    pub fn reach(&mut self, call: Call, frame: u64) {
+        self.resources.frame = frame;
+        self.resources.changed = None;
+        self.tracker.state.apply(call, &mut self.resources);
+    }
+
     /// Takes note of a call that has succeeded.
     #[inline]
     pub fn follow(&mut self, step: &Step, emit: Emit) {
+        if let Some(changed) = self.resources.changed {
+            self.resources.describe(&self.tracker.state, changed, emit);
+        }
         let interest = *self.interests[step.command().index()].get_or_insert_with(|| Interest::of(step.stem()));
         if !matches!(interest, Interest::None) {
             self.follow_closely(interest, step, emit);
@@ -118,24 +122,10 @@ impl Scene {
         let state = self.contexts.entry(step.context.id).or_default();
         match interest {
             Interest::None => {}
-            Interest::Resource(follower) => {
-                if step.integer(Field::InternalFormat).is_some() {
-                    state.targets.clear();
-                }
-                follower(&mut self.resources, step, emit);
-            }
             Interest::Attachment => state.targets.clear(),
             Interest::Query if matches!(step.word_at(0), glow::TIME_ELAPSED) => {}
             Interest::Query if step.stem() == "glBeginQuery" => state.open_queries += 1,
             Interest::Query => state.open_queries = state.open_queries.saturating_sub(1),
-            Interest::Program => {
-                if let Some(key) = self.linker.follow(step) {
-                    self.program_indices.remove(&key);
-                    if step.stem().starts_with("glCreate") {
-                        self.program_labels.remove(&key);
-                    }
-                }
-            }
             Interest::Label => self.label(step, emit),
             Interest::PopGroup => (_, state.marker) = (state.groups.pop(), None),
             Interest::Marker
@@ -144,7 +134,7 @@ impl Scene {
             Interest::PushGroup | Interest::Marker => {
                 let parent = state.groups.last().copied().flatten();
                 let next = self.groups.len() as u32;
-                let entry = self.groups.entry(Group { parent, name: last_text(step).unwrap_or_default() });
+                let entry = self.groups.entry(Group { parent, name: step.call.last_text().unwrap_or_default() });
                 let index = (state.groups.len() < MAX_GROUP_DEPTH).then(|| {
                     *entry.or_insert_with_key(|group| {
                         emit(Event::Describe(next, Description::Group(group.clone())));
@@ -160,28 +150,20 @@ impl Scene {
     }
 
     fn label(&mut self, step: &Step, emit: Emit) {
-        const PROGRAM_OBJECT: u32 = 0x8b40;
-        let [kind, name] = [0, 1].map(|position| step.call.argument(position).bits() as u32);
-        let (key, label) = ((step.context.share_group(), name), last_text(step));
-        match (kind, label) {
-            (glow::TEXTURE, label) => self.resources.label(key, label, emit),
-            (glow::PROGRAM | PROGRAM_OBJECT, Some(label)) => {
-                if let Some(&index) = self.program_indices.get(&key) {
-                    self.programs[index as usize].label = Some(label.clone());
-                    emit(Event::Describe(index, Description::Program(self.programs[index as usize].clone())));
-                }
-                self.program_labels.insert(key, label);
-            }
-            (glow::FRAMEBUFFER, Some(label)) => {
-                self.target_labels.insert((step.context.id, name), label);
-                self.contexts.entry(step.context.id).or_default().targets.clear();
-            }
-            _ => {}
+        let Some(id) = self.resources.changed else { return };
+        let object = self.tracker.state.object(id);
+        if let Some(&index) = self.program_indices.get(&(id, object.linked_by)) {
+            self.programs[index as usize].label.clone_from(&object.label);
+            emit(Event::Describe(index, Description::Program(self.programs[index as usize].clone())));
+        }
+        if let Some(label) = object.label.clone().filter(|_| object.is(Class::Framebuffer)) {
+            self.target_labels.insert((step.context.id, object.name as u32), label);
+            self.contexts.entry(step.context.id).or_default().targets.clear();
         }
     }
 
     /// Describes GPU work that is about to be issued.
-    pub fn describe(&mut self, step: &Step, frame: u64, emit: Emit) -> Subject {
+    pub fn describe(&mut self, step: &Step, emit: Emit) -> Subject {
         let (context, stem) = (&*step.context, step.stem());
         let state = self.contexts.entry(context.id).or_default();
         let (in_query, last_target) = (state.open_queries > 0, state.last_target);
@@ -190,13 +172,18 @@ impl Scene {
             bytes: step.bytes,
             ..Subject::default()
         };
-        subject.program = self.program(context, step.operation, emit);
+        subject.program = self.program(step, emit);
+        if step.operation.runs_program() {
+            let sampled = self.tracker.sampled(step);
+            sampled.iter().for_each(|each| self.resources.note_use(each.texture));
+            if let Some(first) = sampled.first() {
+                subject.texture = self.resources.index(first.texture);
+                subject.mark(Trait::NoMipmaps, matches!(first.min_filter, glow::NEAREST | glow::LINEAR));
+            }
+        }
         match step.operation {
             Operation::Draw => {
                 subject.target = Some(self.target(context, context.render_target(), emit));
-                let (texture, plain) = self.resources.draw(step, frame);
-                subject.texture = texture;
-                subject.mark(Trait::NoMipmaps, plain);
                 subject.mark(Trait::SideEffects, in_query);
                 self.primitive_mode = step.word(Field::Mode);
                 describe_draw(step, &mut subject);
@@ -227,9 +214,11 @@ impl Scene {
                 });
             }
             Operation::Upload => {
-                let (texture, used) = self.resources.upload(step, frame);
-                subject.texture = texture;
-                subject.mark(Trait::ChangesUsed, used);
+                if let Some(changed) = self.resources.changed {
+                    subject.texture = self.resources.describe(&self.tracker.state, changed, emit);
+                    let waits = stem.contains("Tex") || stem.contains("Sub");
+                    subject.mark(Trait::ChangesUsed, waits && self.resources.is_used_in_frame(changed));
+                }
                 let sides = [Field::Height, Field::Depth].map(|side| step.amount(side).unwrap_or(1));
                 subject.texels = sides.into_iter().fold(step.amount(Field::Width).unwrap_or(0), u64::saturating_mul);
             }
@@ -245,12 +234,13 @@ impl Scene {
         Subject { target: Some(self.target(context, 0, emit)), ..Subject::default() }
     }
 
-    fn program(&mut self, context: &Context, operation: Operation, emit: Emit) -> Option<u32> {
-        let number = Some(context.program_run_by(operation)).filter(|number| *number != 0)?;
-        let key = (context.share_group(), number);
-        Some(*self.program_indices.entry(key).or_insert_with(|| {
-            let sources = self.linker.linked.get(&key).cloned().unwrap_or_default();
-            let program = Program { number, label: self.program_labels.get(&key).cloned(), sources };
+    fn program(&mut self, step: &Step, emit: Emit) -> Option<u32> {
+        let number = Some(step.context.program_run_by(step.operation)).filter(|number| *number != 0)?;
+        let state = &mut self.tracker.state;
+        let id = state.enter(step.call.thread()).then(|| state.program(number))??;
+        let object = state.object(id);
+        Some(*self.program_indices.entry((id, object.linked_by)).or_insert_with(|| {
+            let program = Program { number, label: object.label.clone(), sources: object.sources.to_vec() };
             let index = self.programs.iter().rposition(|known| *known == program).unwrap_or_else(|| {
                 emit(Event::Describe(self.programs.len() as u32, Description::Program(program.clone())));
                 self.programs.push(program);

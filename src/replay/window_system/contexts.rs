@@ -395,6 +395,11 @@ impl Contexts {
         self.current.as_deref().filter(|current| current.id == *id).or_else(|| self.idle.get(id).map(Box::as_ref))
     }
 
+    pub(in crate::replay) fn forget_thread(&mut self, thread: u32) {
+        self.threads.remove(&thread);
+        self.thread = None;
+    }
+
     /// Notes where a frame starts that will run again.
     pub(in crate::replay) fn start_repeatable(&mut self) {
         self.process.repeating.set(true);

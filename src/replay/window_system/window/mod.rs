@@ -1,5 +1,6 @@
 //! Framebuffer 0 as one context sees it: the drawable's pbuffer where that can serve, and else a stand-in.
 
+mod backup;
 mod sizing;
 mod stand_in;
 
@@ -8,7 +9,7 @@ use std::mem;
 
 use sizing::Wanted;
 pub(in crate::replay) use stand_in::StandInStorage;
-use stand_in::{StandIn, rebind};
+use stand_in::{ALL_BUFFERS, StandIn, rebind};
 
 use super::drawable::SharedDrawable;
 use crate::gl::{self, Attachment, Buffer, Driver, Picture};
@@ -30,6 +31,7 @@ pub(in crate::replay) struct Window {
     /// Whether a read has been sent to the resolved picture.
     redirected: bool,
     pbuffer_encodes: OnceCell<bool>,
+    backup: Option<backup::Backup>,
 }
 
 impl Window {
@@ -79,7 +81,7 @@ impl Context {
             && mem::take(&mut drawable.borrow_mut().uninitialised)
         {
             self.unchecked(|driver| {
-                driver.clear_to_black(0);
+                driver.wipe(0, 0.0, ALL_BUFFERS);
                 driver.validate_state();
             });
         }
@@ -134,6 +136,11 @@ impl Context {
             self.driver.wait_for_sync(oldest);
             self.driver.delete_sync(oldest);
         }
+    }
+
+    /// Fills the window's colour, alpha included, with one level.
+    pub(crate) fn fill_window(&self, level: f32) {
+        self.unchecked(|driver| driver.wipe(self.window.framebuffer(), level, glow::COLOR_BUFFER_BIT));
     }
 
     /// The picture in the first buffer that is drawn to.

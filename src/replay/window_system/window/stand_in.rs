@@ -6,7 +6,7 @@ use std::mem;
 use crate::gl::{Attachment, Driver, Renderbuffer};
 use crate::replay::Context;
 
-const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
+pub(super) const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
 
 /// A context's framebuffer objects around a [`StandInStorage`].
 pub(super) struct StandIn {
@@ -97,7 +97,7 @@ impl Context {
         driver.attach(stand_in.framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &storage.depth_stencil);
         driver.attach(stand_in.resolved, glow::COLOR_ATTACHMENT0, &storage.resolved[0]);
         driver.attach(stand_in.resolved, glow::DEPTH_STENCIL_ATTACHMENT, &storage.resolved[1]);
-        driver.clear_to_black(stand_in.framebuffer);
+        driver.wipe(stand_in.framebuffer, 0.0, ALL_BUFFERS);
         rebind(driver, before, stand_in.framebuffer);
     }
 

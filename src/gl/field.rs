@@ -1,6 +1,6 @@
 //! Parameters by meaning, so that one handler serves every variant of a command.
 
-use crate::gl::{Command, Shape, Type};
+use super::{Command, Shape, Type};
 
 macro_rules! fields {
     ($($field:ident = $names:literal,)*) => {
@@ -49,7 +49,7 @@ fields! {
 }
 
 /// Where one command has each field.
-pub(super) struct Fields([Option<u8>; NAMES.len() + 1]);
+pub(crate) struct Fields([Option<u8>; NAMES.len() + 1]);
 
 impl Fields {
     pub fn of(command: &Command) -> Self {

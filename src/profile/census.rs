@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::profile::{Needless, Redundancy};
 use crate::replay::{FrameEnd, FrameRange};
+use crate::state::{Needless, Redundancy};
 use crate::trace::{Batch, Call, ReadAhead, Reader};
 
 const EXAMPLES: usize = 8;

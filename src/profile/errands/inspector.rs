@@ -1,0 +1,140 @@
+//! Takes a checksum of every attachment that has been drawn to, for telling whether two traces draw the same.
+
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
+
+use crate::gl::{Buffer, Picture, Size};
+use crate::replay::{Context, Contexts, FrameRange, Issue, Observer, Operation, Step};
+use crate::trace::Call;
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Moments {
+    /// Only the window, at each frame's end.
+    Frames,
+    /// That, and each target when the program turns from it.
+    Passes,
+    /// That, and the target after each draw, clear and blit.
+    Draws,
+    /// Only the target after this call.
+    Call(u64),
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Inspection {
+    pub frames: FrameRange,
+    pub moments: Moments,
+    /// The level that the window is filled with before the first of the frames.
+    pub fill: Option<f32>,
+}
+
+/// One buffer at one moment.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Sight {
+    pub call: u64,
+    pub buffer: Buffer,
+    pub size: Size,
+    /// Of all channels, alpha included.
+    pub checksum: u64,
+}
+
+pub struct Inspector {
+    inspection: Inspection,
+    pub sights: Vec<Sight>,
+    frame: u64,
+    call: u64,
+    /// The latest call that has drawn to the target since it was looked at.
+    unseen: Option<u64>,
+}
+
+impl Sight {
+    pub fn shows_same(&self, other: &Self) -> bool {
+        *self == Self { call: self.call, ..*other }
+    }
+}
+
+impl Inspector {
+    pub fn new(inspection: Inspection) -> Self {
+        Self { inspection, sights: Vec::new(), frame: 0, call: 0, unseen: None }
+    }
+
+    fn note(&mut self, call: u64, buffer: Buffer, picture: Option<Picture>) {
+        let sight = |picture: Picture| Sight {
+            call,
+            buffer,
+            size: picture.size,
+            checksum: FxBuildHasher.hash_one(picture.rgba),
+        };
+        self.sights.extend(picture.map(sight));
+    }
+
+    fn look(&mut self, context: &Context) {
+        if let Some(call) = self.unseen.take() {
+            Buffer::all().for_each(|buffer| self.note(call, buffer, context.peek(buffer)));
+        }
+    }
+}
+
+impl Observer for Inspector {
+    fn reached(&mut self, call: Call) -> bool {
+        self.call = call.no();
+        true
+    }
+
+    fn start(&mut self, step: &mut Step) -> Issue {
+        if !self.inspection.frames.contains(self.frame) {
+            return Issue::Call;
+        }
+        let renders = matches!(step.operation, Operation::Draw | Operation::Clear | Operation::Blit);
+        let is_seen = match self.inspection.moments {
+            Moments::Frames => false,
+            Moments::Passes | Moments::Draws => renders,
+            Moments::Call(no) => no == step.call.no(),
+        };
+        if is_seen {
+            self.unseen = Some(step.call.no());
+        } else if self.unseen.is_some() {
+            let (stem, parts) = (step.stem(), ["Framebuffer", "DrawBuffer", "glDelete"]);
+            // Two traces may differ in their calls, but not in those that change anything.
+            let is_bound = stem == "glBindFramebuffer"
+                && (step.word_at(0) == glow::READ_FRAMEBUFFER
+                    || step.call.argument(1).bits() == u64::from(step.context.render_target()));
+            if !is_bound
+                && !stem.starts_with("glGet")
+                && !stem.starts_with("glIs")
+                && parts.iter().any(|part| stem.contains(part))
+            {
+                self.look(step.context);
+            }
+        }
+        Issue::Call
+    }
+
+    fn stop(&mut self, context: &Context) {
+        if self.inspection.moments != Moments::Passes {
+            self.look(context);
+        }
+    }
+
+    fn leaving(&mut self, context: &Context) {
+        self.look(context);
+    }
+
+    fn frame_end(&mut self, contexts: &mut Contexts) {
+        let Inspection { frames, moments, fill } = self.inspection;
+        if let Some(context) = contexts.current() {
+            let has_seen_window = self.unseen.is_some() && context.render_target() == 0;
+            self.look(context);
+            if frames.contains(self.frame) && !has_seen_window && !matches!(moments, Moments::Call(_)) {
+                self.note(self.call, Buffer::Color(0), context.window_picture());
+            }
+            fill.filter(|_| self.frame + 1 == frames.first).inspect(|level| context.fill_window(*level));
+        }
+        self.frame += 1;
+    }
+
+    fn finish(&mut self, contexts: &mut Contexts) {
+        contexts.current().inspect(|context| self.look(context));
+    }
+}

@@ -1,0 +1,62 @@
+//! Keeps the model of the state in step with a replay, through repeats, and asks the driver what it cannot know.
+
+use rustc_hash::FxHashMap;
+
+use crate::gl::{Class, Source, Stage};
+use crate::replay::{Operation, Step};
+use crate::state::{ObjectId, Sampled, State};
+
+#[derive(Default)]
+pub struct Tracker {
+    pub state: State,
+    at_checkpoint: State,
+    /// By program and the call that linked it: the location and the target of each sampler.
+    samplers: FxHashMap<(ObjectId, Option<u64>), Vec<(u32, u32)>>,
+}
+
+impl Tracker {
+    pub fn checkpoint(&mut self) {
+        self.at_checkpoint = self.state.clone();
+    }
+
+    pub fn rewind(&mut self) {
+        self.state = self.at_checkpoint.clone();
+    }
+
+    /// Those that a program of the step's context was last linked with.
+    pub fn sources(&mut self, step: &Step, program: u32) -> Vec<Source> {
+        let program = self.state.enter(step.call.thread()).then(|| self.state.program(program)).flatten();
+        program.map_or_else(Vec::new, |program| self.state.object(program).sources.to_vec())
+    }
+
+    /// The textures that a draw or a dispatch samples, in the order of their units.
+    pub fn sampled(&mut self, step: &Step) -> Vec<Sampled> {
+        if !self.state.enter(step.call.thread()) {
+            return Vec::new();
+        }
+        let (context, mut units, mut is_fixed) = (&*step.context, Vec::new(), step.operation == Operation::Draw);
+        for id in self.state.running_programs() {
+            let program = self.state.object(id);
+            let has = |stage| program.sources.iter().any(|source| source.stage == stage);
+            // A binary has no sources, and may have any stage.
+            let is_binary = program.sources.is_empty();
+            if !is_binary && has(Stage::Compute) != (step.operation == Operation::Dispatch) {
+                continue;
+            }
+            is_fixed &= !is_binary && !has(Stage::Fragment);
+            let live = context.known_name(Class::Program, program.name) as u32;
+            let samplers = self.samplers.entry((id, program.linked_by));
+            let samplers = samplers.or_insert_with(|| context.unchecked(|driver| driver.samplers(live)));
+            let unit_of =
+                |&(location, target): &(u32, u32)| Some((context.driver.sampler_unit(live, location)?, target));
+            units.extend(context.unchecked(|_| samplers.iter().filter_map(unit_of).collect::<Vec<_>>()));
+        }
+        if is_fixed {
+            units.extend(self.state.fixed_samplers());
+        }
+        units.sort_unstable();
+        units.dedup();
+        let sampled = units.into_iter().filter_map(|(unit, target)| self.state.sampled(unit, target));
+        sampled.filter(|each| self.state.object(each.texture).storage.base().is_some()).collect()
+    }
+}

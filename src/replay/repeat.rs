@@ -1,0 +1,70 @@
+//! Runs a frame again and again, each time from the state that its real run had.
+
+use super::replayer::{Halt, Replayer};
+use super::{Context, Contexts, Observer, Options, Problem, Warning};
+use crate::state::{Rewind, SCRIPT_THREAD};
+use crate::trace::Batch;
+
+/// A script makes some calls that a context may lack or refuse. The check of the first repeat shows whether that matters.
+struct Unwatched;
+
+impl Observer for Unwatched {}
+
+/// `swaps` says whether the frame has a call that ends it.
+pub(super) fn repeat<O: Observer>(
+    replayer: &mut Replayer<O>,
+    frame: &[Batch],
+    rewind: &Rewind,
+    repeats: u64,
+    swaps: bool,
+) -> Result<(), Halt> {
+    run_script(replayer.contexts, &rewind.save, rewind, Context::save_window)?;
+    replayer.observer.checkpoint();
+    let mut real_picture = None;
+    for run in 0..=repeats {
+        let is_last = run == repeats;
+        if !is_last {
+            replayer.contexts.start_repeatable();
+        }
+        replayer.run_frame(frame, !swaps && !is_last)?;
+        let picture = |contexts: &mut Contexts| contexts.current().and_then(Context::picture);
+        if run == 0 {
+            real_picture = picture(replayer.contexts);
+        } else if run == 1
+            && picture(replayer.contexts) != real_picture.take()
+            && let Some(last) = frame.iter().flat_map(Batch::calls).next_back()
+        {
+            let text = "a repeat of this frame draws another picture than the real one".into();
+            let function = last.name().to_owned();
+            replayer.observer.warn(Warning { call: last.no(), function, problem: Problem::InexactRepeat, text });
+        }
+        if !is_last {
+            replayer.contexts.rewind(replayer.observer);
+            run_script(replayer.contexts, &rewind.restore, rewind, Context::restore_window)?;
+            replayer.observer.rewound();
+        }
+    }
+    Ok(())
+}
+
+fn run_script(
+    contexts: &mut Contexts,
+    script: &[Batch],
+    rewind: &Rewind,
+    on_window: fn(&mut Context),
+) -> Result<(), Halt> {
+    Replayer::new(contexts, &Options::default(), &mut Unwatched).run_frame(script, false)?;
+    contexts.forget_thread(SCRIPT_THREAD);
+    for id in contexts.ids() {
+        contexts.visit(id, |context| {
+            if rewind.needs_windows {
+                on_window(context);
+            }
+            // The copies must not count for the next run.
+            if rewind.needs_windows || rewind.copies {
+                context.driver.finish();
+            }
+        });
+    }
+    Ok(())
+}
