@@ -19,7 +19,7 @@ use crate::replay::FrameRange;
 use crate::state::{CallBits, Forgetting, Wanted};
 
 /// How often the last frame is repeated, in each trace, for its cost.
-const COST_REPEATS: u64 = 8;
+const COST_REPEATS: u64 = 20;
 /// The second try keeps what this many more frames have drawn, for effects that fade or lag.
 const FRAMES_OF_HISTORY: u64 = 3;
 

@@ -115,6 +115,8 @@ pub enum Access {
     Resets(ObjectId, Part, Option<u32>),
     /// The GPU writes to an image, and with `true` to all of it.
     Paints(Cell, bool),
+    /// An image is attached to its target, and it leaves that alone.
+    Passes(Cell),
 }
 
 #[derive(Clone, Copy)]

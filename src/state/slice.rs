@@ -72,6 +72,8 @@ pub struct Slicer {
     painted: FxHashMap<ObjectId, FxHashMap<Key, Painted>>,
     /// By context, the call that further vertices belong to.
     open: FxHashMap<Option<ObjectId>, Rc<Node<Link>>>,
+    /// What every call from the list that is being run needs, since the list runs whole or not at all.
+    list_needs: Option<Rc<Node<Link>>>,
     frame: u64,
     /// The trace's call, whether it is wanted, and whether it does anything but render.
     call: (u64, bool, bool),
@@ -128,6 +130,7 @@ impl Slicer {
             history: History::default(),
             painted: FxHashMap::default(),
             open: FxHashMap::default(),
+            list_needs: None,
             frame: 0,
             call: (0, false, false),
             renders: CallBits::default(),
@@ -148,6 +151,7 @@ impl Slicer {
         self.frame = frame;
         let is_wanted = self.wants_frame(frame) || matches!(self.wanted, Wanted::Call(no) if no == call.no());
         self.call = (call.no(), is_wanted, false);
+        self.list_needs = None;
         if is_wanted {
             self.slice.kept.insert(call.no());
         }
@@ -215,6 +219,27 @@ impl Slicer {
             }
         }
         is_assumed
+    }
+
+    /// Keeps what a list sets from landing on another unit or stack, or outside its push.
+    fn add_list_needs(&mut self, effects: &Effects, needs: &mut Vec<Rc<Node<Link>>>) {
+        let mut selectors = Vec::new();
+        for access in effects.accesses {
+            if let Access::Selects(cell) = access
+                && cell.key.part != Part::Matrix
+            {
+                self.history.add_writers(*cell, &mut selectors);
+            }
+        }
+        let link = Link { calls: Shared::new(None), frame: self.frame, chain: 0, reads_assumed: false };
+        let shared = Rc::clone(self.list_needs.get_or_insert_with(|| Node::new(link, Vec::new())));
+        selectors.retain(|node| node.data.calls.get().is_none_or(|calls| calls.0 != self.call.0));
+        if shared.is_visited.get() {
+            selectors.iter().for_each(|node| self.keep(node));
+        } else {
+            shared.needs.borrow_mut().append(&mut selectors);
+        }
+        needs.push(shared);
     }
 
     fn add_vertex(&mut self, context: Option<ObjectId>) {
@@ -288,8 +313,16 @@ impl Follower for Slicer {
         }
 
         let (mut needs, mut reads_assumed, mut assumed) = (Vec::new(), false, Vec::new());
+        if effects.is_from_list {
+            self.add_list_needs(effects, &mut needs);
+        }
         for access in effects.accesses {
             match *access {
+                // A trimmed trace has the same picture in every attachment.
+                Access::Passes(image) if is_wanted && self.forgetting != Forgetting::Windows => {
+                    let painted = self.painted.get(&image.object).and_then(|painted| painted.get(&image.key));
+                    needs.extend(painted.map(|painted| Rc::clone(&painted.node)));
+                }
                 Access::Selects(cell) | Access::Needs(cell) | Access::Changes(cell) => {
                     self.history.add_writers(cell, &mut needs);
                     let painted = cell.key.part.is_painted().then(|| self.painted.get(&cell.object)?.get(&cell.key));

@@ -241,7 +241,7 @@ impl State {
                 let storage = self.objects[link.object.0 as usize].storage.images.keys();
                 let cells =
                     storage.map(|(level, target)| link.object.cell(Part::Storage.at(*level).and((*target).into())));
-                self.accesses.extend(cells.map(Access::Needs));
+                self.accesses.extend(cells.map(Access::Needs).chain([Access::Passes(image)]));
             }
         }
     }

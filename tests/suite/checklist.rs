@@ -1,9 +1,10 @@
 //! Each rule of the checklist, on a trace that has its fault and on one that differs only in that.
 
-use crate::script::Script;
+use crate::script::{Script, TEXTURED, VERTEX};
 
 fn rules(setup: &str, frame: &str) -> Vec<String> {
     let mut script = Script::glx().with_square();
+    script.program(11, VERTEX, TEXTURED);
     script.target(3, 16);
     script.add(format!("glBindFramebuffer(GL_FRAMEBUFFER, 0)  glBindTexture(GL_TEXTURE_2D, 9)  glUniform4f(40, 0.0, 0.0, 20.0, 20.0)  {setup}"));
     for _ in 0..4 {

@@ -81,6 +81,8 @@ pub struct Script {
 pub const SIDE: u32 = 64;
 pub const VERTEX: &str = "attribute vec2 at; uniform vec4 box;
     void main() { gl_Position = vec4((box.xy + at * box.zw) / 32.0 - 1.0, 0.0, 1.0); }";
+pub const TEXTURED: &str =
+    "uniform sampler2D image; void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 0.0) + texture2D(image, vec2(0.5)); }";
 pub const GREEN: &str = "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }";
 
 impl Script {
