@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::naming::texture_bytes;
 use super::summary::typical_frame;
 use super::{Pass, Study};
-use crate::profile::{CallRecord, Frame, Shot, Shots};
+use crate::profile::{CallRecord, Shot, Shots};
 
 const SCENE_CHANGES: usize = 3;
 /// The frames on each side of a change that are averaged, and the least factor between them.
@@ -99,16 +99,9 @@ impl<'a> Highlights<'a> {
             textures.iter().map(|index| (catalog[*index].call, catalog[*index].number)).collect::<BTreeMap<_, _>>();
         shots.wanted.extend(shots.textures.keys().map(|call| Shot::Texture(*call)));
 
-        let last_texture = shots
-            .textures
-            .keys()
-            .next_back()
-            .and_then(|call| frames.iter().find(|frame| frame.totals.last_call >= *call));
-        let numbers = chosen
-            .iter()
-            .map(|highlight| &frames[highlight.index])
-            .chain(last_texture)
-            .map(|frame: &Frame| frame.totals.frame);
-        Self { last_frame: numbers.max().unwrap_or(0), frames: chosen, textures, shots }
+        let frame_of = |call: &u64| frames.get(frames.partition_point(|frame| frame.totals.last_call < *call));
+        shots.texture_frames = shots.textures.keys().filter_map(frame_of).map(|frame| frame.totals.frame).collect();
+        let last_frame = shots.frames().chain(shots.texture_frames.last().copied()).max().unwrap_or(0);
+        Self { last_frame, frames: chosen, textures, shots }
     }
 }

@@ -74,7 +74,7 @@ impl Arguments {
         let moments = if removed.draws <= MOST_DRAWS_COMPARED { Moments::Draws } else { Moments::Passes };
         let inspect = |input| {
             let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
-            measurement.inspect(Inspection { frames: FrameRange::default(), moments, fill: None })
+            measurement.inspect(Inspection { frames: vec![FrameRange::default()], moments, fill: None })
         };
         let (before, after) = (inspect(&input)?, inspect(&simplified)?);
         let compared = match likeness(&before.sights, &after.sights, || inspect(&input).map(|seen| seen.sights))? {

@@ -151,7 +151,8 @@ impl Arguments {
         request.options.measures.gpu = call.is_none();
         request.replaying.frames = frames;
         request.replaying.repeats = if call.is_none() { COST_REPEATS } else { 0 };
-        let inspection = Inspection { frames, moments: call.map_or(Moments::Passes, Moments::Call), fill: None };
+        let inspection =
+            Inspection { frames: vec![frames], moments: call.map_or(Moments::Passes, Moments::Call), fill: None };
         Ok(self.replaying.measurement(input, request, Shown::BAR).inspect(inspection)?)
     }
 

@@ -1,8 +1,8 @@
 //! Finds the earlier draws that a measurement of late frames can leave out.
 
 use super::{Error, Input, Measurement, Request, SideJob, interrupted};
-use crate::profile::{Inspection, Moments, ShaderCache, Shot};
-use crate::replay::{FrameEnd, FrameRange};
+use crate::profile::{Inspection, Moments, ShaderCache};
+use crate::replay::{FrameEnd, FrameRange, Options};
 use crate::state::{CallBits, Forgetting, Slice, Slicer, State, Wanted};
 
 /// With fewer draws and vertices to leave out than this, finding out whether that is safe costs more than it saves.
@@ -34,37 +34,46 @@ impl Input {
 impl Measurement<'_> {
     pub(super) fn skippable(&self) -> Result<CallBits, Error> {
         let Request { replaying, skips, shader_cache, side_job, .. } = &self.request;
-        // The frame before is drawn too, so that the first one meets the caches and the clocks that it would have.
-        let Some(lead_in) = replaying.frames.first.checked_sub(1).filter(|lead_in| *lead_in > 1) else {
-            return Ok(CallBits::default());
+        let FrameRange { first, last } = replaying.frames;
+        let (runs, also): (Vec<_>, Vec<_>) = match side_job {
+            Some(SideJob::Photograph(shots)) => (
+                shots.frames().map(|frame| frame..=frame).collect(),
+                shots.texture_frames.iter().map(|frame| *frame..=*frame).collect(),
+            ),
+            _ => (vec![first..=last], Vec::new()),
         };
-        let wants_earlier = matches!(side_job, Some(SideJob::Photograph(shots)) if shots.wanted.iter().any(|shot| matches!(shot, Shot::Texture(_))));
         let is_selective = replaying.snapshots.is_some() || replaying.ignored.is_some();
-        if !skips || is_selective || wants_earlier || *shader_cache == ShaderCache::Cold {
+        let is_late = runs.iter().any(|run| *run.start() > 2);
+        if !skips || !is_late || is_selective || *shader_cache == ShaderCache::Cold {
             return Ok(CallBits::default());
         }
         self.input.spool()?;
-        let (wanted, last) = (Wanted::Frames(vec![lead_in..=replaying.frames.last]), replaying.frames.last);
-        let slice = self.input.slice(wanted, Forgetting::Windows, replaying.frame_end, last)?;
+        // The frame before each run is drawn too, so that the first one meets the caches and the clocks that it would have.
+        let lead_ins: Vec<_> = runs.iter().filter_map(|run| run.start().checked_sub(1)).collect();
+        let wanted = runs.into_iter().chain(also).chain(lead_ins.iter().map(|frame| *frame..=*frame));
+        let slice =
+            self.input.slice(Wanted::Frames(wanted.collect()), Forgetting::Windows, replaying.frame_end, last)?;
         let is_safe = match slice.assumed_windows.len() {
             _ if slice.assumes_more => false,
             0 => true,
-            1 => slice.skippable.len() >= LEAST_WORTH_PROBING && self.covers_window(lead_in, &slice.skippable),
+            1 => slice.skippable.len() >= LEAST_WORTH_PROBING && self.covers_window(&lead_ins, &slice.skippable),
             _ => false,
         };
         Ok(if is_safe { slice.skippable } else { CallBits::default() })
     }
 
-    /// Whether a frame ends on the same picture over black as over white.
-    fn covers_window(&self, frame: u64, skipped: &CallBits) -> bool {
+    /// Whether each of these frames ends on the same picture over black as over white.
+    fn covers_window(&self, frames: &[u64], skipped: &CallBits) -> bool {
+        let frames: Vec<_> = frames.iter().map(|frame| FrameRange { first: *frame, last: *frame }).collect();
+        let Some(last) = frames.last() else { return true };
         let mut probe = self.clone();
-        let frames = FrameRange { first: frame, last: frame };
         probe.request.replaying =
-            crate::replay::Options { frames, repeats: 0, skipped: skipped.clone(), ..probe.request.replaying };
+            Options { frames: *last, repeats: 0, skipped: skipped.clone(), ..probe.request.replaying };
         probe.request.options.measures.gpu = false;
         let over = |level| {
-            let seen = probe.inspect(Inspection { frames, moments: Moments::Frames, fill: Some(level) });
-            seen.ok().map(|seen| seen.sights).filter(|sights| !sights.is_empty())
+            let seen =
+                probe.inspect(Inspection { frames: frames.clone(), moments: Moments::Frames, fill: Some(level) });
+            seen.ok().map(|seen| seen.sights).filter(|sights| sights.len() == frames.len())
         };
         over(0.0).is_some_and(|black| Some(black) == over(1.0))
     }

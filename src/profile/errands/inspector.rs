@@ -21,11 +21,11 @@ pub enum Moments {
     Call(u64),
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Inspection {
-    pub frames: FrameRange,
+    pub frames: Vec<FrameRange>,
     pub moments: Moments,
-    /// The level that the window is filled with before the first of the frames.
+    /// The level that the window is filled with before each run of frames.
     pub fill: Option<f32>,
 }
 
@@ -59,6 +59,10 @@ impl Inspector {
         Self { inspection, sights: Vec::new(), frame: 0, call: 0, unseen: None }
     }
 
+    fn is_in_frames(&self) -> bool {
+        self.inspection.frames.iter().any(|run| run.contains(self.frame))
+    }
+
     fn note(&mut self, call: u64, buffer: Buffer, picture: Option<Picture>) {
         let sight = |picture: Picture| Sight {
             call,
@@ -83,7 +87,7 @@ impl Observer for Inspector {
     }
 
     fn start(&mut self, step: &mut Step) -> Issue {
-        if !self.inspection.frames.contains(self.frame) {
+        if !self.is_in_frames() {
             return Issue::Call;
         }
         let renders = matches!(step.operation, Operation::Draw | Operation::Clear | Operation::Blit);
@@ -122,14 +126,15 @@ impl Observer for Inspector {
     }
 
     fn frame_end(&mut self, contexts: &mut Contexts) {
-        let Inspection { frames, moments, fill } = self.inspection;
+        let Inspection { moments, fill, .. } = self.inspection;
         if let Some(context) = contexts.current() {
             let has_seen_window = self.unseen.is_some() && context.render_target() == 0;
             self.look(context);
-            if frames.contains(self.frame) && !has_seen_window && !matches!(moments, Moments::Call(_)) {
+            if self.is_in_frames() && !has_seen_window && !matches!(moments, Moments::Call(_)) {
                 self.note(self.call, Buffer::Color(0), context.window_picture());
             }
-            fill.filter(|_| self.frame + 1 == frames.first).inspect(|level| context.fill_window(*level));
+            let starts_run = self.inspection.frames.iter().any(|run| run.first == self.frame + 1);
+            fill.filter(|_| starts_run).inspect(|level| context.fill_window(*level));
         }
         self.frame += 1;
     }

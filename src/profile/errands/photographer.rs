@@ -28,6 +28,8 @@ pub struct Shots {
     pub wanted: BTreeSet<Shot>,
     /// The recorded name behind each [`Shot::Texture`].
     pub textures: BTreeMap<u64, u32>,
+    /// The frames in which those are made.
+    pub texture_frames: BTreeSet<u64>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -76,6 +78,13 @@ fn target(context: &Context) -> Option<Picture> {
         depth.rgba.iter_mut().for_each(|level| *level = ((u32::from(*level) - nearest) * 255 / (255 - nearest)) as u8);
         Some(depth)
     })
+}
+
+impl Shots {
+    /// Those whose picture is wanted. The shots of calls are all in these.
+    pub fn frames(&self) -> impl Iterator<Item = u64> {
+        self.wanted.iter().filter_map(|shot| if let Shot::Frame(frame) = shot { Some(*frame) } else { None })
+    }
 }
 
 impl Photographer {

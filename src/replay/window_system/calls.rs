@@ -322,13 +322,17 @@ impl<'a> Request<'a> {
         let Some((source, context)) = source.zip(self.contexts.current_on(self.call.thread())) else {
             return Ok(());
         };
-        let source = source.borrow();
+        let mut source = source.borrow_mut();
         context.egl.make_current(Some((&source.pbuffer, &source.pbuffer)))?;
         context.unchecked(|driver| {
+            if std::mem::take(&mut source.uninitialised) {
+                driver.wipe(0, 0.0, glow::COLOR_BUFFER_BIT);
+            }
             let arguments = [glow::TEXTURE_2D, 0, glow::RGBA, 0, 0, source.size.width, source.size.height, 0];
             let copy = || driver.set("glCopyTexImage2D", &arguments);
             if driver.capabilities.blits { driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, copy) } else { copy() }
         });
+        drop(source);
         context.make_current()
     }
 
