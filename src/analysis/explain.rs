@@ -1,8 +1,8 @@
 //! Reads a verdict from the times of a draw under each experiment.
 
+use super::compare::{PictureChange, Tolerance};
 use super::statistics::{Estimate, MISS};
 use super::table::{Body, Cell, Section, Table};
-use crate::gl::Picture;
 use crate::profile::{Findings, Plan, Profile, Variant};
 
 /// A cause must be sure to account for this much of the time, and for this much more than the next.
@@ -105,7 +105,8 @@ impl Explanation<'_> {
             ("program", Cell::Id(self.findings.program.into())),
         ];
         if let [Some(before), Some(after)] = &self.findings.pictures {
-            let (changed, most) = difference(before, after);
+            let PictureChange { changed, largest: most, .. } =
+                PictureChange::of(self.plan.frame, Some((before, after)), Tolerance::default());
             let saved = whole.minus(self.time(Variant::Replaced, false));
             let picture = if changed == 0.0 {
                 "leaves the picture as it is".into()
@@ -172,12 +173,4 @@ impl Explanation<'_> {
         }
         sections
     }
-}
-
-/// The share of pixels whose colour differs, and the largest difference in a channel.
-fn difference(one: &Picture, other: &Picture) -> (f64, u8) {
-    let pixels = one.rgba.as_chunks::<4>().0.iter().zip(other.rgba.as_chunks::<4>().0);
-    let changes =
-        pixels.map(|(one, other)| (0..3).map(|channel| one[channel].abs_diff(other[channel])).max().unwrap_or(0));
-    (changes.clone().filter(|change| *change > 0).count() as f64 / one.size.area() as f64, changes.max().unwrap_or(0))
 }

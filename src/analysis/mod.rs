@@ -10,6 +10,7 @@ mod passes;
 pub mod rollup;
 mod statistics;
 mod study;
+pub mod suite;
 pub mod summary;
 pub mod table;
 pub mod tiler;

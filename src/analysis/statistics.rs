@@ -4,8 +4,6 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The chance that an interval misses.
 pub(super) const MISS: f64 = 0.05;
-/// How much two runs of the same thing may differ, where there are too few to tell.
-const DRIFT: f64 = 0.02;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Estimate {
@@ -40,27 +38,6 @@ impl Estimate {
         }
     }
 
-    /// The mean of one run's frames. Their noise is taken from each to the next, so that a scene
-    /// that changes slowly does not count as noise.
-    pub fn of_series(series: &[f64]) -> Self {
-        let count = series.len() as f64;
-        let value = series.iter().sum::<f64>() / count.max(1.0);
-        let squares: f64 = series.windows(2).map(|pair| (pair[1] - pair[0]).powi(2)).sum();
-        let noise = if count < 2.0 { f64::INFINITY } else { (squares / (2.0 * (count - 1.0) * count)).sqrt() };
-        Self { value, error: noise.hypot(DRIFT * value), freedom: (count - 1.0).max(1.0) }
-    }
-
-    /// From the runs' means if there are enough of them, and else from what each says of itself.
-    pub fn of_runs(runs: &[Self]) -> Self {
-        if runs.len() >= 3 {
-            return Self::of_samples(&runs.iter().map(|run| run.value).collect::<Vec<_>>());
-        }
-        let value = runs.iter().map(|run| run.value).sum::<f64>() / runs.len().max(1) as f64;
-        let error =
-            runs.iter().map(|run| run.error.max((run.value - value).abs())).reduce(f64::max).unwrap_or(f64::INFINITY);
-        Self { value, error, freedom: runs.iter().map(|run| run.freedom).reduce(f64::min).unwrap_or(1.0) }
-    }
-
     /// The difference of two independent estimates, with Welch's degrees of freedom.
     pub fn minus(self, other: Self) -> Self {
         let error = self.error.hypot(other.error);
@@ -72,7 +49,7 @@ impl Estimate {
         }
     }
 
-    fn logarithm(self) -> Self {
+    pub fn logarithm(self) -> Self {
         Self { value: self.value.ln(), error: self.error / self.value, ..self }
     }
 
@@ -83,10 +60,9 @@ impl Estimate {
         if self.error == 0.0 { 0.0 } else { quantile * self.error }
     }
 
-    /// The change from `before` as a fraction: the least, the likeliest and the most.
-    pub fn change_from(self, before: Self, miss: f64) -> [f64; 3] {
-        let ratio = self.logarithm().minus(before.logarithm());
-        [-ratio.margin(miss), 0.0, ratio.margin(miss)].map(|offset| (ratio.value + offset).exp_m1())
+    /// For the logarithm of a ratio, the change as a fraction: the least, the likeliest and the most.
+    pub fn as_change(self, miss: f64) -> [f64; 3] {
+        [-self.margin(miss), 0.0, self.margin(miss)].map(|offset| (self.value + offset).exp_m1())
     }
 }
 
@@ -111,7 +87,9 @@ mod tests {
         };
         let mut side = |mean: f64| Estimate::of_samples(&[(); 10].map(|()| mean * (0.9 + 0.1 * (noise() + noise()))));
         let covers = |[least, _, most]: [f64; 3]| (least..=most).contains(&0.1);
-        let covered = (0..1000).filter(|_| covers(side(110.0).change_from(side(100.0), 0.05))).count();
+        let covered = (0..1000)
+            .filter(|_| covers(side(110.0).logarithm().minus(side(100.0).logarithm()).as_change(0.05)))
+            .count();
         assert!((925..=975).contains(&covered), "{covered}");
     }
 }

@@ -6,12 +6,10 @@ use super::frames::hitches;
 use super::rollup::{By, Rollup};
 use super::statistics::percentile;
 use super::table::{Cell, Section, Table, counted};
-use crate::profile::{Detail, Frame, TimeLine, median};
+use crate::profile::{CONTENDED_CORES, Detail, Frame, TimeLine, median};
 
 /// A frame is bound by the GPU if that is busy for this much of it.
 const GPU_BOUND: f64 = 0.7;
-/// The machine is contended if other processes use this many cores.
-const CONTENDED_CORES: f64 = 0.3;
 
 /// What was replayed, on what, and how.
 pub fn circumstances(study: &Study) -> Section {
@@ -25,11 +23,7 @@ pub fn circumstances(study: &Study) -> Section {
         true => Some(sum(|frame| frame.totals.duration_ns()) / sum(|frame| frame.totals.true_ns()) - 1.0),
         false => about.status.slowdown().filter(|_| about.detail > Detail::Frame),
     };
-    let others = about
-        .status
-        .others_ns
-        .filter(|_| about.status.elapsed_ns > 200_000_000)
-        .map(|others| others as f64 / about.status.elapsed_ns as f64);
+    let others = about.status.others_cores();
     let contended = others.map(|cores| cores >= CONTENDED_CORES);
 
     let mut lines = vec![format!("{} on {renderer}, {version}", counted(frames.len(), "frame"))];

@@ -17,6 +17,7 @@ mod report;
 mod rewrite;
 mod simplify;
 mod source;
+mod suite;
 mod summary;
 mod trim;
 
@@ -60,6 +61,13 @@ fn say(text: impl AsRef<str>) {
     let _ = writeln!(io::stderr(), "{}", printable(text.as_ref()));
 }
 
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|error| error.kind() == ErrorKind::BrokenPipe)
+}
+
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = env::args_os().collect();
     let name = arguments.first().and_then(|path| Path::new(path).file_stem());
@@ -91,10 +99,7 @@ pub fn main() -> ExitCode {
         },
     };
     result.unwrap_or_else(|error| {
-        let closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
-            cause.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
-        };
-        if error.chain().any(closed_pipe) {
+        if is_closed_pipe(&error) {
             return ExitCode::SUCCESS;
         }
         say(format!("error: {error:#}"));

@@ -1,14 +1,17 @@
 //! `glprof profile`.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 
 use super::caveats::conclude;
 use super::destination::Destination;
 use super::measuring::Measuring;
 use super::progress::Shown;
-use crate::measure::{Input, Measurement};
+use super::suite::{self, Kind};
+use super::{Usage, say};
+use crate::measure::{Input, Measurement, interrupted};
 use crate::output::text::{Glretrace, Text};
 use crate::output::{Exporter, csv::Csv, json::Json, perfetto::Perfetto};
 use crate::profile::{About, Detail, Event};
@@ -18,13 +21,15 @@ use crate::profile::{About, Detail, Event};
 #[command(after_help = "Examples:
   glprof profile game.trace | /usr/lib/apitrace/scripts/profileshader.py
   glprof profile game.trace --frames 100-199 --runs 5 --format json -o game.json
-  glprof profile game.trace --detail frame")]
+  glprof profile game.trace --detail frame
+  glprof profile traces/ --runs 5 -o baselines/")]
 pub struct Arguments {
-    /// The trace, or - for standard input
+    /// The trace, - for standard input, or a folder of traces
     trace: PathBuf,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
-    /// Write to a file
+    /// [default: text, or json for a folder]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    /// Write to a file, or for a folder of traces to a folder
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -75,13 +80,34 @@ pub fn export(
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let input = Input::open(&self.trace)?;
-        let mut out = Destination::open(self.output.as_deref(), &[&self.trace])?;
-        let (detail, is_saved) = (self.measuring.detail, self.format == Format::Json);
+        if !self.trace.is_dir() {
+            return self.profile(&self.trace, self.output.as_deref(), self.format.unwrap_or(Format::Text));
+        }
+        let folder = self.output.as_ref().filter(|_| self.format.is_none_or(|format| format == Format::Json));
+        let folder = folder.ok_or_else(|| Usage("a folder of traces needs -o FOLDER, and is saved as JSON".into()))?;
+        let (traces, mut saved) = (suite::files(&self.trace, &[Kind::Trace])?, 0);
+        for (name, trace) in traces.iter().take_while(|_| !interrupted()) {
+            let output = suite::with_ending(folder, name, ".json");
+            fs::create_dir_all(output.parent().unwrap_or(folder))
+                .with_context(|| format!("cannot write {}", output.display()))?;
+            say(format!("{}:", name.display()));
+            match self.profile(trace, Some(&output), Format::Json) {
+                Ok(()) => saved += 1,
+                Err(error) => say(format!("error: {error:#}")),
+            }
+        }
+        ensure!(saved == traces.len(), "only {saved} of {} traces were profiled to their end", traces.len());
+        Ok(())
+    }
+
+    fn profile(&self, trace: &Path, output: Option<&Path>, format: Format) -> Result<()> {
+        let input = Input::open(trace)?;
+        let mut out = Destination::open(output, &[trace])?;
+        let (detail, is_saved) = (self.measuring.detail, format == Format::Json);
         let mut request = if is_saved { self.measuring.analysis_request() } else { self.measuring.request() };
-        request.options.describe |= matches!(self.format, Format::Csv | Format::Perfetto);
+        request.options.describe |= matches!(format, Format::Csv | Format::Perfetto);
         request.options.fingerprints = is_saved && detail > Detail::Frame;
-        let mut exporter: Box<dyn Exporter> = match self.format {
+        let mut exporter: Box<dyn Exporter> = match format {
             Format::Text => Box::new(Text::new(detail)),
             Format::Apitrace2012 => Box::new(Text::original(detail)),
             Format::Apitrace => Box::new(Glretrace(request.options.measures)),

@@ -41,7 +41,7 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
         let out = Destination::open(Some(&self.output), &inputs)?;
-        let (profile, trace, fresh) = match Source::open(&self.input)? {
+        let (profile, trace, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
             Source::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
             Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
             Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),

@@ -11,7 +11,7 @@ use crate::analysis::tiler::{Log, LogFormat};
 use crate::gl::{CommandId, Operation};
 use crate::measure::{Input, Measurement};
 use crate::profile::Profile;
-use crate::replay::FrameEnd;
+use crate::replay::{FrameEnd, FrameRange};
 
 const SNIFFED_BYTES: u64 = 4096;
 
@@ -22,7 +22,19 @@ pub enum Source {
 }
 
 impl Source {
-    pub fn open(path: &Path) -> Result<Self> {
+    /// A saved profile is cut down to `frames`, as a trace's replay would be.
+    pub fn open(path: &Path, frames: Option<FrameRange>) -> Result<Self> {
+        let mut source = Self::read(path)?;
+        if let (Self::Saved(profile), Some(frames)) = (&mut source, frames) {
+            profile.narrow(frames);
+            if profile.frames.first().is_none_or(|first| first.totals.frame != frames.first) {
+                return Err(Usage(format!("{} has no frame {}", path.display(), frames.first)).into());
+            }
+        }
+        Ok(source)
+    }
+
+    fn read(path: &Path) -> Result<Self> {
         let input = Input::open(path)?;
         input.spool()?;
         let start = |file: Box<dyn Read>| {

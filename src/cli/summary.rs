@@ -1,8 +1,8 @@
 //! `glprof summary`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
 use super::Usage;
@@ -10,11 +10,14 @@ use super::answer::Answer;
 use super::caveats::caveats;
 use super::measuring::Measuring;
 use super::source::{Source, completed, usable};
+use super::suite::{self, Kind};
 use crate::analysis::Study;
 use crate::analysis::rollup::{By, Rollup};
+use crate::analysis::suite::Overview;
 use crate::analysis::summary::summary;
 use crate::analysis::table::Section;
 use crate::analysis::tiler::Log;
+use crate::measure::interrupted;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Detail, Profile};
 
@@ -27,9 +30,10 @@ const SCREEN_ROWS: usize = 25;
   glprof summary game.trace
   glprof summary game.trace --runs 3 --by pass
   glprof summary game.json --by program --format csv
+  glprof summary traces/ --format csv
   glprof summary u_trace.csv")]
 pub struct Arguments {
-    /// A trace, a saved profile, or a GPU log of Mesa's; - for standard input
+    /// A trace, a saved profile, a folder of either, or a GPU log of Mesa's; - for standard input
     input: PathBuf,
     /// Rank these, over all measured frames
     #[arg(long, value_enum)]
@@ -45,7 +49,13 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let out = self.answer.open(&[&self.input])?;
-        let (profile, fresh) = match Source::open(&self.input)? {
+        if self.input.is_dir() {
+            let overview = self.of_folder()?;
+            out.finish(render(&[overview.section()], self.format))?;
+            ensure!(overview.failures == 0, "{} of the files could not be summed up", overview.failures);
+            return Ok(());
+        }
+        let (profile, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
             Source::Log(log) => return out.finish(render(&self.of_log(&log)?, self.format)),
             Source::Saved(profile) => (*profile, false),
             Source::Trace(input) => {
@@ -58,6 +68,27 @@ impl Arguments {
         self.require(profile.about.detail)?;
         out.finish(render(&self.of_profile(&profile), self.format))?;
         if fresh { completed(&profile) } else { Ok(()) }
+    }
+
+    fn of_folder(&self) -> Result<Overview> {
+        if self.by.is_some() {
+            return Err(Usage("a folder has a row for each trace, and takes no --by".into()).into());
+        }
+        let mut overview = Overview::default();
+        for (name, path) in suite::files(&self.input, &[Kind::Trace, Kind::Saved])? {
+            overview.add(name.display().to_string(), self.whole_profile(&path).map_err(|error| format!("{error:#}")));
+        }
+        Ok(overview)
+    }
+
+    fn whole_profile(&self, path: &Path) -> Result<Profile> {
+        ensure!(!interrupted(), "interrupted");
+        let profile = match Source::open(path, self.measuring.replaying.frames)? {
+            Source::Log(_) => bail!("it is a driver's log"),
+            Source::Saved(profile) => *profile,
+            Source::Trace(input) => usable(&self.measuring.for_analysis(&input))?,
+        };
+        completed(&profile).map(|()| profile)
     }
 
     fn for_people(&self) -> bool {

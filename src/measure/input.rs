@@ -1,11 +1,11 @@
 //! A trace that can be read more than once: a file, or `-` for standard input.
 
-use std::cell::OnceCell;
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use md5::{Digest, Md5};
@@ -18,7 +18,7 @@ pub struct Input {
     pub name: String,
     original: File,
     /// A pipe's contents, once they are needed twice.
-    copy: OnceCell<File>,
+    copy: OnceLock<File>,
     /// A file's length and time of change when it was opened.
     version: Option<(u64, SystemTime)>,
 }
@@ -49,7 +49,7 @@ impl Input {
         if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
             return Err(Error::Folder(name));
         }
-        Ok(Self { name, version: version(&file), original: file, copy: OnceCell::new() })
+        Ok(Self { name, version: version(&file), original: file, copy: OnceLock::new() })
     }
 
     /// Whether it has been written to since it was opened.

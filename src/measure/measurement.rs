@@ -53,14 +53,11 @@ impl<E: From<Error>> From<Error> for Stop<E> {
 impl Measurement<'_> {
     /// Gives every event to `sink`. A replay that fails is no error here: see [`About::failure`].
     pub fn run<E: From<Error>>(&self, sink: &mut EventSink<E>) -> Result<(About, Option<SideResult>), E> {
-        let (input, mut request) = (self.input, self.request.clone());
+        let (input, request) = (self.input, &self.clone().with_skips_found()?.request);
         if !request.options.counters.is_empty() && request.options.detail == Detail::Frame {
             return Err(Error::Request("--counters needs --detail pass, draw or call".into()).into());
         }
-        if request.replaying.skipped.is_empty() {
-            request.replaying.skipped = self.skippable()?;
-        }
-        let (plan, request) = (request.plan(), &request);
+        let plan = request.plan();
         let is_warm = request.shader_cache == ShaderCache::Warm;
         if plan.survey.is_some() || request.for_analysis || request.runs > 1 || is_warm {
             input.spool()?;
@@ -155,6 +152,7 @@ impl Progress<'_> {
     fn adopt(&mut self, account: &Account) {
         self.about.trace.program.clone_from(&account.program);
         self.about.driver.clone_from(&account.driver);
+        self.about.driver_files.clone_from(&account.driver_files);
         self.about.warnings.clone_from(&account.warnings);
         self.about.status = account.status.clone();
         self.about.notes.extend(account.ending.damage.clone());

@@ -18,7 +18,7 @@ pub struct Request {
     /// Whether hitches are to be told from chance, which takes two replays, and the calls counted.
     pub for_analysis: bool,
     pub side_job: Option<SideJob>,
-    /// Whether earlier draws are left out that cannot reach the measured frames.
+    /// Whether to look for earlier draws that cannot reach the measured frames, and leave those out.
     pub skips: bool,
 }
 

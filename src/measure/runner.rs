@@ -50,6 +50,7 @@ pub struct Account {
     pub ending: Ending,
     pub program: Option<String>,
     pub driver: Option<DriverInfo>,
+    pub driver_files: Vec<String>,
     pub calibration: Option<Calibration>,
     /// Those that it read, and in how many passes all can be read.
     pub counters: Option<(Vec<Counter>, usize)>,
@@ -81,6 +82,7 @@ impl Account {
     fn note(&mut self, report: Report, listener: &dyn Listener) -> Option<Report> {
         match report {
             Report::Calibrated(calibration) => self.calibration = Some(calibration),
+            Report::DriverFiles(files) => self.driver_files = files,
             Report::MetEs => self.met_es = true,
             Report::LastPicture(picture) => self.last_picture = Some(picture),
             Report::Event(Event::Counters(counters, passes)) => self.counters = Some((counters, passes)),

@@ -32,8 +32,17 @@ impl Input {
 }
 
 impl Measurement<'_> {
-    pub(super) fn skippable(&self) -> Result<CallBits, Error> {
-        let Request { replaying, skips, shader_cache, side_job, .. } = &self.request;
+    /// The same, for running more than once.
+    pub fn with_skips_found(mut self) -> Result<Self, Error> {
+        if self.request.skips {
+            self.request.replaying.skipped = self.skippable()?;
+            self.request.skips = false;
+        }
+        Ok(self)
+    }
+
+    fn skippable(&self) -> Result<CallBits, Error> {
+        let Request { replaying, shader_cache, side_job, .. } = &self.request;
         let FrameRange { first, last } = replaying.frames;
         let (runs, also): (Vec<_>, Vec<_>) = match side_job {
             Some(SideJob::Photograph(shots)) => (
@@ -44,7 +53,7 @@ impl Measurement<'_> {
         };
         let is_selective = replaying.snapshots.is_some() || replaying.ignored.is_some();
         let is_late = runs.iter().any(|run| *run.start() > 2);
-        if !skips || !is_late || is_selective || *shader_cache == ShaderCache::Cold {
+        if !is_late || is_selective || *shader_cache == ShaderCache::Cold {
             return Ok(CallBits::default());
         }
         self.input.spool()?;

@@ -11,6 +11,8 @@ pub enum Outcome {
     Failure,
     /// The trace did not replay.
     Error,
+    /// Its two sides were not measured alike.
+    Unlike,
     /// Nothing could be decided.
     Skipped,
 }
@@ -32,7 +34,8 @@ pub struct Case {
 {%- for case in cases %}
   <testcase classname="glprof" name="{{ self::printable(case.name) }}" time="{{ "{:.3}"|format(case.seconds) }}">
     {%- if let Some(element) = case.outcome.element() %}
-    <{{ element }} message="{{ self::printable(case.message) }}"/>
+    <{{ element }} message="{{ self::printable(case.message) }}">{{ self::printable(case.message) }}
+{{ case.details }}</{{ element }}>
     {%- endif %}
     <system-out>{{ case.details }}</system-out>
   </testcase>
@@ -52,7 +55,7 @@ impl Outcome {
         match self {
             Self::Passed => None,
             Self::Failure => Some("failure"),
-            Self::Error => Some("error"),
+            Self::Error | Self::Unlike => Some("error"),
             Self::Skipped => Some("skipped"),
         }
     }
@@ -65,7 +68,7 @@ pub fn render(cases: &[Case]) -> String {
         Suite {
             cases,
             failures: count(Outcome::Failure),
-            errors: count(Outcome::Error),
+            errors: count(Outcome::Error) + count(Outcome::Unlike),
             skipped: count(Outcome::Skipped)
         }
     )

@@ -6,12 +6,15 @@ use crate::gl::{Class, Source, Stage};
 use crate::replay::{Operation, Step};
 use crate::state::{ObjectId, Sampled, State};
 
+/// The location and the target of each.
+type Samplers = Vec<(u32, u32)>;
+
 #[derive(Default)]
 pub struct Tracker {
     pub state: State,
     at_checkpoint: State,
-    /// By program and the call that linked it: the location and the target of each sampler.
-    samplers: FxHashMap<(ObjectId, Option<u64>), Vec<(u32, u32)>>,
+    /// By program and the call that linked it.
+    samplers: FxHashMap<(ObjectId, Option<u64>), Samplers>,
 }
 
 impl Tracker {

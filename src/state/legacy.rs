@@ -220,7 +220,7 @@ impl State {
             let latest: &mut Batch = open.attributes.entry((call.function_index(), key)).or_default();
             latest.clear();
             latest.push(call);
-        } else if !is_vertex && !(only_draws && open.has_drawn) {
+        } else if !(is_vertex || (only_draws && open.has_drawn)) {
             open.add_attributes();
             open.calls.push(call);
             open.has_drawn = only_draws;

@@ -45,11 +45,14 @@ impl Clone for OpenList {
     }
 }
 
+/// An object with its numbers and its links.
+type Saved = (ObjectId, FxHashMap<Key, u64>, FxHashMap<Key, Link>);
+
 /// What the model knew of some objects at a push.
 #[derive(Clone)]
 pub(super) struct Pushed {
     pub mask: u32,
-    pub saved: Vec<(ObjectId, FxHashMap<Key, u64>, FxHashMap<Key, Link>)>,
+    pub saved: Vec<Saved>,
 }
 
 /// The positions are those of arguments.

@@ -1,11 +1,11 @@
-//! `summary`, `compare` and `explain`.
+//! `summary` and `explain`.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
 use crate::profiling::costly;
-use crate::run::{Output, Trace};
+use crate::run::Trace;
 use crate::script::{GREEN, Script, VERTEX};
 
 fn column<'a>(rows: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
@@ -18,7 +18,7 @@ pub fn saved() -> Trace {
 }
 
 /// Its frame 1 forty times over, taking exactly 10 ms each, with changes.
-fn edited(edit: impl Fn(usize, &mut Value)) -> Trace {
+pub fn edited(edit: impl Fn(usize, &mut Value)) -> Trace {
     let mut profile: Value = serde_json::from_slice(include_bytes!("../saved/schema-1.json")).unwrap();
     let frames = (0..40).map(|index| {
         let mut frame = profile["frames"][1].clone();
@@ -128,71 +128,6 @@ fn a_programs_time_is_split_by_stage_where_cycles_are_counted() {
         [8000.0, 32_000.0, 1200.0]
     );
     assert!(!saved().clean("summary --by operation").text.contains("fragment"));
-}
-
-fn compare(before: &Trace, after: &Trace, options: &str) -> Output {
-    before.command(&format!("compare {options}")).arg(&after.path).into()
-}
-
-#[test]
-fn saved_profiles_get_each_of_the_three_verdicts() {
-    let taking = |nanoseconds: u64| {
-        edited(move |_, frame| {
-            frame["totals"]["undisturbed_ns"] = json!([nanoseconds - 9000, nanoseconds, nanoseconds + 9000])
-        })
-    };
-    let before = taking(10_000_000);
-    for (after, code) in [(10_100_000, 0), (10_500_000, 4), (11_000_000, 3)] {
-        assert_eq!(compare(&before, &taking(after), "--fail-above 5%").code, Some(code));
-    }
-    compare(&before, &taking(11_000_000), "")
-        .prints("Slower: +10.0% (95% interval +9.8% to +10.2%)")
-        .prints("pictures are the same");
-    assert_eq!(compare(&before, &before, "--fail-above 5").code, Some(2));
-}
-
-/// Two programs draw in each frame. The second is slow if `regressed`, and then has another number.
-fn scene(regressed: bool) -> Script {
-    let mut script = Script::glx().with_square();
-    match regressed {
-        true => costly(&mut script),
-        false => script.program(31, VERTEX, &GREEN.replace("1.0, 0.0", "0.5, 0.0")),
-    }
-    for _ in 0..12 {
-        script.add("glUseProgram(11)");
-        script.rectangle(64, 64);
-        script.add(format!("glUseProgram({})", if regressed { 21 } else { 31 }));
-        script.rectangle(48, 48);
-        script.swap();
-    }
-    script
-}
-
-#[test]
-fn a_changed_program_is_matched_by_its_place_and_comes_first() {
-    let output = compare(&scene(false).save(), &scene(true).save(), "--fail-above 5% --runs 10 --loop=0 --format json");
-    let (answer, first) = (output.json(), &output.json()["programs"][0]);
-    assert_eq!((output.code, &first["before_program"], &first["after_program"]), (Some(3), &json!(31), &json!(21)));
-    assert!(first["name"].as_str().unwrap().ends_with("(source changed)"));
-    assert_eq!((&answer["frame"]["pictures_differ"], &answer["frame"]["before_runs"]), (&json!(true), &json!(10)));
-}
-
-#[test]
-fn a_folder_gives_one_table_in_which_a_failure_is_a_row() {
-    let trace = scene(false).save();
-    let folder = trace.folder.path();
-    ["old", "new"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
-    trace.clean("profile --format json --runs 10 -o old/slow.json");
-    fs::write(folder.join("new/slow.trace"), scene(true).bytes()).unwrap();
-    ["old/<torn>.trace", "new/<torn>.trace"].iter().for_each(|name| fs::write(folder.join(name), "at").unwrap());
-    let run =
-        |options: &str| Output::from(crate::run::glprof().current_dir(folder).arg("compare").args(options.split(' ')));
-    let table = run("old new --fail-above 5% --runs 5 --format csv");
-    assert_eq!(table.prints("\n<torn>,failed,").prints("the trace is empty").prints("\nslow,regressed,").code, Some(3));
-    let junit = run("new --after-env LP_NUM_THREADS=1 --runs 1 --format junit");
-    let document = roxmltree::Document::parse(&junit.text).unwrap();
-    assert_eq!(["tests", "errors"].map(|name| document.root_element().attribute(name).unwrap()), ["2", "1"]);
-    assert_eq!(junit.code, Some(1));
 }
 
 /// A script whose last draw is bound by one cause.

@@ -107,7 +107,7 @@ fn every_command_has_examples_a_man_page_and_completions() {
     glprof().args(["man", "-o"]).arg(folder.path()).assert().success();
     let completions = Output::from(glprof().args(["completions", "bash"]));
     for command in
-        ["summary", "compare", "explain", "report", "profile", "replay", "simplify", "dump", "info", "devices"]
+        ["summary", "compare", "explain", "report", "profile", "replay", "trim", "simplify", "dump", "info", "devices"]
     {
         Output::from(glprof().args([command, "--help"])).prints(&format!("\n  glprof {command}"));
         completions.prints(command);

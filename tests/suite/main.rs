@@ -4,6 +4,7 @@ mod answers;
 mod api;
 mod bad_calls;
 mod checklist;
+mod compare;
 mod driver_logs;
 mod dump;
 mod exports;

@@ -1,30 +1,41 @@
 //! Runs two sides in turn, until the interval is tight or the time is up.
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use indicatif::ProgressBar;
+use tempfile::TempDir;
 
-use super::Arguments;
-use crate::analysis::compare::{Comparison, LEAST_RUNS, Side};
+use super::{Arguments, drivers, pictures};
+use crate::analysis::compare::{Comparison, Gates, PictureChanges, Side};
 use crate::analysis::loading_frames;
 use crate::cli::Usage;
 use crate::cli::progress::Shown;
 use crate::cli::source::{Source, completed, usable};
-use crate::measure::{Measurement, Runner, cache_environment, interrupted, temporary_folder};
-use crate::profile::{Detail, Measures, Profile, ShaderCache};
+use crate::measure::{Input, Measurement, Runner, cache_environment, interrupted, temporary_folder};
+use crate::profile::{About, Detail, Measures, Profile, ShaderCache, TimeLine};
+use crate::replay::Problem;
 
-/// A trace whose steady frames are fewer or shorter than this has its last one repeated.
-const LEAST_FRAMES: u64 = 10;
-const LEAST_NS: u64 = 100_000_000;
-const MOST_REPEATS: u64 = 500;
-/// Passes, programs and draws are measured in every round until this many, and then in every third.
-const LEAST_DETAILED_RUNS: usize = 5;
+/// A trace with no more frames than this has its last one repeated, since its real run compiles shaders.
+const MOST_FRAMES_REPEATED: usize = 2;
+/// The repeats should take about this long.
+const REPEATED_NS: u64 = 100_000_000;
+const REPEATS: std::ops::RangeInclusive<u64> = 3..=500;
+/// Passes, programs and draws are measured in every round until this many, and then in one round of so many.
+const LEAST_DETAILED_RUNS: usize = 4;
+const DETAILED_EVERY: usize = 6;
 
 enum Entrant<'a> {
     Saved(&'a Profile),
     Live(Box<Measurement<'a>>),
+}
+
+pub struct Contest {
+    sides: [Side; 2],
+    gates: Gates,
+    changes: PictureChanges,
 }
 
 fn whole_profile(session: &Measurement) -> Result<Profile> {
@@ -32,25 +43,61 @@ fn whole_profile(session: &Measurement) -> Result<Profile> {
     completed(&profile).map(|()| profile)
 }
 
-/// How often to repeat a trace's last frame for there to be enough to measure.
-fn repeats_needed(profile: &Profile) -> u64 {
-    let steady = &profile.frames[loading_frames(profile).max(1).min(profile.frames.len())..];
-    let time: u64 = steady.iter().map(|frame| frame.totals.duration_ns()).sum();
-    let last = profile.frames.last().map_or(1, |frame| frame.totals.duration_ns().max(1));
-    LEAST_FRAMES.saturating_sub(steady.len() as u64).max(LEAST_NS.saturating_sub(time) / last).min(MOST_REPEATS)
+fn frames_only(session: &Measurement) -> Result<Profile> {
+    whole_profile(&Measurement { request: session.request.frames_only(), ..session.clone() })
 }
 
-pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration) -> Result<[Side; 2]> {
-    let start = Instant::now();
-    let sources = [Source::open(paths[0])?, Source::open(paths[1])?];
-    let caches = [temporary_folder()?, temporary_folder()?];
+impl<'a> Entrant<'a> {
+    fn live(&self) -> Option<&Measurement<'a>> {
+        if let Self::Live(session) = self { Some(session) } else { None }
+    }
+}
+
+/// A trace is measured as the saved profile was that it is set against, as far as the options allow.
+fn session<'a>(
+    arguments: &Arguments,
+    input: &'a Input,
+    saved: Option<&About>,
+    environment: &[(OsString, OsString)],
+    cache: &TempDir,
+) -> Result<Measurement<'a>> {
+    let (options, mut request) = (&arguments.replaying, arguments.replaying.request());
+    let all = Measures { gpu: true, cpu: true, pixels: true, memory: false };
+    request.options.measures = saved.map_or(all, |saved| saved.measures);
+    request.options.detail = saved.map_or(Detail::Draw, |saved| saved.detail);
+    request.options.describe = request.options.detail > Detail::Frame;
+    request.options.fingerprints = request.options.describe;
+    request.replaying.threaded_driver = request.options.detail < Detail::Call;
+    // A warm cache is kept from run to run, and filled by the first.
+    let state = options.shader_cache.or(saved.map(|saved| saved.shader_cache));
+    request.shader_cache = state.filter(|state| *state == ShaderCache::Cold).unwrap_or_default();
+    if let Some(saved) = saved {
+        let given = request.replaying.clone();
+        let replaying = &mut request.replaying;
+        saved.replayed.apply_to(replaying);
+        replaying.size = given.size.or(replaying.size);
+        replaying.samples = options.samples.unwrap_or(replaying.samples);
+        replaying.repeats = options.repeats.map_or(replaying.repeats, |_| given.repeats);
+        request.for_analysis = true;
+    }
+    let mut worker = options.worker(Shown::NOTHING);
+    worker.environment = environment.iter().cloned().chain(cache_environment(cache)).collect();
+    Ok(Measurement { input, request, runner: Runner::Worker(worker) }.with_skips_found()?)
+}
+
+/// `folder` is for pictures.
+pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Option<&Path>) -> Result<Contest> {
+    let deadline = Instant::now() + limit;
+    if arguments.replaying.repeats.is_some_and(i64::is_negative) {
+        return Err(Usage("compare needs a number with --loop".into()).into());
+    }
+    let [before, after] = paths.map(|path| Source::open(path, arguments.replaying.frames));
+    let (sources, caches) = ([before?, after?], [temporary_folder()?, temporary_folder()?]);
     let saved =
-        sources.iter().find_map(|source| if let Source::Saved(profile) = source { Some(profile) } else { None });
-    let cache = arguments.replaying.shader_cache.or(saved.map(|saved| saved.about.shader_cache));
+        sources.iter().find_map(|source| if let Source::Saved(profile) = source { Some(&profile.about) } else { None });
+    let environments = [arguments.before_env.as_slice(), &arguments.after_env];
     let mut entrants = Vec::new();
-    for ((source, environment), folder) in
-        sources.iter().zip([&arguments.before_env, &arguments.after_env]).zip(&caches)
-    {
+    for ((source, environment), cache) in sources.iter().zip(environments).zip(&caches) {
         entrants.push(match source {
             Source::Log(_) => bail!("a driver's log cannot be compared; `glprof summary` reads it"),
             Source::Saved(_) if !environment.is_empty() => {
@@ -58,105 +105,132 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration) -> Result<
             }
             Source::Saved(profile) if profile.frames.is_empty() => bail!("{} has no frames", profile.about.trace.file),
             Source::Saved(profile) => Entrant::Saved(completed(profile).map(|()| profile)?),
-            Source::Trace(input) => {
-                let mut request = arguments.replaying.request();
-                request.options.measures = Measures { gpu: true, cpu: true, pixels: true, memory: false };
-                request.options.detail = Detail::Draw;
-                request.options.describe = true;
-                request.options.fingerprints = true;
-                // A warm cache is kept from run to run, and filled by the first.
-                request.shader_cache = cache.filter(|cache| *cache == ShaderCache::Cold).unwrap_or_default();
-                if let Some(saved) = saved.filter(|_| arguments.replaying.frames.is_none()) {
-                    saved.about.replayed.apply_to(&mut request.replaying);
-                }
-                let mut worker = arguments.replaying.worker(Shown::NOTHING);
-                worker.environment = environment.iter().cloned().chain(cache_environment(folder)).collect();
-                let session = Measurement { input, request, runner: Runner::Worker(worker) };
-                Entrant::Live(Box::new(session))
-            }
+            Source::Trace(input) => Entrant::Live(Box::new(session(arguments, input, saved, environment, cache)?)),
         });
     }
     let bar = ProgressBar::new_spinner().with_message("warming up");
     bar.enable_steady_tick(Duration::from_millis(200));
-    let sides =
-        prepare(&mut entrants, saved.is_none() && arguments.replaying.repeats.is_none()).and_then(|mut sides| {
-            match race(&entrants, &mut sides, arguments, start + limit, &bar) {
-                // Ctrl-C ends the race, and what it has shown so far stands.
-                Err(error) if !interrupted() || !sides.iter().all(Side::has_runs) => Err(error),
-                _ => Ok(sides),
-            }
-        });
+    let contest = prepare(&entrants).and_then(|sides| {
+        drivers::check(environments, [&sides[0].about, &sides[1].about], saved.is_none())?;
+        let mut contest = Contest { sides, gates: arguments.gates(), changes: PictureChanges::default() };
+        if let Some(sessions) = entrants[0].live().zip(entrants[1].live()) {
+            contest.changes = contest.judge_pictures(sessions.into(), arguments, folder)?;
+        }
+        warm_up(&mut entrants, saved.is_none() && arguments.replaying.repeats.is_none())?;
+        // A baseline's frame times are from the replay that timed its calls, unless release 0.1.0 saved it.
+        let times_frames_apart = saved.is_none_or(|saved| saved.time_line == TimeLine::Apart);
+        match contest.race(&entrants, times_frames_apart, arguments.runs, deadline, &bar) {
+            // Ctrl-C ends the race, and what it has shown so far stands.
+            Err(error) if !interrupted() || !contest.sides.iter().all(Side::has_runs) => Err(error),
+            _ => Ok(contest),
+        }
+    });
     bar.finish_and_clear();
-    sides
+    contest
 }
 
 /// Replays each trace once, to learn what is the same in every run and to fill its shader cache.
-fn prepare(entrants: &mut [Entrant], may_repeat: bool) -> Result<[Side; 2]> {
-    let mut first_runs = Vec::new();
-    for entrant in entrants.iter_mut() {
-        if let Entrant::Live(session) = entrant {
-            first_runs.push(whole_profile(session)?);
-            (session.request.options.measures.pixels, session.request.options.fingerprints) = (false, false);
+fn prepare(entrants: &[Entrant]) -> Result<[Side; 2]> {
+    let mut skip = None;
+    let mut side_of = |profile: &Profile| {
+        // What the second side does more in its early frames is part of the change.
+        Side::new(profile, *skip.get_or_insert_with(|| loading_frames(profile)))
+    };
+    let [before, after] = [0, 1].map(|index| match &entrants[index] {
+        Entrant::Live(session) => whole_profile(session).map(|profile| side_of(&profile)),
+        Entrant::Saved(profile) => {
+            let mut side = side_of(profile);
+            side.is_saved = true;
+            side.add_frames(profile);
+            side.add_rows(profile);
+            Ok(side)
         }
-    }
-    let repeats = first_runs.iter().map(repeats_needed).max().filter(|_| may_repeat).unwrap_or(0);
-    let mut first_runs = first_runs.iter();
-    let profiles: Vec<&Profile> = entrants
-        .iter()
-        .filter_map(|entrant| if let Entrant::Saved(saved) = entrant { Some(*saved) } else { first_runs.next() })
-        .collect();
-    // The same frames are left out on both sides if they can be the same frames.
-    let loading: Vec<_> =
-        profiles.iter().map(|profile| loading_frames(profile).max(usize::from(repeats > 0))).collect();
-    let alike = profiles[0].frames.len() == profiles[1].frames.len();
-    let mut sides =
-        [0, 1].map(|side| Side::new(profiles[side], if alike { loading[0].max(loading[1]) } else { loading[side] }));
-    for (entrant, side) in entrants.iter_mut().zip(&mut sides) {
-        match entrant {
-            Entrant::Saved(profile) => {
-                side.add_frames(profile);
-                side.add_rows(profile);
-            }
-            Entrant::Live(session) => {
-                session.request.replaying.repeats = session.request.replaying.repeats.max(repeats);
-                // Without counting pixels, the driver compiles its shaders once more.
-                whole_profile(&Measurement { request: session.request.frames_only(), ..(**session).clone() })?;
-            }
-        }
-    }
-    Ok(sides)
+    });
+    Ok([before?, after?])
 }
 
-fn race(
-    entrants: &[Entrant],
-    sides: &mut [Side; 2],
-    arguments: &Arguments,
-    deadline: Instant,
-    bar: &ProgressBar,
-) -> Result<()> {
-    let live = |side: usize| if let Entrant::Live(session) = &entrants[side] { Some((side, session)) } else { None };
-    for round in (0..).take_while(|_| live(0).or(live(1)).is_some()) {
-        let start = Instant::now();
-        // Taking turns to go first cancels a steady drift in the machine's speed.
-        let order = || [round % 2, 1 - round % 2].into_iter().filter_map(live);
-        for (side, session) in order() {
-            sides[side].add_frames(&whole_profile(&Measurement {
-                request: session.request.frames_only(),
-                ..(**session).clone()
-            })?);
-        }
-        for (side, session) in order().filter(|_| round < LEAST_DETAILED_RUNS || round % 3 == 0) {
-            sides[side].add_rows(&whole_profile(session)?);
-        }
-        let comparison = Comparison { before: &sides[0], after: &sides[1], threshold: arguments.fail_above };
-        bar.set_message(format!("{} runs: {}", round + 1, comparison.in_brief()));
-        let done = match arguments.runs {
-            Some(runs) => round + 1 >= runs as usize,
-            None => (round + 1 >= LEAST_RUNS && comparison.is_settled()) || Instant::now() + start.elapsed() > deadline,
-        };
-        if done || interrupted() {
-            break;
+/// Runs each side as it will be timed, since the driver compiles its shaders once more if no pixels are counted.
+fn warm_up(entrants: &mut [Entrant], may_repeat: bool) -> Result<()> {
+    let mut repeats = Vec::new();
+    for entrant in entrants.iter_mut() {
+        let Entrant::Live(session) = entrant else { continue };
+        (session.request.options.measures.pixels, session.request.options.fingerprints) = (false, false);
+        let profile = frames_only(session)?;
+        if may_repeat && profile.frames.len() <= MOST_FRAMES_REPEATED {
+            let mut trial = (**session).clone();
+            trial.request.replaying.repeats = *REPEATS.start();
+            let trial = frames_only(&trial)?;
+            let is_exact = !trial.about.status.problems.contains_key(&Problem::InexactRepeat);
+            let last_ns = trial.frames.last().filter(|_| is_exact).map(|frame| frame.totals.duration_ns().max(1));
+            repeats.extend(last_ns.map(|last_ns| (REPEATED_NS / last_ns).clamp(*REPEATS.start(), *REPEATS.end())));
         }
     }
+    if let ([Entrant::Live(before), Entrant::Live(after)], &[one, other]) = (entrants, repeats.as_slice()) {
+        (before.request.replaying.repeats, after.request.replaying.repeats) = (one, other);
+    }
     Ok(())
+}
+
+impl Contest {
+    pub fn comparison(&self) -> Comparison<'_> {
+        Comparison { before: &self.sides[0], after: &self.sides[1], gates: &self.gates, changes: &self.changes }
+    }
+
+    fn judge_pictures(
+        &self,
+        sessions: [&Measurement; 2],
+        arguments: &Arguments,
+        folder: Option<&Path>,
+    ) -> Result<PictureChanges> {
+        let (comparison, mut changes) = (self.comparison(), PictureChanges::default());
+        let mut frames = comparison.differing_frames();
+        if !frames.is_empty() && comparison.pictures_must_match() {
+            let again = Side::new(&whole_profile(sessions[0])?, 0);
+            let differing = frames.len();
+            frames.retain(|frame| again.pictures.get(frame) == comparison.before.pictures.get(frame));
+            changes.unsteady = differing - frames.len();
+        }
+        changes.frames = pictures::measure(sessions, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
+        if comparison.pictures_must_match() {
+            changes.first_call = pictures::first_differing_call(sessions, &changes)?;
+        }
+        Ok(changes)
+    }
+
+    fn race(
+        &mut self,
+        entrants: &[Entrant],
+        times_frames_apart: bool,
+        runs: Option<u32>,
+        deadline: Instant,
+        bar: &ProgressBar,
+    ) -> Result<()> {
+        let live = |side: usize| Some((side, entrants[side].live()?));
+        for round in (0..).take_while(|_| live(0).or(live(1)).is_some()) {
+            let start = Instant::now();
+            // Taking turns to go first cancels a steady drift in the machine's speed.
+            let order = || [round % 2, 1 - round % 2].into_iter().filter_map(live);
+            for (side, session) in order().filter(|_| times_frames_apart) {
+                self.sides[side].add_frames(&frames_only(session)?);
+            }
+            let is_detailed = !times_frames_apart || round < LEAST_DETAILED_RUNS || round % DETAILED_EVERY == 0;
+            for (side, session) in order().filter(|_| is_detailed) {
+                let profile = whole_profile(session)?;
+                self.sides[side].add_rows(&profile);
+                if !times_frames_apart {
+                    self.sides[side].add_frames(&profile);
+                }
+            }
+            let comparison = self.comparison();
+            bar.set_message(format!("{} runs: {}", round + 1, comparison.in_brief()));
+            let goes_on = match runs {
+                Some(runs) => round + 1 < runs as usize,
+                None => comparison.needs_more(start.elapsed(), deadline.saturating_duration_since(Instant::now())),
+            };
+            if !goes_on || interrupted() {
+                break;
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,89 +1,103 @@
 //! Compares the files of two folders by name, within one budget of time.
 
-use std::collections::BTreeMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::Result;
 
-use super::{Arguments, LIMIT_FOR_ONE, case, contest};
-use crate::analysis::compare::Comparison;
+use super::{Arguments, Format, LIMIT_FOR_ONE, case, contest};
+use crate::analysis::compare::{Comparison, Verdict};
 use crate::analysis::table::{Cell, Section, Table};
+use crate::cli::suite::{Kind, files};
 use crate::measure::interrupted;
 use crate::output::junit::{Case, Outcome};
 
-/// The traces and saved profiles in a folder and below it, by their paths without the extension.
-/// Where there are both, `preferred` is taken.
-fn files(root: &Path, preferred: &str) -> Result<BTreeMap<PathBuf, PathBuf>> {
-    let (mut found, mut folders) = (BTreeMap::new(), vec![root.to_owned()]);
-    while let Some(folder) = folders.pop() {
-        for entry in fs::read_dir(&folder).with_context(|| format!("cannot read {}", folder.display()))? {
-            let entry = entry?;
-            let path = entry.path();
-            let name = path.strip_prefix(root)?.with_extension("");
-            match path.extension().and_then(|extension| extension.to_str()) {
-                _ if entry.file_type()?.is_dir() => folders.push(path),
-                Some(extension) if extension == preferred => _ = found.insert(name, path),
-                Some("trace" | "json") => _ = found.entry(name).or_insert(path),
-                _ => {}
-            }
-        }
-    }
-    Ok(found)
+const COLUMNS: &str = "trace verdict before_ns after_ns change change_low change_high pictures_differ note \
+    program call before_warnings after_warnings before_driver after_driver";
+const NOTE_COLUMN: usize = 8;
+const DRIVER_COLUMNS: usize = 2;
+
+/// All cells but the name.
+fn cells(comparison: &Comparison) -> Vec<Cell> {
+    let (sides, verdict) = ([comparison.before, comparison.after], comparison.verdict());
+    let text = |text: Option<String>| text.map_or(Cell::Missing, Cell::Text);
+    let [low, change, high] = comparison.change().map(|value| Cell::finite(Cell::ShareChange, value));
+    let mut row = vec![verdict.map_or(comparison.direction(), Verdict::name).to_lowercase().into()];
+    row.extend(sides.map(|side| Cell::Time(side.frame().value)));
+    row.extend([change, low, high, comparison.pictures_differ(), text(comparison.reasons())]);
+    let is_slower = comparison.direction() == "Slower" && verdict != Some(Verdict::NotComparable);
+    row.extend(if is_slower {
+        comparison.culprit()
+    } else {
+        [Cell::Missing, comparison.changes.first_call.map_or(Cell::Missing, Cell::Id)]
+    });
+    row.extend(sides.map(|side| text(side.warnings())));
+    row.extend(sides.map(|side| side.about.driver_in_words().into()));
+    row
+}
+
+/// People get each driver once, below the table.
+fn for_people(mut table: Table) -> (Table, Section) {
+    let first = table.columns.len() - DRIVER_COLUMNS;
+    table.columns.truncate(first);
+    let drivers = table.rows.iter_mut().flat_map(|row| row.split_off(first).into_iter().enumerate());
+    let drivers: BTreeSet<_> =
+        drivers.filter(|(_, cell)| *cell != Cell::Missing).map(|(side, cell)| (side, cell.to_string())).collect();
+    let lines = drivers.into_iter().map(|(side, driver)| format!("{}: {driver}", ["Before", "After"][side]));
+    (table, Section::facts("drivers", "Drivers", lines.collect(), Vec::new()))
 }
 
 pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Vec<Section>, Vec<Case>)> {
     let start = Instant::now();
-    let (mut baselines, mut candidates) =
-        (files(before, if arguments.after.is_some() { "json" } else { "trace" })?, files(after, "trace")?);
-    if arguments.after.is_none() {
-        candidates.retain(|_, path| path.extension().is_some_and(|extension| extension == "trace"));
-    }
-    ensure!(!candidates.is_empty(), "{} has no .trace or .json file", after.display());
-    let budget = arguments.time_limit.unwrap_or(LIMIT_FOR_ONE * candidates.len() as u32);
-    let (mut table, mut cases) =
-        (Table::new("trace verdict before_ns after_ns change change_low change_high pictures_differ note"), Vec::new());
-    for (index, (name, candidate)) in candidates.iter().enumerate() {
-        // What one trace does not use goes to those after it.
-        let (began, share) =
-            (Instant::now(), budget.saturating_sub(start.elapsed()) / (candidates.len() - index) as u32);
-        let skipped = interrupted() || (share.is_zero() && arguments.runs.is_none());
-        let sides = match baselines.remove(name) {
-            None => Err(anyhow!("there is nothing of this name in {}", before.display())),
-            Some(_) if skipped => Err(anyhow!("there was no time left for it")),
-            Some(baseline) => contest::run(arguments, [&baseline, candidate], share),
-        };
-        let (name, seconds) = (name.display().to_string(), began.elapsed().as_secs_f64());
-        let mut row = vec![name.as_str().into()];
-        cases.push(match &sides {
-            Ok([before, after]) => {
-                let comparison = Comparison { before, after, threshold: arguments.fail_above };
-                let [low, change, high] = comparison.change().map(|value| Cell::finite(Cell::ShareChange, value));
-                row.push(
-                    comparison.verdict().map_or(comparison.direction(), |verdict| verdict.name()).to_lowercase().into(),
-                );
-                row.extend([
-                    Cell::Time(before.frame().value),
-                    Cell::Time(after.frame().value),
-                    change,
-                    low,
-                    high,
-                    comparison.pictures_differ(),
-                    Cell::Missing,
-                ]);
-                case(name, &comparison, seconds)
+    let (baselines, candidates) = match arguments.after {
+        Some(_) => (files(before, &[Kind::Saved, Kind::Trace])?, files(after, &[Kind::Trace, Kind::Saved])?),
+        None => (files(before, &[Kind::Trace])?, files(before, &[Kind::Trace])?),
+    };
+    let mut pairs_left = candidates.keys().filter(|name| baselines.contains_key(*name)).count() as u32;
+    let budget = arguments.time_limit.unwrap_or(LIMIT_FOR_ONE * pairs_left);
+    let (mut table, mut cases) = (Table::new(COLUMNS), Vec::new());
+    for key in baselines.keys().chain(candidates.keys()).collect::<BTreeSet<_>>() {
+        let (began, name) = (Instant::now(), key.display().to_string());
+        let result = match (baselines.get(key), candidates.get(key)) {
+            (None, _) => {
+                Err((Outcome::Passed, "new", format!("there is nothing of this name in {}", before.display())))
             }
-            Err(error) => {
-                let (outcome, verdict) =
-                    if skipped { (Outcome::Skipped, "not run") } else { (Outcome::Error, "failed") };
+            (_, None) => Err((Outcome::Error, "gone", format!("there is nothing of this name in {}", after.display()))),
+            (Some(baseline), Some(candidate)) => {
+                // What one trace does not use goes to those after it.
+                let share = budget.saturating_sub(start.elapsed()) / pairs_left;
+                pairs_left -= 1;
+                let folder = arguments.pictures.as_ref().map(|folder| folder.join(key));
+                match interrupted() || (share.is_zero() && arguments.runs.is_none()) {
+                    true => Err((Outcome::Skipped, "not run", "there was no time left for it".into())),
+                    false => contest::run(arguments, [baseline, candidate], share, folder.as_deref())
+                        .map_err(|error| (Outcome::Error, "failed", format!("{error:#}"))),
+                }
+            }
+        };
+        let (mut row, seconds) = (vec![name.as_str().into()], began.elapsed().as_secs_f64());
+        cases.push(match result {
+            Ok(contest) => {
+                row.extend(cells(&contest.comparison()));
+                case(name, &contest.comparison(), seconds)
+            }
+            Err((outcome, verdict, message)) => {
                 row.push(verdict.into());
-                row.resize(table.columns.len() - 1, Cell::Missing);
-                row.push(format!("{error:#}").into());
-                Case { name, seconds, outcome, message: format!("{error:#}"), details: String::new() }
+                row.resize(table.columns.len(), Cell::Missing);
+                row[NOTE_COLUMN] = message.as_str().into();
+                Case { name, seconds, outcome, details: crate::output::printable(&message).into(), message }
             }
         });
         table.rows.push(row);
     }
-    Ok((vec![Section::table("traces", "Frame time by trace, with 95% intervals", table)], cases))
+    let (table, drivers) = match arguments.format {
+        Format::Text | Format::Markdown => {
+            let (table, drivers) = for_people(table);
+            (table, Some(drivers))
+        }
+        _ => (table, None),
+    };
+    let traces = Section::table("traces", "Frame time by trace, with 95% intervals", table);
+    Ok(([traces].into_iter().chain(drivers).collect(), cases))
 }

@@ -1,7 +1,9 @@
 //! `glprof compare`.
 
 mod contest;
+mod drivers;
 mod folder;
+mod pictures;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -11,13 +13,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::ValueEnum;
 
-use super::Usage;
 use super::answer::Answer;
 use super::measuring::{Replaying, seconds};
-use crate::analysis::compare::{Comparison, Verdict};
+use super::{Usage, is_closed_pipe, say};
+use crate::analysis::compare::{Comparison, Count, Gates, Tolerance, Verdict};
 use crate::output::junit::{self, Case, Outcome};
 use crate::output::tables::{TableFormat, render};
 
+const REGRESSED: u8 = 3;
 const ROWS: usize = 5;
 const LIMIT_FOR_ONE: Duration = Duration::from_secs(24);
 
@@ -28,8 +31,9 @@ const LIMIT_FOR_ONE: Duration = Duration::from_secs(24);
   glprof compare game.trace --after-env LD_LIBRARY_PATH=$HOME/mesa/lib --fail-above 5%
   glprof compare baselines/ traces/ --fail-above 5% --format junit -o results.xml
 
-With --fail-above, the exit status is 3 for a regression that is sure to be that large,
-0 if that is ruled out, and 4 otherwise.")]
+The exit status is 3 for a regression, 4 if one is neither found nor ruled out,
+and 5 if the two sides were not measured alike.")]
+#[command(group = clap::ArgGroup::new("gate").multiple(true))]
 pub struct Arguments {
     /// A trace, a saved profile, or a folder of either
     before: PathBuf,
@@ -42,8 +46,24 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     after_env: Vec<(OsString, OsString)>,
     /// Fail on a regression larger than this, such as 5%
-    #[arg(long, value_name = "PERCENT", value_parser = percentage)]
+    #[arg(long, value_name = "PERCENT", value_parser = percentage, group = "gate")]
     fail_above: Option<f64>,
+    /// Fail if a count grows by more than this, such as draws=0%,pixels=5%. The counts are calls,
+    /// draws, vertices, pixels, uploaded and compiles
+    #[arg(long, value_name = "COUNT=PERCENT", value_delimiter = ',', value_parser = count_gate, group = "gate")]
+    count_above: Vec<(Count, f64)>,
+    /// How far a colour may differ, out of 255, for one trace under two environments
+    #[arg(long, value_name = "LEVELS", default_value = "2")]
+    picture_tolerance: u8,
+    /// The share of a frame's pixels that may differ by more than that
+    #[arg(long, value_name = "PERCENT", default_value = "0%", value_parser = percentage)]
+    pixels_allowed: f64,
+    /// Write before, after and difference for the first frames that differ
+    #[arg(long, value_name = "FOLDER")]
+    pictures: Option<PathBuf>,
+    /// Exit as `git bisect run` wants: 0 for good, 1 for bad, and 125 if there is no telling
+    #[arg(long, requires = "gate")]
+    bisect: bool,
     /// Start no further run after this long [default: 24 for each trace]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
@@ -81,6 +101,13 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a percentage, such as 5%")
 }
 
+fn count_gate(text: &str) -> Result<(Count, f64), &'static str> {
+    let (name, most) = text.split_once('=').ok_or("expected COUNT=PERCENT, such as draws=0%")?;
+    let count = Count::from_str(name, true)
+        .map_err(|_| "the counts are calls, draws, vertices, pixels, uploaded and compiles")?;
+    Ok((count, percentage(most)?))
+}
+
 impl Format {
     fn of_tables(self) -> Option<TableFormat> {
         TableFormat::from_str(self.to_possible_value()?.get_name(), false).ok()
@@ -91,25 +118,53 @@ fn case(name: String, comparison: &Comparison, seconds: f64) -> Case {
     let outcome = match comparison.verdict() {
         Some(Verdict::Regressed) => Outcome::Failure,
         Some(Verdict::Undecided) => Outcome::Skipped,
-        _ => Outcome::Passed,
+        Some(Verdict::NotComparable) => Outcome::Unlike,
+        Some(Verdict::Passed) | None => Outcome::Passed,
     };
     Case {
         name,
         seconds,
         outcome,
-        message: comparison.in_brief(),
+        message: comparison.reasons().unwrap_or_else(|| comparison.in_brief()),
         details: render(&comparison.sections(ROWS), TableFormat::Text),
     }
 }
 
-fn exit_code(cases: &[Case]) -> ExitCode {
+fn exit_code(cases: &[Case]) -> u8 {
     let any = |outcome| cases.iter().any(|case| case.outcome == outcome);
-    let codes = [(Outcome::Failure, 3), (Outcome::Error, 1), (Outcome::Skipped, 4)];
-    ExitCode::from(codes.into_iter().find(|(outcome, _)| any(*outcome)).map_or(0, |(_, code)| code))
+    let codes = [(Outcome::Failure, REGRESSED), (Outcome::Error, 1), (Outcome::Unlike, 5), (Outcome::Skipped, 4)];
+    codes.into_iter().find(|(outcome, _)| any(*outcome)).map_or(0, |(_, code)| code)
 }
 
 impl Arguments {
     pub fn run(self) -> Result<ExitCode> {
+        const BISECT_SKIPS: u8 = 125;
+        const BISECT_ABORTS: u8 = 128;
+        Ok(ExitCode::from(match (self.compare(), self.bisect) {
+            (code, false) => code?,
+            (Ok(0), true) => 0,
+            (Ok(REGRESSED), true) => 1,
+            (Ok(_), true) => BISECT_SKIPS,
+            (Err(error), true) => {
+                say(format!("error: {error:#}"));
+                if error.is::<Usage>() || crate::measure::interrupted() { BISECT_ABORTS } else { BISECT_SKIPS }
+            }
+        }))
+    }
+
+    fn gates(&self) -> Gates {
+        Gates {
+            time: self.fail_above,
+            counts: self.count_above.clone(),
+            environments_differ: self.before_env != self.after_env,
+        }
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        Tolerance { levels: self.picture_tolerance, share: self.pixels_allowed }
+    }
+
+    fn compare(&self) -> Result<u8> {
         if self.after.is_none() && self.before_env.is_empty() && self.after_env.is_empty() {
             return Err(Usage(
                 "give AFTER, or --before-env or --after-env to run BEFORE under two environments".into(),
@@ -119,17 +174,22 @@ impl Arguments {
         let (before, after) = (&self.before, self.after.as_ref().unwrap_or(&self.before));
         let out = self.answer.open(&[before, after])?;
         let (sections, cases) = match (before.is_dir(), after.is_dir()) {
-            (true, true) => folder::compare(&self, before, after)?,
+            (true, true) => folder::compare(self, before, after)?,
             (false, false) => {
                 let start = Instant::now();
-                let [one, other] = contest::run(&self, [before, after], self.time_limit.unwrap_or(LIMIT_FOR_ONE))?;
-                let comparison = Comparison { before: &one, after: &other, threshold: self.fail_above };
+                let limit = self.time_limit.unwrap_or(LIMIT_FOR_ONE);
+                let result = contest::run(self, [before, after], limit, self.pictures.as_deref())?;
+                let comparison = result.comparison();
                 let case = case(after.display().to_string(), &comparison, start.elapsed().as_secs_f64());
                 (comparison.sections(self.answer.top.unwrap_or(ROWS)), vec![case])
             }
             _ => return Err(Usage("compare two folders or two files, and not one of each".into()).into()),
         };
-        out.finish(self.format.of_tables().map_or_else(|| junit::render(&cases), |format| render(&sections, format)))?;
-        Ok(exit_code(&cases))
+        match out
+            .finish(self.format.of_tables().map_or_else(|| junit::render(&cases), |format| render(&sections, format)))
+        {
+            Err(error) if !is_closed_pipe(&error) => Err(error),
+            _ => Ok(exit_code(&cases)),
+        }
     }
 }

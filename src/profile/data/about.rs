@@ -1,5 +1,7 @@
 //! The circumstances of a profile: what was replayed, on what, how, and what went wrong.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{Counter, Size};
@@ -12,6 +14,9 @@ pub struct About {
     pub trace: TraceIdentity,
     /// `None` if no context was ever made.
     pub driver: Option<DriverInfo>,
+    /// The driver's libraries, with `~` for the home folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub driver_files: Vec<String>,
     pub replayed: Replayed,
     pub detail: Detail,
     pub measures: Measures,
@@ -72,7 +77,30 @@ pub struct Replayed {
     samples: Samples,
 }
 
+/// Other processes count as competition once they keep this much of a core busy.
+pub(crate) const CONTENDED_CORES: f64 = 0.3;
+
 impl About {
+    pub(crate) fn without_home(path: &Path) -> String {
+        let home = std::env::home_dir().filter(|home| home.parent().is_some());
+        let within = home.and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));
+        within.as_deref().unwrap_or(path).display().to_string()
+    }
+
+    /// The replay's problems, and the file's damage.
+    pub(crate) fn warnings_in_brief(&self) -> Option<String> {
+        self.status
+            .problem_counts()
+            .into_iter()
+            .chain(self.damage().cloned())
+            .reduce(|one, other| format!("{one}; {other}"))
+    }
+
+    /// The note that says where the file is cut off or torn.
+    pub(crate) fn damage(&self) -> Option<&String> {
+        self.notes.iter().find(|note| note.starts_with("the trace ends at call"))
+    }
+
     /// Those of one run that has not started.
     pub(crate) fn new(replaying: &replay::Options, options: &Options) -> Self {
         Self {
@@ -99,6 +127,21 @@ impl Replayed {
             size,
             samples,
         }
+    }
+
+    /// `None` for a loop that the user has stopped.
+    pub(crate) fn repeats(&self) -> Option<u64> {
+        self.repeats
+    }
+
+    /// The options that decide the window and what a frame is, in words.
+    pub(crate) fn shape(&self) -> String {
+        let size = self.size.map_or("recorded".into(), |size| size.to_string());
+        format!("size {size}, samples {:?}, frame end {:?}", self.samples, self.frame_end).to_lowercase()
+    }
+
+    pub(crate) fn narrow(&mut self, frames: FrameRange) {
+        (self.first_frame, self.last_frame, self.repeats) = (frames.first, Some(frames.last), Some(0));
     }
 
     /// Has another replay do the same.
@@ -128,6 +171,11 @@ impl Status {
         let counts: Vec<_> =
             self.problems.iter().map(|(problem, count)| format!("{}: {count}", problem.plural())).collect();
         (!counts.is_empty()).then(|| counts.join("; "))
+    }
+
+    /// How many cores other processes kept busy, if the run was long enough for the clock's ticks to tell.
+    pub(crate) fn others_cores(&self) -> Option<f64> {
+        self.others_ns.filter(|_| self.elapsed_ns > 200_000_000).map(|others| others as f64 / self.elapsed_ns as f64)
     }
 
     /// How much longer measuring made the frames, as a fraction, going by the cost of empty spans.

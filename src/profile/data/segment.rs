@@ -18,6 +18,7 @@ pub enum Report {
     Calibrated(Calibration),
     /// The trace has turned out to use GLES, which can count neither pixels nor pipeline statistics.
     MetEs,
+    DriverFiles(Vec<String>),
     /// What a context showed when it was destroyed, or when the replay ended.
     LastPicture(Fingerprint),
 }

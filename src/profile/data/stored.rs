@@ -34,6 +34,30 @@ pub enum LoadError {
 }
 
 impl Profile {
+    /// How many of its frames the trace has. The rest are repeats of the last of those.
+    pub(crate) fn real_frames(&self) -> usize {
+        let repeats = self.about.replayed.repeats().map_or_else(
+            || self.frames.windows(2).filter(|pair| pair[0].totals.last_call == pair[1].totals.last_call).count(),
+            |repeats| repeats as usize,
+        );
+        self.frames.len().saturating_sub(repeats).max(1).min(self.frames.len())
+    }
+
+    /// Drops all other frames.
+    pub(crate) fn narrow(&mut self, frames: crate::replay::FrameRange) {
+        let real = self.real_frames();
+        let last = self.frames[..real].last().map_or(0, |frame| frame.totals.frame);
+        self.frames.truncate(real);
+        self.frames.retain(|frame| frames.contains(frame.totals.frame));
+        self.about.replayed.narrow(frames);
+        if self.frames.len() < real {
+            self.about.census = None;
+        }
+        if let Some(damage) = self.about.damage().filter(|_| frames.last < last).cloned() {
+            self.about.notes.retain(|note| *note != damage);
+        }
+    }
+
     pub fn from_json(json: &[u8]) -> Result<Self, LoadError> {
         #[derive(Deserialize)]
         struct Version {

@@ -178,6 +178,7 @@ impl<S: Sink> Profiler<S> {
             let all = &context.driver.capabilities;
             let (vendor, renderer, version) = (all.vendor.clone(), all.renderer.clone(), all.release.clone());
             self.sink.event(Event::Driver(DriverInfo { vendor, renderer, version, timing: self.timing }));
+            self.sink.report(Report::DriverFiles(Process::driver_files()));
         }
         if self.pools.len() <= context.id as usize {
             self.compiles.reset(&self.process);

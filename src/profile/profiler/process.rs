@@ -1,7 +1,11 @@
 //! What Linux tells a process about itself.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use crate::profile::About;
 
 /// A file in `/proc/self` that is read again and again.
 struct ProcFile(Option<File>);
@@ -37,6 +41,19 @@ impl Process {
     /// The kilobytes of executable memory. They grow when a driver compiles a shader for the CPU.
     pub fn code_size(&self) -> Option<u64> {
         self.status.read(|text| text.split_once("VmLib:")?.1.split_whitespace().next()?.parse().ok())
+    }
+
+    /// The loaded libraries that make up the driver.
+    pub fn driver_files() -> Vec<String> {
+        const PARTS: [&str; 7] = ["_dri.so", "libgallium", "libEGL_", "eglcore", "libvulkan_", "libLLVM", "libmali"];
+        let maps = fs::read("/proc/self/maps").unwrap_or_default();
+        let maps = String::from_utf8_lossy(&maps);
+        let paths = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+        let is_part = |path: &&Path| {
+            path.file_name().is_some_and(|name| PARTS.iter().any(|part| name.to_string_lossy().contains(part)))
+        };
+        let files: BTreeSet<_> = paths.filter(is_part).map(About::without_home).collect();
+        files.into_iter().collect()
     }
 
     /// The CPU time that the rest of the machine has used since it started, to the clock tick.

@@ -1,0 +1,81 @@
+//! By how much two pictures differ.
+
+use crate::analysis::table::{Cell, Table};
+use crate::gl::Picture;
+
+#[derive(Clone, Copy, Default)]
+pub struct Tolerance {
+    /// Out of 255, in any channel.
+    pub levels: u8,
+    /// The fraction of pixels that may differ by more.
+    pub share: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct PictureChange {
+    pub frame: u64,
+    /// The fractions of pixels that differ at all, and by more than the tolerance.
+    pub changed: f64,
+    pub beyond: f64,
+    pub largest: u8,
+    pub is_too_much: bool,
+}
+
+#[derive(Default)]
+pub struct PictureChanges {
+    pub frames: Vec<PictureChange>,
+    /// How many more differ between two replays of the first side, and so tell nothing.
+    pub unsteady: usize,
+    /// The first call whose result differs, in the first frame that differs too much.
+    pub first_call: Option<u64>,
+}
+
+/// The largest difference in a colour channel, for each pixel.
+fn differences<'a>(one: &'a Picture, other: &'a Picture) -> impl Iterator<Item = u8> + Clone + 'a {
+    let pixels = one.rgba.as_chunks::<4>().0.iter().zip(other.rgba.as_chunks::<4>().0);
+    pixels.map(|(one, other)| (0..3).map(|channel| one[channel].abs_diff(other[channel])).max().unwrap_or(0))
+}
+
+/// Black where they are the same, and from dark red to white as they differ more.
+pub fn difference_picture(one: &Picture, other: &Picture) -> Option<Picture> {
+    let color =
+        |level: u8| if level == 0 { [0, 0, 0, 255] } else { [level.saturating_mul(4).max(96), level, level, 255] };
+    (one.size == other.size).then(|| Picture {
+        size: one.size,
+        rgba: differences(one, other).flat_map(color).collect(),
+        opaque: true,
+    })
+}
+
+impl PictureChange {
+    /// A picture that is missing, or of another size, differs in full.
+    pub fn of(frame: u64, pictures: Option<(&Picture, &Picture)>, tolerance: Tolerance) -> Self {
+        let Some((one, other)) = pictures.filter(|(one, other)| one.size == other.size) else {
+            return Self { frame, changed: 1.0, beyond: 1.0, largest: u8::MAX, is_too_much: true };
+        };
+        let all = differences(one, other);
+        let share_above = |level| all.clone().filter(|each| *each > level).count() as f64 / one.size.area() as f64;
+        let (changed, beyond) = (share_above(0), share_above(tolerance.levels));
+        Self { frame, changed, beyond, largest: all.max().unwrap_or(0), is_too_much: beyond > tolerance.share }
+    }
+}
+
+impl PictureChanges {
+    /// From the frame with most pixels beyond the tolerance.
+    pub(super) fn table(&self, top: usize) -> Table {
+        let mut frames = self.frames.clone();
+        frames.sort_by(|one, other| other.beyond.total_cmp(&one.beyond));
+        let row = |change: &PictureChange| {
+            vec![
+                Cell::Id(change.frame),
+                Cell::Share(change.changed),
+                Cell::Share(change.beyond),
+                Cell::Count(change.largest.into()),
+            ]
+        };
+        Table {
+            rows: frames.iter().take(top).map(row).collect(),
+            ..Table::new("frame pixels_changed beyond_tolerance largest_change")
+        }
+    }
+}
