@@ -16,7 +16,7 @@ pub struct Replaying {
     /// The EGL device: a number or part of a name from `glprof devices`, or surfaceless
     #[arg(long)]
     pub device: Option<DeviceChoice>,
-    /// Measure only these frames. Earlier ones are replayed unmeasured
+    /// Measure only these frames. Of earlier ones, only what they need is drawn
     #[arg(long, value_name = "A-B")]
     pub frames: Option<FrameRange>,
     /// What ends a frame, for programs that never swap

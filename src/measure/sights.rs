@@ -1,6 +1,7 @@
 //! Replays a trace for its pictures, and checks whether another one draws the same.
 
 use super::{Error, Measurement, Request, SideJob, SideResult};
+use crate::gl::Buffer;
 use crate::profile::{Inspection, Profile, Sight};
 
 pub struct Seen {
@@ -46,7 +47,7 @@ pub fn likeness<E>(
     };
     let changed = differing(other);
     let unsteady = if changed.is_empty() { Vec::new() } else { differing(&again()?) };
-    let is_color = |index: &&usize| matches!(original[**index].buffer, crate::gl::Buffer::Color(_));
+    let is_color = |index: &&usize| matches!(original[**index].buffer, Buffer::Color(_));
     let named = |index: &usize| format!("the picture at call {} ({})", original[*index].call, original[*index].buffer);
     Ok(match (changed.iter().find(|index| unsteady.binary_search(index).is_err()), unsteady.iter().find(is_color)) {
         (Some(first), _) => Likeness::Different(format!("{} would change", named(first))),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Side;
-use crate::profile::{About, TimeLine};
+use crate::profile::{About, ShaderCache, TimeLine};
 use crate::replay::Problem;
 
 impl About {
@@ -45,7 +45,7 @@ pub fn mismatches(before: &Side, after: &Side, drivers_may_differ: bool) -> Vec<
         Some(if side.about.replayed.repeats() == Some(0) { "run once" } else { "repeated" }.into())
     });
     require_same("shader cache", &|side| {
-        Some(if side.about.shader_cache == crate::profile::ShaderCache::Cold { "cold" } else { "not cold" }.into())
+        Some(if side.about.shader_cache == ShaderCache::Cold { "cold" } else { "not cold" }.into())
     });
     require_same("trace", &|side| Some(if side.about.damage().is_some() { "cut off or torn" } else { "whole" }.into()));
 

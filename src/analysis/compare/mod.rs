@@ -62,6 +62,9 @@ impl Comparison<'_> {
     pub fn in_brief(&self) -> String {
         let [low, change, high] = self.change().map(|value| Cell::finite(Cell::ShareChange, value));
         match self.mismatches().is_empty() {
+            true if high == Cell::Missing => {
+                format!("{}: {change}, from too few runs for an interval", self.direction())
+            }
             true => format!("{}: {change} (95% interval {low} to {high})", self.direction()),
             false => "The two sides are not comparable".into(),
         }

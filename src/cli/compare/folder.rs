@@ -12,6 +12,7 @@ use crate::analysis::table::{Cell, Section, Table};
 use crate::cli::suite::{Kind, files};
 use crate::measure::interrupted;
 use crate::output::junit::{Case, Outcome};
+use crate::output::printable;
 
 const COLUMNS: &str = "trace verdict before_ns after_ns change change_low change_high pictures_differ note \
     program call before_warnings after_warnings before_driver after_driver";
@@ -86,7 +87,7 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
                 row.push(verdict.into());
                 row.resize(table.columns.len(), Cell::Missing);
                 row[NOTE_COLUMN] = message.as_str().into();
-                Case { name, seconds, outcome, details: crate::output::printable(&message).into(), message }
+                Case { name, seconds, outcome, details: printable(&message).into(), message }
             }
         });
         table.rows.push(row);

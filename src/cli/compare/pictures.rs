@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use crate::analysis::compare::{PictureChange, PictureChanges, Side, Tolerance, difference_picture};
 use crate::cli::destination::Destination;
 use crate::gl::{Buffer, Picture};
-use crate::measure::Measurement;
+use crate::measure::{Measurement, Seen};
 use crate::output::snapshot;
 use crate::profile::{Event, Inspection, Moments};
 use crate::replay::FrameRange;
@@ -103,7 +103,6 @@ pub fn first_differing_call(sessions: [&Measurement; 2], changes: &PictureChange
     let inspection =
         Inspection { frames: vec![FrameRange { first: frame, last: frame }], moments: Moments::Draws, fill: None };
     let [before, after] = sessions.map(|session| plain(session, frame).inspect(inspection.clone()));
-    let colors =
-        |seen: crate::measure::Seen| seen.sights.into_iter().filter(|sight| matches!(sight.buffer, Buffer::Color(_)));
+    let colors = |seen: Seen| seen.sights.into_iter().filter(|sight| matches!(sight.buffer, Buffer::Color(_)));
     Ok(colors(before?).zip(colors(after?)).find(|(one, other)| one != other).map(|(one, _)| one.call))
 }

@@ -121,6 +121,11 @@ impl Observer for Inspector {
         }
     }
 
+    /// Only the real frame is looked at, so that its repeats can be timed.
+    fn rewound(&mut self) {
+        self.inspection.frames.clear();
+    }
+
     fn leaving(&mut self, context: &Context) {
         self.look(context);
     }
