@@ -19,6 +19,10 @@ pub fn tolerate_damage(error: trace::Error) -> Result<bool> {
 /// Says what makes the numbers less than whole.
 pub fn caveats(about: &About) {
     about.notes.iter().for_each(|note| say(format!("warning: {note}")));
+    warn_of_problems(about);
+}
+
+pub fn warn_of_problems(about: &About) {
     if let Some(counts) = about.status.problem_counts().filter(|_| about.driver.is_some()) {
         say(format!("warning: the replay may differ from the recording ({counts})"));
     }

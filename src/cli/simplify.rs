@@ -4,11 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::Usage;
+use super::caveats::warn_of_problems;
 use super::destination::Destination;
 use super::measuring::Replaying;
 use super::progress::Shown;
 use super::rewrite::{Fate, rewrite};
-use super::{Usage, say};
 use crate::analysis::table::{Cell, Section, Table};
 use crate::measure::{Input, Likeness, likeness};
 use crate::output::tables::{TableFormat, render};
@@ -81,8 +82,7 @@ impl Arguments {
             Likeness::Same { compared, .. } => compared,
             Likeness::Different(how) => bail!("{how}, so the new trace is not kept"),
         };
-        let problems = before.profile.about.status.problem_counts();
-        problems.inspect(|counts| say(format!("warning: the replay may differ from the recording ({counts})")));
+        warn_of_problems(&before.profile.about);
         let times = [self.cpu_time(&input)?, self.cpu_time(&simplified)?];
         let sections = account(&removed, compared, [input.length(), simplified.length()], times);
         out.commit()?;

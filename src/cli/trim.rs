@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
+use super::Usage;
+use super::caveats::warn_of_problems;
 use super::destination::Destination;
 use super::measuring::Replaying;
 use super::progress::Shown;
 use super::rewrite::{Fate, rewrite};
 use super::source::frame_of_draw;
-use super::{Usage, say};
 use crate::analysis::table::Cell;
 use crate::analysis::trim::{Trimmed, repeat_cost};
 use crate::measure::{Input, Likeness, Seen, SideJob, likeness};
@@ -95,9 +96,7 @@ impl Arguments {
             match likeness(&original.sights, &seen.sights, replay_again)? {
                 Likeness::Different(how) => refusal = how,
                 Likeness::Same { compared, unsteady } => {
-                    let problems = seen.profile.about.status.problem_counts();
-                    problems
-                        .inspect(|counts| say(format!("warning: the replay may differ from the recording ({counts})")));
+                    warn_of_problems(&seen.profile.about);
                     let costs = [self.cost(&input, chosen, original)?, self.cost(&cut.trace, cut.chosen, seen)?];
                     let bytes =
                         [input.length(), cut.trace.length()].map(|bytes| bytes.map_or(Cell::Missing, Cell::Bytes));
