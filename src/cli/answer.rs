@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::destination::Destination;
+use super::suite;
 
 #[derive(clap::Args)]
 pub struct Answer {
@@ -18,6 +19,7 @@ pub struct Answer {
 
 impl Answer {
     pub fn open(&self, inputs: &[&Path]) -> Result<Destination> {
-        Destination::open(self.output.as_deref(), inputs)
+        let files = suite::with_files_below(inputs);
+        Destination::open(self.output.as_deref(), &files.iter().map(PathBuf::as_path).collect::<Vec<_>>())
     }
 }

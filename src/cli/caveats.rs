@@ -20,6 +20,9 @@ pub fn tolerate_damage(error: trace::Error) -> Result<bool> {
 pub fn caveats(about: &About) {
     about.notes.iter().for_each(|note| say(format!("warning: {note}")));
     warn_of_problems(about);
+    if about.lacks_frame_ends() {
+        say("note: the program never ends a frame, so all of it is one; try --frame-end flush or --frame-end finish");
+    }
 }
 
 pub fn warn_of_problems(about: &About) {

@@ -62,7 +62,9 @@ impl Arguments {
                 Err(error) => writeln!(text, "{key}: {name}: not usable: {error:#}")?,
                 Ok(device) => {
                     writeln!(text, "{key}: {name}: {}", device.renderer)?;
-                    device.versions.iter().try_for_each(|version| writeln!(text, "    version   {version}"))?;
+                    for (version, profile) in device.versions.iter().zip(&device.profiles) {
+                        writeln!(text, "    version   {version} [{profile}]")?;
+                    }
                     writeln!(text, "    timing    {}", device.timing.description())?;
                     for group in device.counters.chunk_by(|one, other| one.group == other.group) {
                         let names: Vec<_> = group.iter().map(|counter| counter.name.as_str()).collect();
@@ -75,7 +77,7 @@ impl Arguments {
         }
         out.finish(match self.format {
             Format::Text => text,
-            Format::Json => serde_json::to_string_pretty(&json)? + "\n",
+            Format::Json => crate::output::json::pretty(&json),
         })
     }
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::Usage;
 use super::caveats::caveats;
 use super::destination::Destination;
-use super::measuring::Replaying;
+use super::measuring::{Replaying, refuse_idle};
 use super::progress::Shown;
 use super::source::{completed, frame_of_draw, usable};
 use crate::analysis::explain::Explanation;
@@ -56,7 +56,7 @@ pub struct Arguments {
     replaying: Replaying,
 }
 
-fn replacement(argument: &str) -> Result<Source> {
+fn replacement(argument: &str) -> Result<(PathBuf, Source)> {
     let named = argument.split_once('=').and_then(|(stage, path)| Some((Stage::from_str(stage, true).ok()?, path)));
     let (stage, path) = named.unwrap_or_else(|| {
         let stage = match Path::new(argument).extension().and_then(|extension| extension.to_str()) {
@@ -69,15 +69,20 @@ fn replacement(argument: &str) -> Result<Source> {
         };
         (stage, argument)
     });
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
-    Ok(Source { stage, text: text.trim_start_matches('\u{feff}').to_owned() })
+    let bytes = fs::read(path).with_context(|| format!("cannot read {path}"))?;
+    // GLSL is ASCII but for its comments, so bytes that are not UTF-8 lose nothing.
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    Ok((path.into(), Source { stage, text: text.into_owned() }))
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let (input, out) = (Input::open(&self.trace)?, Destination::open(self.output.as_deref(), &[&self.trace])?);
+        refuse_idle(self.replaying.repeats.map(|_| "--loop"), "explain, which takes --runs")?;
+        refuse_idle(self.replaying.frames.and(self.call).map(|_| "--frames"), "--call")?;
+        let (shader_path, replacement) = self.replace_shader.as_deref().map(replacement).transpose()?.unzip();
+        let inputs: Vec<&Path> = shader_path.iter().chain([&self.trace]).map(PathBuf::as_path).collect();
+        let (input, out) = (Input::open(&self.trace)?, Destination::open(self.output.as_deref(), &inputs)?);
         input.spool()?;
-        let replacement = self.replace_shader.as_deref().map(replacement).transpose()?;
         let mut request = self.replaying.request();
         request.options.measures = Measures { gpu: true, cpu: true, ..Measures::default() };
         request.options.detail = Detail::Draw;
@@ -116,7 +121,7 @@ impl Arguments {
         }
         for (name, picture) in ["before", "after"].into_iter().zip(&findings.pictures) {
             if let Some((prefix, picture)) = self.pictures.as_ref().zip(picture.as_ref()) {
-                Destination::open(Some(Path::new(&format!("{prefix}{name}.png"))), &[])?
+                Destination::open(Some(Path::new(&format!("{prefix}{name}.png"))), &inputs)?
                     .finish(snapshot::png(picture, false)?)?;
             }
         }

@@ -10,6 +10,7 @@ use super::caveats::tolerate_damage;
 use super::destination::Destination;
 use crate::gl::CommandId;
 use crate::measure::{Input, spare_cores};
+use crate::output::json;
 use crate::replay::Operation;
 use crate::trace::{Api, Batch, Call, Container};
 
@@ -119,6 +120,6 @@ impl Arguments {
             file_name: input.name,
             ..info
         };
-        out.finish(serde_json::to_string_pretty(&info)? + "\n")
+        out.finish(json::pretty(&info))
     }
 }

@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use super::Usage;
 use super::progress::Shown;
 use crate::gl::{DeviceChoice, Size};
 use crate::measure::{Input, Measurement, Request, Runner, Worker};
@@ -51,8 +52,8 @@ pub struct Measuring {
     /// What gets a record, besides each frame
     #[arg(long, value_enum, default_value_t)]
     pub detail: Detail,
-    /// What to measure
-    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', default_value = "gpu,cpu,pixels")]
+    /// What to measure [default: gpu,cpu,pixels]
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',')]
     measure: Vec<Measure>,
     /// Counters or groups of them from `glprof devices`, or all
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -85,7 +86,30 @@ pub fn cache_folder() -> Option<PathBuf> {
     Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("glprof"))
 }
 
+/// Refuses the first of these options, which would do nothing with such an input.
+pub fn refuse_idle(options: impl IntoIterator<Item = &'static str>, input: &str) -> Result<(), Usage> {
+    options.into_iter().next().map_or(Ok(()), |option| Err(Usage(format!("{option} does nothing with {input}"))))
+}
+
+fn names_given<const N: usize>(options: [(&'static str, bool); N]) -> impl Iterator<Item = &'static str> {
+    options.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
+}
+
 impl Replaying {
+    /// The options that are not at their defaults, and that only a replay can follow.
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        names_given([
+            ("--device", self.device.is_some()),
+            ("--frame-end", self.frame_end != FrameEnd::default()),
+            ("--size", self.size.is_some()),
+            ("--samples", self.samples.is_some()),
+            ("--loop", self.repeats.is_some()),
+            ("--preload", self.preload),
+            ("--shader-cache", self.shader_cache.is_some()),
+            ("--timing", self.timing.is_some()),
+        ])
+    }
+
     /// One that measures nothing yet.
     pub fn request(&self) -> Request {
         let replaying = replay::Options {
@@ -121,15 +145,38 @@ impl Replaying {
 }
 
 impl Measuring {
+    /// As [`Replaying::given`].
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        let own = [
+            ("--detail", self.detail != Detail::default()),
+            ("--measure", !self.measure.is_empty()),
+            ("--counters", !self.counters.is_empty()),
+            ("--runs", self.runs > 1),
+        ];
+        names_given(own).chain(self.replaying.given())
+    }
+
+    /// Refuses an option that another leaves with nothing to do.
+    pub fn check(&self) -> Result<(), Usage> {
+        let asks_for = |measure| self.measure.contains(&measure);
+        if self.detail == Detail::Frame {
+            let for_calls =
+                [("--measure memory", asks_for(Measure::Memory)), ("--measure pixels", asks_for(Measure::Pixels))];
+            refuse_idle(names_given(for_calls), "--detail frame")?;
+        }
+        let times_gpu = self.measure.is_empty() || asks_for(Measure::Gpu);
+        refuse_idle(self.replaying.timing.filter(|_| !times_gpu).map(|_| "--timing"), "a --measure that has no gpu")
+    }
+
     pub fn request(&self) -> Request {
         let mut request = Request { runs: self.runs, ..self.replaying.request() };
-        let has = |measure| self.measure.contains(&measure);
+        let has = |measure| self.measure.contains(&measure) || (self.measure.is_empty() && measure != Measure::Memory);
         let per_call = self.detail > Detail::Frame;
         request.options.measures = Measures {
             gpu: has(Measure::Gpu),
             cpu: has(Measure::Cpu),
             pixels: has(Measure::Pixels) && per_call,
-            memory: has(Measure::Memory) && per_call,
+            memory: has(Measure::Memory),
         };
         request.options.detail = self.detail;
         request.options.counters.clone_from(&self.counters);

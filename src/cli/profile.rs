@@ -80,18 +80,25 @@ pub fn export(
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
+        self.measuring.check()?;
         if !self.trace.is_dir() {
-            return self.profile(&self.trace, self.output.as_deref(), self.format.unwrap_or(Format::Text));
+            return self.profile(
+                &self.trace,
+                &[&self.trace],
+                self.output.as_deref(),
+                self.format.unwrap_or(Format::Text),
+            );
         }
         let folder = self.output.as_ref().filter(|_| self.format.is_none_or(|format| format == Format::Json));
         let folder = folder.ok_or_else(|| Usage("a folder of traces needs -o FOLDER, and is saved as JSON".into()))?;
         let (traces, mut saved) = (suite::files(&self.trace, &[Kind::Trace])?, 0);
+        let inputs: Vec<_> = traces.values().map(PathBuf::as_path).collect();
         for (name, trace) in traces.iter().take_while(|_| !interrupted()) {
             let output = suite::with_ending(folder, name, ".json");
             fs::create_dir_all(output.parent().unwrap_or(folder))
                 .with_context(|| format!("cannot write {}", output.display()))?;
             say(format!("{}:", name.display()));
-            match self.profile(trace, Some(&output), Format::Json) {
+            match self.profile(trace, &inputs, Some(&output), Format::Json) {
                 Ok(()) => saved += 1,
                 Err(error) => say(format!("error: {error:#}")),
             }
@@ -100,9 +107,9 @@ impl Arguments {
         Ok(())
     }
 
-    fn profile(&self, trace: &Path, output: Option<&Path>, format: Format) -> Result<()> {
+    fn profile(&self, trace: &Path, inputs: &[&Path], output: Option<&Path>, format: Format) -> Result<()> {
         let input = Input::open(trace)?;
-        let mut out = Destination::open(output, &[trace])?;
+        let mut out = Destination::open(output, inputs)?;
         let (detail, is_saved) = (self.measuring.detail, format == Format::Json);
         let mut request = if is_saved { self.measuring.analysis_request() } else { self.measuring.request() };
         request.options.describe |= matches!(format, Format::Csv | Format::Perfetto);
@@ -118,7 +125,8 @@ impl Arguments {
         let shown = if out.is_terminal() { Shown::WARNINGS } else { Shown::ALL };
         let measurement = self.measuring.replaying.measurement(&input, request, shown);
         let about = export(&measurement, exporter.as_mut(), &mut out, |_, _| Ok(()))?;
-        // A file is not replaced by a run that measured nothing.
+
+        out.is_partial = about.failure.is_some();
         if about.failure.is_none() || about.status.frames > 0 {
             out.commit()?;
         }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::caveats::caveats;
 use super::destination::Destination;
-use super::measuring::Measuring;
+use super::measuring::{Measuring, refuse_idle};
 use super::progress::Shown;
 use super::source::{Source, completed};
 use super::{Usage, say};
@@ -40,15 +40,23 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
-        let out = Destination::open(Some(&self.output), &inputs)?;
-        let (profile, trace, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
+        self.measuring.check()?;
+        let mut out = Destination::open(Some(&self.output), &inputs)?;
+        let (mut profile, trace, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
             Source::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
             Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
             Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
         };
         if fresh {
+            refuse_idle(self.trace.as_ref().map(|_| "--trace"), "a trace")?;
             caveats(&profile.about);
+        } else {
+            let is_for_pictures = |option: &&str| trace.is_some() && *option == "--device";
+            refuse_idle(self.measuring.given().filter(|option| !is_for_pictures(option)), "a saved profile")?;
         }
+        let ending = if fresh { completed(&profile) } else { Ok(()) };
+        out.is_partial = ending.is_err();
+        profile.about = profile.about.without_paths();
         out.finish(if profile.frames.is_empty() {
             completed(&profile)?;
             report::no_work::page(&profile.about)?
@@ -58,8 +66,7 @@ impl Arguments {
             let illustrations = trace.map(|trace| self.illustrate(&trace, &profile, &highlights)).transpose()?;
             report::page(&study, &highlights, &illustrations.unwrap_or_default())?
         })?;
-        say(format!("wrote {}", self.output.display()));
-        if fresh { completed(&profile) } else { Ok(()) }
+        ending.map(|()| say(format!("wrote {}", self.output.display())))
     }
 
     /// Pictures come from a replay of their own, since reading them would disturb a timed one.

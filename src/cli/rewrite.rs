@@ -1,7 +1,5 @@
 //! Writes some of a trace's calls as a new trace.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 
 use super::Usage;
@@ -20,7 +18,7 @@ pub enum Fate {
 /// Gives the file as it is before it is committed, to be checked.
 pub fn rewrite(input: &Input, out: &mut Destination, mut fate: impl FnMut(Call) -> Fate) -> Result<Input> {
     let not_a_file = || Usage("the output must be a file, since it is replayed before it is kept".into());
-    let written: PathBuf = out.written().ok_or_else(not_a_file)?.to_owned();
+    out.written().ok_or_else(not_a_file)?;
     let reader = input.reader()?.with_helpers(spare_cores());
     let properties = reader.header().properties.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
     let mut writer = Writer::new(&mut *out, reader.header().version, &properties.collect::<Vec<_>>())?;
@@ -35,5 +33,5 @@ pub fn rewrite(input: &Input, out: &mut Destination, mut fate: impl FnMut(Call) 
         }
     }
     writer.finish()?.flush()?;
-    Ok(Input::open(&written)?)
+    Ok(out.written().ok_or_else(not_a_file)?)
 }

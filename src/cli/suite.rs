@@ -68,3 +68,15 @@ pub fn with_ending(folder: &Path, name: &Path, ending: &str) -> PathBuf {
     path.push(ending);
     path.into()
 }
+
+/// Each path, or for a folder the traces and saved profiles in it.
+pub fn with_files_below(paths: &[&Path]) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for path in paths {
+        // Whatever reads the folder reports what is wrong with it.
+        let _ = walk(path, &[], &mut files);
+    }
+    files.retain(|file| name_and_kind(file).is_some());
+    files.extend(paths.iter().map(PathBuf::from));
+    files
+}

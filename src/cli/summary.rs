@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 
-use super::Usage;
 use super::answer::Answer;
 use super::caveats::caveats;
-use super::measuring::Measuring;
+use super::measuring::{Measuring, refuse_idle};
 use super::source::{Source, completed, usable};
 use super::suite::{self, Kind};
+use super::{Usage, say};
 use crate::analysis::Study;
 use crate::analysis::rollup::{By, Rollup};
 use crate::analysis::suite::Overview;
@@ -48,7 +48,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let out = self.answer.open(&[&self.input])?;
+        self.measuring.check()?;
+        let mut out = self.answer.open(&[&self.input])?;
         if self.input.is_dir() {
             let overview = self.of_folder()?;
             out.finish(render(&[overview.section()], self.format))?;
@@ -56,8 +57,20 @@ impl Arguments {
             return Ok(());
         }
         let (profile, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
-            Source::Log(log) => return out.finish(render(&self.of_log(&log)?, self.format)),
-            Source::Saved(profile) => (*profile, false),
+            Source::Log(log) => {
+                let frames = self.measuring.replaying.frames.map(|_| "--frames");
+                refuse_idle(frames.into_iter().chain(self.measuring.given()), "a driver's log")?;
+                if !log.has_frame_ends() {
+                    say(
+                        "note: no frame ends in this log, so all is frame 0; only a program with a real window gives frames",
+                    );
+                }
+                return out.finish(render(&self.of_log(&log)?, self.format));
+            }
+            Source::Saved(profile) => {
+                refuse_idle(self.measuring.given(), "a saved profile")?;
+                (*profile, false)
+            }
             Source::Trace(input) => {
                 self.require(self.measuring.detail)?;
                 let profile = usable(&self.measuring.for_analysis(&input))?;
@@ -66,6 +79,7 @@ impl Arguments {
             }
         };
         self.require(profile.about.detail)?;
+        out.is_partial = fresh && profile.about.failure.is_some();
         out.finish(render(&self.of_profile(&profile), self.format))?;
         if fresh { completed(&profile) } else { Ok(()) }
     }

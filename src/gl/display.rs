@@ -2,11 +2,12 @@
 
 use std::ffi::{CStr, c_void};
 use std::num::NonZeroU32;
+use std::rc::Rc;
 use std::str::FromStr;
 use std::{convert::Infallible, env};
 
 use glutin::api::egl::{self, context::PossiblyCurrentContext, device::Device};
-use glutin::config::{Api, ConfigSurfaceTypes, ConfigTemplateBuilder};
+use glutin::config::{Api, ColorBufferType, ConfigSurfaceTypes, ConfigTemplateBuilder};
 use glutin::context::{AsRawContext, ContextApi, ContextAttributesBuilder, GlProfile, RawContext};
 use glutin::display::{AsRawDisplay, RawDisplay};
 use glutin::prelude::*;
@@ -77,13 +78,58 @@ pub struct ContextRequest {
 #[derive(Clone)]
 pub struct Display {
     display: egl::display::Display,
-    /// One for every context and pbuffer, so that any can be current with any.
-    config: egl::config::Config,
+    /// One for each set of buffers that the driver offers, and first the one that has them all.
+    configs: Rc<[(WindowBuffers, egl::config::Config)]>,
 }
 
-pub struct EglContext(PossiblyCurrentContext);
+/// Those that a window has besides its colours. A context can be current only with pbuffers that have its own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WindowBuffers {
+    pub alpha: bool,
+    pub depth: bool,
+    pub stencil: bool,
+}
 
-pub struct Pbuffer(egl::surface::Surface<PbufferSurface>);
+impl WindowBuffers {
+    pub const ALL: Self = Self { alpha: true, depth: true, stencil: true };
+
+    fn of(config: &egl::config::Config) -> Option<Self> {
+        let has = |size, full| [0, full].contains(&size).then_some(size == full);
+        let is_plain = config.num_samples() == 0
+            && config.color_buffer_type() == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
+        is_plain.then_some(Self {
+            alpha: has(config.alpha_size(), 8)?,
+            depth: has(config.depth_size(), 24)?,
+            stencil: has(config.stencil_size(), 8)?,
+        })
+    }
+
+    /// The format of a renderbuffer for its depth and stencil, and where that is attached.
+    pub fn depth_stencil(self) -> Option<(u32, u32)> {
+        match (self.depth, self.stencil) {
+            (true, true) => Some((glow::DEPTH24_STENCIL8, glow::DEPTH_STENCIL_ATTACHMENT)),
+            (true, false) => Some((glow::DEPTH_COMPONENT24, glow::DEPTH_ATTACHMENT)),
+            (false, true) => Some((glow::STENCIL_INDEX8, glow::STENCIL_ATTACHMENT)),
+            (false, false) => None,
+        }
+    }
+}
+
+impl Default for WindowBuffers {
+    fn default() -> Self {
+        Self::ALL
+    }
+}
+
+pub struct EglContext {
+    context: PossiblyCurrentContext,
+    pub buffers: WindowBuffers,
+}
+
+pub struct Pbuffer {
+    surface: egl::surface::Surface<PbufferSurface>,
+    pub buffers: WindowBuffers,
+}
 
 fn devices() -> Vec<Device> {
     Device::query_devices().into_iter().flatten().collect()
@@ -140,19 +186,32 @@ impl Display {
         let template = ConfigTemplateBuilder::new()
             .with_surface_type(ConfigSurfaceTypes::PBUFFER)
             .with_api(Api::empty())
-            .with_alpha_size(8)
-            .with_depth_size(24)
-            .with_stencil_size(8);
+            .with_alpha_size(0)
+            .with_depth_size(0)
+            .with_stencil_size(0);
         // SAFETY: the template names no native window.
         let configs = unsafe { display.find_configs(template.build()) }.map_err(no_driver)?;
-        let config = configs
-            .filter(|config| config.alpha_size() == 8 && config.num_samples() == 0)
-            .min_by_key(|config| config.api().complement().bits().count_ones())
-            .ok_or_else(|| Error::NoDriver("it has no RGBA8 pbuffer with depth and stencil".into()))?;
-        Ok(Self { display, config })
+        let mut configs: Vec<_> = configs.filter_map(|config| Some((WindowBuffers::of(&config)?, config))).collect();
+        configs.sort_by_key(|(buffers, config)| std::cmp::Reverse((*buffers, config.api().bits().count_ones())));
+        configs.dedup_by_key(|(buffers, _)| *buffers);
+        if configs.first().is_none_or(|(buffers, _)| *buffers != WindowBuffers::ALL) {
+            return Err(Error::NoDriver("it has no RGBA8 pbuffer with depth and stencil".into()));
+        }
+        Ok(Self { display, configs: configs.into() })
     }
 
-    pub fn create_context(&self, request: ContextRequest, share: Option<&EglContext>) -> Result<EglContext, Error> {
+    /// The one with just these buffers, or else the one with all.
+    fn config(&self, wanted: WindowBuffers) -> &(WindowBuffers, egl::config::Config) {
+        self.configs.iter().find(|(buffers, _)| *buffers == wanted).unwrap_or(&self.configs[0])
+    }
+
+    pub fn create_context(
+        &self,
+        request: ContextRequest,
+        buffers: WindowBuffers,
+        share: Option<&EglContext>,
+    ) -> Result<EglContext, Error> {
+        let (buffers, config) = self.config(buffers);
         let (major, minor) = request.version;
         let version = Some(glutin::context::Version::new(major, minor));
         let builder = ContextAttributesBuilder::new();
@@ -163,21 +222,24 @@ impl Display {
                 .with_profile(if desktop == Profile::Core { GlProfile::Core } else { GlProfile::Compatibility }),
         };
         if let Some(share) = share {
-            builder = builder.with_sharing(&share.0);
+            builder = builder.with_sharing(&share.context);
         }
         // SAFETY: the attributes name no native window.
-        let context = unsafe { self.display.create_context(&self.config, &builder.build(None)) };
+        let context = unsafe { self.display.create_context(config, &builder.build(None)) };
         let what = || format!("make a context for {:?} {major}.{minor}", request.profile);
         let context = context.map_err(|error| Error::Egl(what(), error))?;
-        Ok(EglContext(context.treat_as_possibly_current()))
+        Ok(EglContext { context: context.treat_as_possibly_current(), buffers: *buffers })
     }
 
-    pub fn create_pbuffer(&self, size: Size) -> Result<Pbuffer, Error> {
+    pub fn create_pbuffer(&self, size: Size, buffers: WindowBuffers) -> Result<Pbuffer, Error> {
+        let (buffers, config) = self.config(buffers);
         let side = |length| NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN);
         let attributes = SurfaceAttributesBuilder::<PbufferSurface>::new().build(side(size.width), side(size.height));
         // SAFETY: a pbuffer depends on no native object.
-        let surface = unsafe { self.display.create_pbuffer_surface(&self.config, &attributes) };
-        surface.map(Pbuffer).map_err(|error| Error::Egl(format!("make a {size} pbuffer"), error))
+        let surface = unsafe { self.display.create_pbuffer_surface(config, &attributes) };
+        surface
+            .map(|surface| Pbuffer { surface, buffers: *buffers })
+            .map_err(|error| Error::Egl(format!("make a {size} pbuffer"), error))
     }
 
     pub(super) fn address_of(&self, name: &CStr) -> *const c_void {
@@ -194,14 +256,14 @@ impl EglContext {
     /// Makes it current, with surfaces to draw to and to read from, or with none.
     pub fn make_current(&self, surfaces: Option<(&Pbuffer, &Pbuffer)>) -> Result<(), Error> {
         match surfaces {
-            Some((draw, read)) => self.0.make_current_draw_read(&draw.0, &read.0),
-            None => self.0.make_current_surfaceless(),
+            Some((draw, read)) => self.context.make_current_draw_read(&draw.surface, &read.surface),
+            None => self.context.make_current_surfaceless(),
         }
         .map_err(|error| Error::Egl("make a context current".into(), error))
     }
 
     pub(super) fn raw(&self) -> *const c_void {
-        let RawContext::Egl(context) = self.0.raw_context();
+        let RawContext::Egl(context) = self.context.raw_context();
         context
     }
 }

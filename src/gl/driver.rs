@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 
 use glow::HasContext;
 
-use super::{Capabilities, Command, CommandId, Display, EntryPoint, Error, MAX_PARAMETERS, Shape};
+use super::{Capabilities, Command, CommandId, Display, EntryPoint, Error, Length, MAX_PARAMETERS, Shape, Type};
 
 /// Its methods act on the current context, which must be the one that it was made for.
 pub struct Driver {
@@ -16,6 +16,18 @@ pub struct Driver {
     /// By command; looked up at first use.
     entries: Box<[OnceCell<Option<EntryPoint>>]>,
 }
+
+/// The state whose value is a list of any length. No other is longer than a matrix.
+const LISTS: [u32; 7] = [
+    glow::COMPRESSED_TEXTURE_FORMATS,
+    glow::PROGRAM_BINARY_FORMATS,
+    glow::SHADER_BINARY_FORMATS,
+    glow::UNIFORM_BLOCK_ACTIVE_UNIFORM_INDICES,
+    glow::ATOMIC_COUNTER_BUFFER_ACTIVE_ATOMIC_COUNTER_INDICES,
+    glow::COMPATIBLE_SUBROUTINES,
+    glow::ACTIVE_VARIABLES,
+];
+const ROOM_VALUES: usize = 32;
 
 /// Stands in for `glGetString` while glow starts. glow panics on GLES 1's version string, and
 /// needs none of this: it is only handed entry points that exist.
@@ -85,46 +97,110 @@ impl Driver {
         self.entry(id).map(|entry| unsafe { id.command().invoke(entry, &slots) })
     }
 
-    /// Calls a command that takes only 32-bit numbers and draws from no array. This serves where glow
-    /// lacks the command, or where contexts have it under different names.
-    pub fn set(&self, name: &str, arguments: &[u32]) -> Option<u64> {
-        let parameters = CommandId::find(name)?.command().parameters;
-        assert!(parameters.iter().all(|each| each.shape == Shape::Value), "{name}");
+    /// Calls a command that takes 32-bit numbers, and then pointers of these shapes.
+    ///
+    /// # Safety
+    ///
+    /// As [`Self::call`], for the values in `rest`.
+    unsafe fn call_checked(&self, name: &str, numbers: &[u32], rest: &[(Shape, u64)]) -> Option<u64> {
+        let shapes = CommandId::find(name)?.command().parameters.iter().map(|parameter| parameter.shape);
+        let arguments = numbers.iter().map(|number| (Shape::Value, u64::from(*number))).chain(rest.iter().copied());
+        assert!(shapes.eq(arguments.clone().map(|(shape, _)| shape)), "{name} has other parameters");
         let mut slots = [0; MAX_PARAMETERS];
-        slots.iter_mut().zip(arguments).for_each(|(slot, value)| *slot = (*value).into());
-        // SAFETY: it takes no pointer.
-        unsafe { self.call(name, &slots[..arguments.len()]) }
+        slots.iter_mut().zip(arguments).for_each(|(slot, (_, value))| *slot = value);
+        // SAFETY: the numbers are no pointers, and the rest is the caller's promise.
+        unsafe { self.call(name, &slots[..numbers.len() + rest.len()]) }
+    }
+
+    /// Calls a command that takes only 32-bit numbers. This serves where glow lacks the command, or
+    /// where contexts have it under different names.
+    pub fn set(&self, name: &str, arguments: &[u32]) -> Option<u64> {
+        let draws = name.contains("Draw") && !name.contains("DrawBuffer");
+        assert!(!draws && !name.contains("ArrayElement"), "{name} reads vertex arrays");
+        // SAFETY: it takes no pointer, and follows none that was given before.
+        unsafe { self.call_checked(name, arguments, &[]) }
     }
 
     /// As [`Self::set`], for a command whose last parameter receives one value: 0 if it fails.
-    pub fn get<T: Copy + Default>(&self, name: &str, arguments: &[u32]) -> T {
-        let mut room = [T::default(); 32];
-        let mut slots = [0; MAX_PARAMETERS];
-        slots.iter_mut().zip(arguments).for_each(|(slot, value)| *slot = (*value).into());
-        slots[arguments.len()] = room.as_mut_ptr() as u64;
-        // SAFETY: no state that glprof asks for is larger than a matrix.
-        unsafe { self.call(name, &slots[..=arguments.len()]) };
-        room[0]
+    pub fn get<T: bytemuck::Pod>(&self, name: &str, arguments: &[u32]) -> T {
+        let parameters = CommandId::find(name).map_or(&[][..], |id| id.command().parameters);
+        let is_bounded = parameters.last().is_some_and(|last| match last.length {
+            Length::Counted(position, times) => {
+                arguments[usize::from(position)] as usize * usize::from(times) <= ROOM_VALUES
+            }
+            _ => {
+                last.base != Type::Void
+                    && parameters
+                        .iter()
+                        .zip(arguments)
+                        .all(|(each, value)| each.name != "pname" || !LISTS.contains(value))
+            }
+        });
+        assert!(is_bounded, "{name} may give more than there is room for");
+        let mut room = [0_u64; ROOM_VALUES];
+        // SAFETY: what it gives has been checked to fit.
+        unsafe { self.call_checked(name, arguments, &[(Shape::Out, room.as_mut_ptr() as u64)]) };
+        bytemuck::cast_slice(&room)[0]
     }
 
     /// Deletes one object with a `glDelete*(n, names)` command.
     pub fn delete(&self, command: &str, name: u32) {
+        assert!(command.starts_with("glDelete"));
         // SAFETY: the command reads one name.
-        unsafe { self.call(command, &[1, &raw const name as u64]) };
+        unsafe { self.call_checked(command, &[1], &[(Shape::In, &raw const name as u64)]) };
     }
 
-    /// `sync` is one that this driver has made and not deleted.
     pub(crate) fn delete_sync(&self, sync: u64) {
-        // SAFETY: it is valid.
+        // SAFETY: a value that names no sync object is a GL error.
         unsafe { self.call("glDeleteSync", &[sync]) };
     }
 
-    /// Waits for a sync object that this driver has made and not deleted.
     pub(crate) fn wait_for_sync(&self, sync: u64) {
         const SECOND: u64 = 1_000_000_000;
         let arguments = [sync, glow::SYNC_FLUSH_COMMANDS_BIT.into(), SECOND];
-        // SAFETY: it is valid.
+        // SAFETY: a value that names no sync object is a GL error.
         while unsafe { self.call("glClientWaitSync", &arguments) } == Some(glow::TIMEOUT_EXPIRED.into()) {}
+    }
+
+    /// Gives the bound texture a first level with no pixels. Says whether the driver took it.
+    pub fn allocate_image(
+        &self,
+        target: u32,
+        internal_format: u32,
+        size: super::Size,
+        [format, kind]: [u32; 2],
+    ) -> bool {
+        let arguments = [target, 0, internal_format, size.width, size.height, 0, format, kind];
+        self.next_error();
+        // SAFETY: with no buffer bound, a null pointer is not read.
+        self.with_plain_layout(super::Transfer::Unpack, || unsafe {
+            self.call_checked("glTexImage2D", &arguments, &[(Shape::In, 0)])
+        });
+        self.next_error() == glow::NO_ERROR
+    }
+
+    /// Runs `body` with a buffer bound to one of the two targets for copying, which are their own bindings.
+    fn with_copy_buffer(&self, target: u32, buffer: u32, body: impl FnOnce()) {
+        let before = self.bound(target);
+        self.set("glBindBuffer", &[target, buffer]);
+        body();
+        self.set("glBindBuffer", &[target, before]);
+    }
+
+    pub fn allocate_buffer(&self, buffer: u32, bytes: u64) {
+        let arguments = [glow::COPY_WRITE_BUFFER.into(), bytes, 0, glow::DYNAMIC_COPY.into()];
+        // SAFETY: a null pointer is not read.
+        self.with_copy_buffer(glow::COPY_WRITE_BUFFER, buffer, || _ = unsafe { self.call("glBufferData", &arguments) });
+    }
+
+    /// Each side is a buffer and an offset.
+    pub fn copy_buffer(&self, from: (u32, u64), to: (u32, u64), bytes: u64) {
+        let arguments = [glow::COPY_READ_BUFFER.into(), glow::COPY_WRITE_BUFFER.into(), from.1, to.1, bytes];
+        // SAFETY: it takes no pointer.
+        let copy = || _ = unsafe { self.call("glCopyBufferSubData", &arguments) };
+        self.with_copy_buffer(glow::COPY_READ_BUFFER, from.0, || {
+            self.with_copy_buffer(glow::COPY_WRITE_BUFFER, to.0, copy)
+        });
     }
 
     /// Puts a note into the driver's stream of commands, where its debugging tools show it.
@@ -165,19 +241,20 @@ impl Driver {
 
     /// Calls a command that takes integers and then a string, such as `glGetUniformLocation`.
     pub fn look_up(&self, name: &str, arguments: &[u32], key: &[u8]) -> Option<i32> {
+        assert!(name.ends_with("Location") || name.ends_with("Index"));
         let key = CString::new(key).ok()?;
-        let slots: Vec<u64> = arguments.iter().map(|each| (*each).into()).chain([key.as_ptr() as u64]).collect();
+
         // SAFETY: the string is terminated.
-        unsafe { self.call(name, &slots) }.map(|found| found as i32)
+        unsafe { self.call_checked(name, arguments, &[(Shape::In, key.as_ptr() as u64)]) }.map(|found| found as i32)
     }
 
     /// Calls a command that takes integers and then `bufSize, length, text`, such as an info log.
     pub fn text(&self, name: &str, arguments: &[u32]) -> String {
         let mut text = vec![0_u8; 4096];
-        let room = [text.len() as u64 - 1, 0, text.as_mut_ptr() as u64];
-        let slots: Vec<u64> = arguments.iter().map(|each| (*each).into()).chain(room).collect();
+        assert!(name.ends_with("InfoLog") || name.ends_with("Name"));
+        let room = [(Shape::Value, text.len() as u64 - 1), (Shape::Out, 0), (Shape::Out, text.as_mut_ptr() as u64)];
         // SAFETY: the command writes no more than `bufSize`, and a null `length` is allowed.
-        unsafe { self.call(name, &slots) };
+        unsafe { self.call_checked(name, arguments, &room) };
         CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
     }
 
@@ -188,8 +265,9 @@ impl Driver {
 
     #[inline]
     pub fn integers<const N: usize>(&self, name: u32) -> [i32; N] {
-        let mut room = [0; 32];
-        // SAFETY: no state that glprof asks for is larger than a matrix.
+        assert!(!LISTS.contains(&name));
+        let mut room = [0; ROOM_VALUES];
+        // SAFETY: no other state is larger than a matrix.
         unsafe { self.glow.get_parameter_i32_slice(name, &mut room) };
         std::array::from_fn(|index| room[index])
     }

@@ -15,22 +15,27 @@ pub enum DriverError {
     Other(String),
 }
 
-pub enum ErrorWatch {
-    Callback,
-    Polling,
+/// Watches one context.
+pub struct ErrorWatch {
+    inbox: &'static Inbox,
+    polls: bool,
+    /// Whether an error is known by the time that its call returns.
+    pub is_prompt: bool,
 }
 
-/// One for the process, since a threaded driver may call back after its context is gone.
-static MESSAGE: Mutex<Option<String>> = Mutex::new(None);
-static RAISED: AtomicBool = AtomicBool::new(false);
+#[derive(Default)]
+struct Inbox {
+    message: Mutex<Option<String>>,
+    is_raised: AtomicBool,
+}
 
-extern "system" fn callback(source: u32, kind: u32, _: u32, _: u32, _: i32, text: *const c_char, _: *const c_void) {
+extern "system" fn callback(source: u32, kind: u32, _: u32, _: u32, _: i32, text: *const c_char, inbox: &Inbox) {
     if (source, kind) == (glow::DEBUG_SOURCE_API, glow::DEBUG_TYPE_ERROR)
-        && let Ok(mut message) = MESSAGE.lock()
+        && let Ok(mut message) = inbox.message.lock()
     {
         // SAFETY: KHR_debug passes a terminated string.
         message.get_or_insert_with(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned());
-        RAISED.store(true, Ordering::Relaxed);
+        inbox.is_raised.store(true, Ordering::Relaxed);
     }
 }
 
@@ -38,43 +43,51 @@ impl ErrorWatch {
     /// With `exact`, the driver reports within the call at fault, which keeps it from running calls
     /// on a thread of its own.
     pub fn install(driver: &Driver, exact: bool) -> Self {
+        // It is never freed, since a threaded driver may call back after its context is gone.
+        let inbox: &Inbox = Box::leak(Box::default());
+        let polling = Self { inbox, polls: true, is_prompt: true };
         let capabilities = &driver.capabilities;
         if !capabilities.since((4, 3), (3, 2)) && !capabilities.has("GL_KHR_debug") {
-            return Self::Polling;
+            return polling;
         }
         let [any, api, error] = [glow::DONT_CARE, glow::DEBUG_SOURCE_API, glow::DEBUG_TYPE_ERROR].map(u64::from);
-        // SAFETY: the callback has the signature of GLDEBUGPROC, and no ids are passed.
+        // SAFETY: the callback has the signature of GLDEBUGPROC, its inbox lasts, and no ids are passed.
         unsafe {
             driver.call("glDebugMessageControl", &[any, any, any, 0, 0, 0]);
             driver.call("glDebugMessageControl", &[api, error, any, 0, 0, 1]);
-            driver.call("glDebugMessageCallback", &[callback as *const c_void as u64, 0]);
+            driver
+                .call("glDebugMessageCallback", &[callback as *const c_void as u64, std::ptr::from_ref(inbox) as u64]);
         }
         driver.enable(glow::DEBUG_OUTPUT);
         if exact {
             driver.enable(glow::DEBUG_OUTPUT_SYNCHRONOUS);
         }
-        driver.enable(glow::NONE);
         driver.next_error();
-        match Self::Callback.take(driver) {
-            Some(_) => Self::Callback,
-            None => Self::Polling,
-        }
+        driver.enable(glow::NONE);
+        // Mesa decides once whether a context has a thread. Other drivers may start one later.
+        let has_no_thread = inbox.is_raised.load(Ordering::Relaxed) && capabilities.release.contains("Mesa");
+        driver.next_error();
+        let watch = Self { inbox, polls: false, is_prompt: exact || has_no_thread };
+        if watch.take(driver).is_some() { watch } else { polling }
     }
 
     /// Whether [`Self::take`] is worth calling.
     #[inline(always)]
     pub fn may_have_one(&self) -> bool {
-        RAISED.load(Ordering::Relaxed) || matches!(self, Self::Polling)
+        self.polls || self.inbox.is_raised.load(Ordering::Relaxed)
     }
 
     /// The first error since the last time. Not to be called between `glBegin` and `glEnd`.
     pub fn take(&self, driver: &Driver) -> Option<DriverError> {
-        let message = match self {
-            Self::Callback if !RAISED.swap(false, Ordering::Relaxed) => return None,
-            Self::Callback => MESSAGE.lock().ok()?.take(),
-            Self::Polling => None,
-        };
-        let name = match driver.next_error() {
+        self.may_have_one().then(|| self.catch_up(driver))?
+    }
+
+    /// The same, after waiting for a threaded driver to have made every call.
+    pub fn catch_up(&self, driver: &Driver) -> Option<DriverError> {
+        let code = driver.next_error();
+        self.inbox.is_raised.store(false, Ordering::Relaxed);
+        let message = self.inbox.message.lock().ok()?.take();
+        let name = match code {
             glow::NO_ERROR => return message.map(DriverError::Other),
             glow::CONTEXT_LOST => return Some(DriverError::ContextLost),
             glow::INVALID_ENUM => "GL_INVALID_ENUM",

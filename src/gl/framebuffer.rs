@@ -111,7 +111,7 @@ impl Driver {
     pub fn create_renderbuffer(&self, storage: Attachment) -> Renderbuffer {
         let name = self.get("glGenRenderbuffers", &[1]);
         let Attachment { size, format, samples } = storage;
-        let samples = samples.min(self.integer(glow::MAX_SAMPLES) as u32);
+
         let arguments = [glow::RENDERBUFFER, samples, format, size.width, size.height];
         self.with_renderbuffer(name, || self.set("glRenderbufferStorageMultisample", &arguments));
         Renderbuffer { name, storage }
@@ -141,6 +141,25 @@ impl Driver {
             true => clear(),
             false => self.with_framebuffer(self.draw_target(), framebuffer, clear),
         }
+    }
+
+    /// Tells the driver that the depth and stencil of a framebuffer need not be kept.
+    pub fn discard_depth_and_stencil(&self, framebuffer: u32) {
+        let buffers = match framebuffer {
+            0 => [glow::DEPTH, glow::STENCIL],
+            _ => [glow::DEPTH_ATTACHMENT, glow::STENCIL_ATTACHMENT],
+        };
+        let command = if self.provides("glInvalidateFramebuffer") {
+            "glInvalidateFramebuffer"
+        } else {
+            "glDiscardFramebufferEXT"
+        };
+        // SAFETY: the list is passed with its length.
+        let discard = || unsafe { self.call(command, &[glow::FRAMEBUFFER.into(), 2, buffers.as_ptr() as u64]) };
+        match self.draw_framebuffer() == framebuffer {
+            true => discard(),
+            false => self.with_framebuffer(self.draw_target(), framebuffer, discard),
+        };
     }
 
     /// Has the driver look at all of its state. Until it has, Mesa's clears keep the sRGB encoding

@@ -2,7 +2,7 @@
 
 use glow::HasContext;
 
-use super::{ContextRequest, Display, Driver, EglContext, Error, Pbuffer, Profile, Size};
+use super::{ContextRequest, Display, Driver, EglContext, Error, Pbuffer, Profile, Size, WindowBuffers};
 
 /// With depth it is more than any tiler holds at once, so one that times only its last tile is found out.
 const SIZE: Size = Size { width: 1024, height: 1024 };
@@ -37,7 +37,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(display: &Display, request: ContextRequest) -> Result<Self, Error> {
-        let (context, pbuffer) = (display.create_context(request, None)?, display.create_pbuffer(SIZE)?);
+        let context = display.create_context(request, WindowBuffers::ALL, None)?;
+        let pbuffer = display.create_pbuffer(SIZE, WindowBuffers::ALL)?;
         context.make_current(Some((&pbuffer, &pbuffer)))?;
         Ok(Self { driver: Driver::load(display)?, _context: context, _pbuffer: pbuffer })
     }

@@ -12,6 +12,8 @@ pub struct Device {
     pub renderer: String,
     /// The `GL_VERSION` of each profile that it has.
     pub versions: Vec<String>,
+    /// The names of those profiles, in the same order.
+    pub profiles: Vec<String>,
     pub timing: Timing,
     pub counters: Vec<Counter>,
 }
@@ -25,11 +27,16 @@ impl Device {
         let benches = requests
             .into_iter()
             .filter_map(|(profile, version)| Bench::new(&display, ContextRequest { profile, version }).ok());
-        let versions = benches.map(|bench| bench.driver.capabilities.release.clone()).collect();
+        let described = |bench: Bench| {
+            let all = &bench.driver.capabilities;
+            (all.release.clone(), format!("{:?}", all.profile).to_lowercase())
+        };
+        let (versions, profiles) = benches.map(described).unzip();
         let bench = Bench::any(&display)?;
         Ok(Self {
             renderer: bench.driver.capabilities.renderer.clone(),
             versions,
+            profiles,
             timing: calibrate(&bench, cache).timing,
             counters: bench.driver.counters(),
         })

@@ -1,11 +1,11 @@
 //! A trace that can be read more than once: a file, or `-` for standard input.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::{OnceLock, mpsc};
 use std::time::SystemTime;
 
 use md5::{Digest, Md5};
@@ -21,6 +21,18 @@ pub struct Input {
     copy: OnceLock<File>,
     /// A file's length and time of change when it was opened.
     version: Option<(u64, SystemTime)>,
+    program: OnceLock<Option<String>>,
+}
+
+/// Passes a copy of what is read to a channel.
+struct Tee(File, mpsc::Sender<Vec<u8>>);
+
+impl Read for Tee {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        self.1.send(buffer[..length].to_vec()).map_err(io::Error::other)?;
+        Ok(length)
+    }
 }
 
 fn version(file: &File) -> Option<(u64, SystemTime)> {
@@ -49,7 +61,23 @@ impl Input {
         if file.metadata().is_ok_and(|metadata| metadata.is_dir()) {
             return Err(Error::Folder(name));
         }
-        Ok(Self { name, version: version(&file), original: file, copy: OnceLock::new() })
+        Ok(Self::of_file(name, file))
+    }
+
+    pub fn of_file(name: String, file: File) -> Self {
+        Self { name, version: version(&file), original: file, copy: OnceLock::new(), program: OnceLock::new() }
+    }
+
+    /// Learns the recorded program. Gives the bytes that this has taken out of a pipe.
+    pub(super) fn read_header(&self) -> Vec<u8> {
+        let (sender, taken) = mpsc::channel();
+        self.program.get_or_init(|| Reader::new(Tee(self.file().ok()?, sender)).ok()?.header().program());
+        taken.try_iter().filter(|_| self.length().is_none()).flatten().collect()
+    }
+
+    /// Known once the header has been read.
+    pub(super) fn program(&self) -> Option<&str> {
+        self.program.get()?.as_deref()
     }
 
     /// Whether it has been written to since it was opened.

@@ -240,10 +240,17 @@ impl Progress<'_> {
         let mut desktop = None;
         if let Some(replay) = plan.desktop.clone().filter(|_| account.met_es && !interrupted()) {
             let (spill, counted) = self.spill(replay, false)?;
-            let failed =
-                |failure| format!("GLES cannot count pixels, and counting on a desktop context failed: {failure}");
-            self.about.notes.extend(counted.ending.failure.map(failed));
-            desktop = Some(spill);
+            let skipped_draws = |account: &Account| account.status.problems.get(&Problem::SkippedDraw).copied();
+            let skips_more = skipped_draws(&counted) > skipped_draws(&account);
+            let obstacle = match &counted.driver {
+                Some(driver) if driver.version.starts_with("OpenGL ES") => {
+                    Some("this driver has no desktop context to count them on".into())
+                }
+                _ if skips_more => Some("a desktop context cannot make all of its draws".into()),
+                _ => counted.ending.failure.map(|failure| format!("counting on a desktop context failed: {failure}")),
+            };
+            self.about.notes.extend(obstacle.map(|obstacle| format!("GLES cannot count pixels, and {obstacle}")));
+            desktop = Some(spill).filter(|_| !skips_more);
         }
         let architecture = account.calibration.map_or(Architecture::Pipelined, |calibration| calibration.architecture);
         // Each repeat ends a frame, except the last of a trace that never swaps.

@@ -73,7 +73,9 @@ pub fn cache_environment(folder: &TempDir) -> Vec<(OsString, OsString)> {
     paths.into_iter().chain(switches).collect()
 }
 
+/// From now on a signal lets the program remove it.
 pub fn temporary_folder() -> Result<TempDir, Error> {
+    worker::catch_interrupts();
     TempDir::with_prefix("glprof-").doing("make a temporary folder")
 }
 
@@ -152,7 +154,8 @@ impl Runner<'_> {
             Self::Worker(worker) => {
                 let listener = if warns { worker.listener } else { &() };
                 worker.listener.started(&replay.purpose, input.length());
-                let ending = worker::run(&Task::Replay(Box::new(replay)), Some(input), worker, &mut |message| {
+                let task = Task::Replay(Box::new(replay), input.read_header());
+                let ending = worker::run(&task, Some(input), worker, &mut |message| {
                     match message {
                         Message::Program(program) => account.program = program,
                         Message::Report(report) => return account.note(report, listener).map_or(Ok(()), &mut *receive),

@@ -66,7 +66,7 @@ impl SurveyReader {
         let id = segment.id;
         let counted = self.desktop.as_mut().and_then(|desktop| desktop.seek(id));
         if let Some((real, counted)) = segment.picture().zip(counted.as_ref())
-            && !counted.picture().is_some_and(|counted| counted.resembles(real))
+            && !counted.picture().is_some_and(|counted| counted.shows_same_scene(real))
         {
             self.pictures_differ_at.get_or_insert(id.frame);
         }

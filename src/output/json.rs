@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::Exporter;
+use super::{Exporter, steers};
 use crate::profile::{About, Catalog, Event, FrameRecord, SCHEMA};
 
 #[derive(Default)]
@@ -15,7 +15,28 @@ pub struct Json {
 
 pub(super) fn put(out: &mut Vec<u8>, before: &str, value: &impl Serialize) {
     out.extend_from_slice(before.as_bytes());
-    serde_json::to_writer(out, value).expect("a vector takes every write, and every key is a string");
+    let start = out.len();
+    serde_json::to_writer(&mut *out, value).expect("a vector takes every write, and every key is a string");
+    if out[start..].iter().fold(0, |most, byte| most.max(*byte)) > b'~' {
+        let escaped = escape_steering(&String::from_utf8_lossy(&out[start..]));
+        out.splice(start.., escaped.into_bytes());
+    }
+}
+
+pub fn pretty(value: &impl Serialize) -> String {
+    escape_steering(&serde_json::to_string_pretty(value).expect("every key is a string")) + "\n"
+}
+
+/// JSON has only ASCII's control characters escaped. The others can only be within its strings.
+fn escape_steering(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for letter in json.chars() {
+        match letter != '\n' && steers(letter) {
+            true => escaped += &format!("\\u{:04x}", u32::from(letter)),
+            false => escaped.push(letter),
+        }
+    }
+    escaped
 }
 
 impl Json {
@@ -59,7 +80,7 @@ impl Exporter for Json {
             self.close(&so_far, out);
         }
         put(out, "\n],\n\"catalog\":", &self.catalog);
-        put(out, ",\n\"about\":", about);
+        put(out, ",\n\"about\":", &about.without_paths());
         out.extend_from_slice(b"}\n");
     }
 }

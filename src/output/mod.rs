@@ -25,11 +25,16 @@ pub trait Exporter {
     fn end(&mut self, _about: &About, _out: &mut Vec<u8>) {}
 }
 
+/// Control characters, those that change the direction of text or break its line, and the two that XML forbids.
+fn steers(letter: char) -> bool {
+    let is_directional =
+        matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    letter.is_control() || is_directional || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
+}
+
 /// Text with its control characters escaped, so that it cannot steer a terminal or start a line.
 #[inline]
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let steers =
-        |letter: char| letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(steers) {
         return text.into();
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::Exporter;
 use super::json::put;
-use crate::profile::{About, CallRecord, Catalog, Event};
+use crate::profile::{About, CallRecord, Catalog, Event, file_name};
 use crate::replay::ContextId;
 
 const TRACKS: [&str; 3] = ["CPU", "GPU", "groups"];
@@ -171,7 +171,7 @@ impl Exporter for Perfetto {
         put(
             out,
             "\n],\"otherData\":",
-            &json!({ "trace": about.trace.file, "renderer": about.driver.as_ref().map(|driver| &driver.renderer) }),
+            &json!({ "trace": file_name(&about.trace.file), "renderer": about.driver.as_ref().map(|driver| &driver.renderer) }),
         );
         out.extend_from_slice(b"}\n");
     }

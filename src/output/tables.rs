@@ -26,7 +26,7 @@ pub fn render(sections: &[Section], format: TableFormat) -> String {
         TableFormat::Text => each(text),
         TableFormat::Markdown => each(markdown),
         TableFormat::Csv => each(csv),
-        TableFormat::Json => serde_json::to_string_pretty(&Json(sections)).expect("every key is a string") + "\n",
+        TableFormat::Json => super::json::pretty(&Json(sections)),
     }
 }
 

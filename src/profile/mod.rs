@@ -19,7 +19,7 @@ pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Sprea
 pub use data::stored::{Frame, LoadError, Profile, SCHEMA};
 pub use options::{Detail, Measures, Options, Timing};
 
-pub(crate) use data::about::CONTENDED_CORES;
+pub(crate) use data::about::{CONTENDED_CORES, file_name};
 pub(crate) use data::catalog::Description;
 pub(crate) use data::fingerprint::Fingerprint;
 pub(crate) use data::record::{Event, median};

@@ -3,12 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Options;
-use super::names::{Names, Table};
+use super::forms::AcceptedForms;
+use super::names::{Caller, Names, Table};
 use super::special::buffers::Mappings;
 use super::special::programs::Programs;
+use super::special::ranges::Realigned;
 use super::special::uniforms::Interface;
 use super::vertex_arrays::VertexArrays;
 use super::window_system::{StandInStorage, Window};
@@ -18,7 +20,7 @@ use crate::gl::{Class, Command, Display, Driver, EglContext, EglImage, ErrorWatc
 pub type ContextId = u32;
 
 /// Stands for a name that the trace never made, so that the driver reports it as the recording's did.
-const NO_SUCH_OBJECT: u64 = 0x7fff_fff0;
+pub(super) const NO_SUCH_OBJECT: u64 = 0x7fff_fff0;
 
 /// What all contexts have in common.
 pub(super) struct Process {
@@ -41,6 +43,8 @@ pub(super) struct ShareGroup {
     pub buffer_sizes: Table,
     /// By live program.
     pub interfaces: FxHashMap<u32, Interface>,
+    /// The live programs that did not link here, and are not known to have failed in the recording too.
+    pub unlinked: FxHashSet<u32>,
     /// The program, recorded and live, that each display list leaves in use.
     pub list_programs: FxHashMap<u32, (u32, u32)>,
     /// By drawable.
@@ -63,7 +67,11 @@ pub struct Context {
     pub(super) egl: Rc<EglContext>,
     pub(super) process: Rc<Process>,
     pub(super) group: Rc<RefCell<ShareGroup>>,
+    /// The recorded thread that it is current on.
+    pub(super) thread: u32,
     pub(super) errors: ErrorWatch,
+    pub(super) accepted: AcceptedForms,
+    pub(super) realigned: Realigned,
     pub(super) window: Window,
     pub(super) programs: Programs,
     pub(super) arrays: VertexArrays,
@@ -113,6 +121,9 @@ impl Context {
             egl,
             process,
             group,
+            thread: 0,
+            accepted: AcceptedForms::default(),
+            realigned: Realigned::default(),
             window: Window::default(),
             programs: Programs::default(),
             arrays: VertexArrays::default(),
@@ -180,30 +191,31 @@ impl Context {
         Some(live)
     }
 
-    fn change_names<T>(&mut self, class: Class, change: impl FnOnce(&mut Names, bool) -> T) -> T {
-        let repeating = self.process.repeating.get();
+    fn change_names<T>(&mut self, class: Class, change: impl FnOnce(&mut Names, Caller) -> T) -> T {
+        let caller = Caller { thread: self.thread, repeating: self.process.repeating.get() };
         match class.is_shared() {
-            true => change(&mut self.group.borrow_mut().names, repeating),
-            false => change(&mut self.names, repeating),
+            true => change(&mut self.group.borrow_mut().names, caller),
+            false => change(&mut self.names, caller),
         }
     }
 
     pub(super) fn add_name(&mut self, class: Class, recorded: u64, live: u64) {
         if recorded != 0 {
-            self.change_names(class, |names, repeating| names.add(class, recorded, live, repeating));
+            self.change_names(class, |names, caller| names.add(class, recorded, live, caller));
         }
         if class == Class::Program {
             self.group.borrow_mut().interfaces.remove(&(live as u32));
+            self.group.borrow_mut().unlinked.remove(&(live as u32));
         }
     }
 
     pub(super) fn name_to_delete(&mut self, class: Class, recorded: u64) -> u64 {
-        self.change_names(class, |names, repeating| names.to_delete(class, recorded, repeating))
+        self.change_names(class, |names, caller| names.to_delete(class, recorded, caller))
     }
 
     pub(super) fn remove_name(&mut self, class: Class, recorded: u64) {
         let live = self.name_to_delete(class, recorded);
-        self.change_names(class, |names, repeating| names.remove(class, recorded, repeating));
+        self.change_names(class, |names, caller| names.remove(class, recorded, caller));
         self.forget(class, live as u32);
     }
 
@@ -215,6 +227,7 @@ impl Context {
                 self.process.mappings.borrow_mut().remove(self.share_group(), Some(live));
                 self.group.borrow_mut().buffer_sizes.set(live.into(), 0);
                 self.arrays.reread_binding(&self.driver);
+                self.realigned.forget_buffer(live);
             }
             Class::VertexArray => self.arrays.delete(live),
             Class::Framebuffer => self.window.reread_binding(&self.driver),

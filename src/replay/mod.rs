@@ -37,6 +37,8 @@
 mod arguments;
 mod context;
 mod feed;
+mod forms;
+mod issue;
 mod names;
 mod observer;
 mod options;

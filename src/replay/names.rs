@@ -35,6 +35,14 @@ impl Table {
     }
 }
 
+/// The circumstances of a call that makes or deletes a name.
+#[derive(Clone, Copy)]
+pub(super) struct Caller {
+    pub thread: u32,
+    /// Whether its frame will run again.
+    pub repeating: bool,
+}
+
 #[derive(Default)]
 pub(super) struct Names {
     tables: [Table; Class::COUNT],
@@ -42,6 +50,11 @@ pub(super) struct Names {
     before_frame: FxHashMap<(Class, u64), u64>,
     /// The live objects that such a frame has made and not deleted.
     made_in_frame: FxHashSet<(Class, u64)>,
+    /// A name can be handed out again before the call that deletes it has returned on another thread.
+    /// These are the live objects that such calls are about, each with the thread that took its name.
+    superseded: FxHashMap<(Class, u64), (u64, u32)>,
+    /// The names that are kept for shaders and programs that have been deleted.
+    deleted_programs: FxHashSet<u64>,
 }
 
 impl Names {
@@ -50,27 +63,39 @@ impl Names {
         self.tables[class as usize].get(recorded)
     }
 
-    pub fn add(&mut self, class: Class, recorded: u64, live: u64, repeating: bool) {
-        if repeating {
-            let before = self.get(class, recorded);
+    pub fn add(&mut self, class: Class, recorded: u64, live: u64, caller: Caller) {
+        let before = self.get(class, recorded);
+        let was_deleted = class == Class::Program && self.deleted_programs.remove(&recorded);
+        if before != 0 && !was_deleted && !caller.repeating {
+            self.superseded.insert((class, recorded), (before, caller.thread));
+        }
+        if caller.repeating {
             self.before_frame.entry((class, recorded)).or_insert(before);
             self.made_in_frame.insert((class, live));
         }
         self.tables[class as usize].set(recorded, live);
     }
 
-    /// The live object to delete, or 0. A frame that will run again needs what was there before it.
-    pub fn to_delete(&self, class: Class, recorded: u64, repeating: bool) -> u64 {
-        let live = self.get(class, recorded);
-        if repeating && !self.made_in_frame.contains(&(class, live)) { 0 } else { live }
+    fn superseded(&self, class: Class, recorded: u64, caller: Caller) -> Option<u64> {
+        self.superseded.get(&(class, recorded)).filter(|(_, taker)| *taker != caller.thread).map(|(live, _)| *live)
     }
 
-    pub fn remove(&mut self, class: Class, recorded: u64, repeating: bool) {
-        let live = self.to_delete(class, recorded, repeating);
+    /// The live object to delete, or 0. A frame that will run again needs what was there before it.
+    pub fn to_delete(&self, class: Class, recorded: u64, caller: Caller) -> u64 {
+        let live = self.superseded(class, recorded, caller).unwrap_or(self.get(class, recorded));
+        if caller.repeating && !self.made_in_frame.contains(&(class, live)) { 0 } else { live }
+    }
+
+    pub fn remove(&mut self, class: Class, recorded: u64, caller: Caller) {
+        let live = self.to_delete(class, recorded, caller);
+        let is_name_taken = self.superseded(class, recorded, caller).is_some();
+        self.superseded.remove(&(class, recorded));
         self.made_in_frame.remove(&(class, live));
-        // A deleted shader or program keeps its name for as long as it is attached or in use.
-        if live != 0 && class != Class::Program {
-            self.tables[class as usize].set(recorded, 0);
+        match class {
+            _ if live == 0 || is_name_taken => {}
+            // A deleted shader or program keeps its name for as long as it is attached or in use.
+            Class::Program => _ = self.deleted_programs.insert(recorded),
+            _ => self.tables[class as usize].set(recorded, 0),
         }
     }
 

@@ -42,6 +42,9 @@ pub trait Observer {
     #[inline]
     fn succeeded(&mut self, step: &Step) {}
 
+    /// The driver has refused a call with an error.
+    fn failed(&mut self, step: &Step) {}
+
     /// A frame's last call has been made, and its work flushed.
     fn frame_end(&mut self, contexts: &mut Contexts) {}
 
@@ -104,6 +107,11 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
     fn succeeded(&mut self, step: &Step) {
         self.1.succeeded(step);
         self.0.succeeded(step);
+    }
+
+    fn failed(&mut self, step: &Step) {
+        self.1.failed(step);
+        self.0.failed(step);
     }
 
     fn frame_end(&mut self, contexts: &mut Contexts) {

@@ -2,18 +2,20 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
 use std::mem;
 use std::time::Instant;
 
 use super::arguments::Scratch;
 use super::feed::Feed;
+use super::issue::issue;
 use super::plan::{Plan, Support};
 use super::special::buffers;
-use super::warning::{Handled, Trouble, trouble};
+use super::warning::{Trouble, trouble};
 use super::window_system::{self, Contexts};
-use super::{FrameEnd, Issue, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
-use crate::gl::{self, Buffer, CommandId, DriverError, EntryPoint, MAX_PARAMETERS, Slots};
-use crate::trace::{self, Api, Batch, Call, ReadAhead, Reader};
+use super::{FrameEnd, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
+use crate::gl::{self, Buffer, CommandId, MAX_PARAMETERS, Slots};
+use crate::trace::{self, Api, Batch, Call, CallSet, ReadAhead, Reader};
 
 /// How much of other threads' calls may wait for a `glEnd`.
 const MAX_DEFERRED_BYTES: usize = 64 << 20;
@@ -38,6 +40,8 @@ pub enum Error {
     Context(u64, gl::Error),
     #[error("the driver lost the context at call {0}, as it does when the GPU hangs or is reset")]
     ContextLost(u64),
+    #[error("another replay is running on this thread, and would lose its context")]
+    Nested,
 }
 
 /// How a replay ended that did not fail.
@@ -89,11 +93,30 @@ pub(super) struct Replayer<'a, O> {
     /// Calls of other threads that came between a `glBegin` and its `glEnd`.
     deferred: Batch,
     calls_without_context: u64,
+    /// How many of the calls up to the last snapshot are done. They return in another order than their numbers.
+    snapshot_range_done: u64,
     frame_start: Instant,
+}
+
+thread_local! {
+static IS_REPLAYING: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Marks this thread as taken for as long as it lives.
+struct ThreadClaim;
+
+impl Drop for ThreadClaim {
+    fn drop(&mut self) {
+        IS_REPLAYING.set(false);
+    }
 }
 
 /// Replays a trace on this thread, and decodes it on another.
 pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -> Result<Outcome, Error> {
+    if IS_REPLAYING.replace(true) {
+        return Err(Error::Nested);
+    }
+    let _claim = ThreadClaim;
     let mut feed = Feed::new(ReadAhead::new(reader));
     let mut contexts = Contexts::new(options)?;
     let mut replayer = Replayer::new(&mut contexts, options, observer);
@@ -160,6 +183,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
             scratch: Scratch::default(),
             deferred: Batch::default(),
             calls_without_context: 0,
+            snapshot_range_done: 0,
             frame_start: Instant::now(),
         }
     }
@@ -196,7 +220,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
         frame.iter().try_for_each(|batch| self.run(batch))?;
         self.run_deferred()?;
         if ends {
-            self.end_frame();
+            self.end_frame(false);
         }
         Ok(())
     }
@@ -222,6 +246,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
     #[inline(never)]
     fn call(&mut self, call: Call) -> Result<(), Halt> {
         if self.options.ignored.as_ref().is_some_and(|set| set.contains(call)) {
+            self.count_towards_snapshots(call);
             return Ok(());
         }
         let in_primitive = self.contexts.in_primitive();
@@ -282,6 +307,13 @@ impl<'a, O: Observer> Replayer<'a, O> {
         Ok(())
     }
 
+    /// Says whether no snapshot is to come.
+    fn count_towards_snapshots(&mut self, call: Call) -> bool {
+        let Some(last) = self.options.snapshots.as_ref().map(CallSet::last) else { return false };
+        self.snapshot_range_done += u64::from(call.no() <= last);
+        self.snapshot_range_done > last
+    }
+
     /// Takes the snapshot and ends the frame that a call is due.
     fn show(&mut self, call: Call, ends_frame: bool) -> Result<(), Halt> {
         let snapshots = self.options.snapshots.as_ref();
@@ -302,23 +334,24 @@ impl<'a, O: Observer> Replayer<'a, O> {
             self.observer.snapshot(call, pictures.collect());
         }
         if ends_frame {
-            self.end_frame();
+            self.end_frame(call.function().role.ends_frame);
         }
         let last_frame = self.frames > self.options.frames.last && self.options.repeats == 0;
-        match last_frame || snapshots.is_some_and(|set| call.no() >= set.last()) {
+        match last_frame || self.count_towards_snapshots(call) {
             true => Err(Halt::Done),
             false => Ok(()),
         }
     }
 
-    fn end_frame(&mut self) {
+    fn end_frame(&mut self, swaps: bool) {
         if let Some(context) = self.contexts.current() {
-            context.present(self.observer);
+            context.present(self.observer, swaps);
         }
         self.frames += 1;
         self.observer.frame_end(self.contexts);
         if let Some(context) = self.contexts.current() {
             context.throttle();
+            context.shrink_window();
         }
         let (least, rest) = (self.options.least_frame_time, self.options.rest_after_frame);
         if !(least + rest).is_zero() {
@@ -361,83 +394,4 @@ impl<'a, O: Observer> Replayer<'a, O> {
         self.observer.warn(Warning { call: call.no(), function, problem, text });
         Ok(())
     }
-}
-
-/// Prepares a call, makes it between the observer's hooks, and follows it up.
-#[inline(always)]
-fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
-    let plan = step.plan;
-    let special = &plan.special;
-    let Some(entry) = step.context.driver.entry(plan.id) else {
-        special.if_missing(step)?;
-        observer.succeeded(step);
-        return Ok(());
-    };
-    let (was_in_primitive, shown) = (step.context.in_primitive, step.context.list.is_none());
-    step.convert()?;
-    if step.operation.is_gpu_work() && !was_in_primitive {
-        step.context.prepare_window(step.operation);
-    }
-    if let Some(before) = special.before {
-        before(step)?;
-    }
-    if was_in_primitive || !shown || observer.start(step) == Issue::Call {
-        invoke(step, entry);
-    }
-    if !step.context.in_primitive && shown {
-        observer.stop(step.context);
-    }
-    if let Some(restore) = special.restore {
-        restore(step);
-    }
-    if step.context.in_primitive {
-        let so_far = if was_in_primitive { step.context.primitive_vertices } else { 0 };
-        step.context.primitive_vertices = so_far + u64::from(plan.is_vertex);
-        return Ok(());
-    }
-    if step.context.errors.may_have_one() {
-        match step.context.errors.take(&step.context.driver) {
-            None => {}
-            Some(DriverError::ContextLost) => return Err(Box::new(Trouble::ContextLost)),
-            Some(DriverError::Other(text)) => {
-                let incomplete = text.contains("FRAMEBUFFER_OPERATION");
-                let problem = if incomplete { Problem::IncompleteFramebuffer } else { Problem::GlError };
-                // A threaded driver's error may be an earlier call's.
-                if step.context.process.options.threaded_driver {
-                    follow_up(step, observer, shown)?;
-                } else if let Some(failed) = special.failed {
-                    failed(step);
-                }
-                return trouble(problem, text);
-            }
-        }
-    }
-    follow_up(step, observer, shown)
-}
-
-#[inline(always)]
-fn invoke(step: &mut Step, entry: EntryPoint) {
-    if step.plan.special.instead.is_none_or(|instead| !instead(step)) {
-        // SAFETY: the rules and the special case have given every pointer enough memory, in the
-        // batch, the scratch space or the context.
-        step.result = unsafe { step.plan.command.invoke(entry, step.slots) };
-    }
-    if let Some(in_primitive) = step.plan.special.sets_in_primitive {
-        step.context.in_primitive = in_primitive;
-    }
-}
-
-#[inline(always)]
-fn follow_up(step: &mut Step, observer: &mut impl Observer, shown: bool) -> Handled {
-    if step.plan.changes_names {
-        step.learn_names();
-    }
-    let after = step.plan.special.after.map_or(Ok(()), |after| after(step));
-    if shown {
-        observer.succeeded(step);
-    }
-    if step.operation == Operation::Draw && step.context.draws_blind() {
-        return trouble(Problem::Approximation, "the trace does not show how large its window was; give --size");
-    }
-    after
 }

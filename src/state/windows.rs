@@ -94,7 +94,11 @@ impl WindowCall {
             "CGLSetCurrentContext" => current(0, 0, 0),
             "eglReleaseThread" => Self::Release,
             "wglShareLists" => Self::Share,
-            "eglBindTexImage" | "wglBindTexImageARB" | "eglCreateImage" | "eglCreateImageKHR" => Self::Aliases,
+            "eglBindTexImage"
+            | "wglBindTexImageARB"
+            | "CGLTexImageIOSurface2D"
+            | "eglCreateImage"
+            | "eglCreateImageKHR" => Self::Aliases,
             _ if QUESTIONS.split(' ').any(|part| name.contains(part)) => return None,
             _ => Self::Other,
         })
@@ -114,7 +118,7 @@ impl State {
                 }
             }
             WindowCall::Release => self.make_current(call, 0, [0; 2]),
-            WindowCall::Share if result != 0 => self.share(word(0), word(1)),
+            WindowCall::Share if result != 0 || call.result().is_missing() => self.share(word(0), word(1)),
             WindowCall::Swap => {
                 self.present();
                 return Kind::Presents;

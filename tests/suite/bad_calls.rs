@@ -2,12 +2,53 @@
 
 use std::env;
 
-use glprof::trace::OwnedValue;
+use glprof::replay::{Context, Error, Issue, Observer, Options, Outcome, Step, Warning, replay};
+use glprof::trace::{OwnedValue, Reader};
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::run::Trace;
+use crate::run::{Output, Trace};
 use crate::script::{Script, VERTEX};
+
+/// Each way of replaying. Mesa's own thread, where it is allowed one, reports errors late.
+const MODES: [&str; 7] = [
+    "profile",
+    "profile --detail frame",
+    "profile --detail pass --loop=1",
+    "profile --detail call",
+    "replay -b",
+    "replay -s - -S */draw",
+    "summary",
+];
+
+fn attempt(trace: &Trace, mode: &str, threaded: bool) -> Output {
+    trace.command(mode).env("mesa_glthread", threaded.to_string()).into()
+}
+
+#[test]
+fn a_refused_call_lets_no_recorded_address_through() {
+    const ELEMENTS: &str = "glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, *0x1000)";
+    const POINTER: &str = "glVertexAttribPointer(0, 2, GL_FLOAT, 0, 0, *0x1000)  glDrawArrays(GL_TRIANGLES, 0, 3)";
+    for calls in [
+        format!("glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 999) {ELEMENTS}"),
+        format!("glBindBuffer(GL_ARRAY_BUFFER, 0)  glBindBuffer(GL_ARRAY_BUFFER, 999) {POINTER}"),
+        "glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 999)  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 4, 4, 0, GL_RGBA, GL_FLOAT, *0x1000)".into(),
+format!(
+            "glBindVertexArray(2)  glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  glBindVertexArray(1)  glBindVertexArray(999) {ELEMENTS}"
+        ),
+    ] {
+        let mut script = Script::default();
+        script.add("glXCreateContextAttribsARB(*1, *2, NULL, 1, [0x2091, 3, 0x2092, 3, 0]) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1
+ glViewport(0, 0, 64, 64)  glGenVertexArrays(2, [1, 2])  glBindVertexArray(1)");
+        let mut script = script.with_square();
+        script.add(&calls);
+        script.swap();
+        let trace = script.save();
+        for (mode, threaded) in MODES.into_iter().flat_map(|mode| [(mode, false), (mode, true)]) {
+            assert_eq!(attempt(&trace, mode, threaded).says("an address in the recorded process").code, Some(0), "{mode}: {calls}");
+        }
+    }
+}
 
 #[test]
 fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
@@ -74,7 +115,11 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         script.swap();
         let bad = script.add(calls);
         script.swap();
-        let output = script.save().run("profile");
+        let trace = script.save();
+        for (mode, threaded) in [(MODES[1], true), (MODES[2], false)] {
+            assert_eq!(attempt(&trace, mode, threaded).says(reason).code, Some(0), "{mode}: {calls}");
+        }
+        let output = trace.run("profile");
         output.says(&format!("{bad}: warning: ")).says(reason).says("may differ from the recording");
         assert_eq!((output.pixels(sound), output.frames(), output.column(bad, "no").len()), (64, 2, 0), "{calls}");
     }
@@ -93,7 +138,7 @@ fn failures_in_the_driver_are_named_and_summed_up() {
     output.says(&format!("{error}: warning: glEnable: GL_INVALID_ENUM"));
     output.says(&format!("{incomplete}: warning: glClear: GL_INVALID_FRAMEBUFFER_OPERATION"));
     output.says(&format!("{compile}: warning: glCompileShader: it failed to compile")).says("nonsense");
-    output.says("failed shaders and links: 2; incomplete framebuffers: 1; GL errors: 102");
+    output.says("failed shaders and links: 2; incomplete framebuffers: 1; GL errors: 101");
     assert_eq!(output.messages.matches("glEnable:").count(), 1);
 }
 
@@ -171,12 +216,11 @@ fn mutated_traces_never_crash() {
     let original = varied();
     original.save().clean("profile");
     let mut crashes = Vec::new();
-    for seed in 0..env::var("MUTANTS").map_or(60, |count| count.parse::<u64>().unwrap()) {
+    for seed in 0..env::var("MUTANTS").map_or(84, |count| count.parse::<u64>().unwrap()) {
         let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(4));
         let mut script = original.clone();
         (0..6).for_each(|_| mutate(&mut script, &mut random));
-        let options = ["profile", "profile --detail pass --loop=1", "replay -s - -S */draw"][seed as usize % 3];
-        let output = script.save().attempt(options);
+        let output = attempt(&script.save(), MODES[seed as usize % MODES.len()], seed % 2 == 1);
         if output.code.is_none_or(|code| code > 1)
             || ["crashed", "panicked"].iter().any(|word| output.messages.contains(word))
         {
@@ -185,4 +229,54 @@ fn mutated_traces_never_crash() {
         }
     }
     assert!(crashes.is_empty(), "{}", crashes.join("\n"));
+}
+
+/// Leaves out every call to one function, and keeps the warnings.
+#[derive(Default)]
+struct Omitting(&'static str, Vec<Warning>);
+
+impl Observer for Omitting {
+    fn start(&mut self, step: &mut Step) -> Issue {
+        if step.stem() == self.0 { Issue::Omit } else { Issue::Call }
+    }
+
+    fn warn(&mut self, warning: Warning) {
+        self.1.push(warning);
+    }
+}
+
+fn replay_here(script: &Script, observer: &mut impl Observer) -> Result<Outcome, Error> {
+    replay(Reader::new(std::io::Cursor::new(script.bytes())).unwrap(), &Options::default(), observer)
+}
+
+#[test]
+fn an_observer_cannot_get_a_recorded_address_to_the_driver() {
+    let mut script = Script::glx().with_square();
+    script.add("glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, *0x1000)");
+    let mut observer = Omitting("glBindBuffer", Vec::new());
+    replay_here(&script, &mut observer).unwrap();
+    assert!(observer.1.last().unwrap().text.contains("an address in the recorded process"));
+
+    struct Nesting(Option<Result<Outcome, Error>>);
+    impl Observer for Nesting {
+        fn stop(&mut self, _: &Context) {
+            self.0 = Some(replay_here(&Script::glx(), &mut Omitting::default()));
+        }
+    }
+    let mut nesting = Nesting(None);
+    replay_here(&Script::glx(), &mut nesting).unwrap();
+    assert!(matches!(nesting.0, Some(Err(Error::Nested))));
+}
+
+#[test]
+fn replays_on_two_threads_keep_their_errors_apart() {
+    let count = |call: &'static str| {
+        std::thread::spawn(move || {
+            let (mut script, mut observer) = (Script::glx(), Omitting::default());
+            script.add(call.repeat(20_000));
+            replay_here(&script, &mut observer).unwrap();
+            observer.1.len()
+        })
+    };
+    assert_eq!([count("glEnable(1)"), count("glEnable(GL_BLEND)")].map(|thread| thread.join().unwrap()), [20_000, 0]);
 }

@@ -83,3 +83,23 @@ fn freedrenos_text_log_has_five_phases() {
     assert!(text.contains("\n6,22,0,0,11,33\n7,0,33,55,0,88\n"), "{text}");
     assert!(text.ends_with("\n7,1920x1080,6,B8G8R8A8_UNORM,1,40,55,1,2,3,44,5\n"), "{text}");
 }
+
+#[test]
+fn freedreno_says_that_a_pass_is_tiled_before_it_starts() {
+    let pass = |how: &str, start: u64| {
+        format!(
+            "0,0,{start},flush_batch,0x1: cleared=4, gmem_reason=0, num_draws=3\n0,0,{start},{how}\n0,0,{start},start_render_pass,width=64, height=32, nbins=2, \n0,0,{},end_render_pass,\n",
+            2 * start
+        )
+    };
+    let log = format!(
+        "frame,batch,time_ns,event,\n{}{}",
+        pass("render_gmem,2x1 bins of 32x32", 10),
+        pass("render_sysmem,", 30)
+    );
+    Trace::new(log.as_bytes())
+        .clean("summary --format csv")
+        .says("no frame ends")
+        .prints("\n0,0,30,10,0,40\n")
+        .prints("0,64x32,2,,,3,10");
+}

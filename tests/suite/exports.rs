@@ -78,7 +78,7 @@ fn a_reports_command_quotes_the_traces_name() {
     let trace = Trace { path, ..trace };
     trace.run("report --frames 0-2");
     let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
-    assert!(page.contains("glprof explain &#39;/") && page.contains("a $(b).trace&#39; --call"));
+    assert!(page.contains("glprof explain &#39;a $(b).trace&#39; --call"));
 }
 
 #[test]

@@ -9,6 +9,8 @@ mod driver_logs;
 mod dump;
 mod exports;
 mod glretrace;
+mod other_drivers;
+mod output_files;
 mod profiling;
 mod reader;
 mod repeats;

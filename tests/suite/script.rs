@@ -173,7 +173,12 @@ impl Script {
     }
 
     pub fn bytes(&self) -> Vec<u8> {
-        let mut writer = Writer::new(Vec::new(), 6, &[("process.name", b"script")]).unwrap();
+        self.bytes_of("script")
+    }
+
+    /// As recorded from a program with this path.
+    pub fn bytes_of(&self, program: &str) -> Vec<u8> {
+        let mut writer = Writer::new(Vec::new(), 6, &[("process.name", program.as_bytes())]).unwrap();
         for call in &self.calls {
             let names = CommandId::find(&call.name)
                 .into_iter()

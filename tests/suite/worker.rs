@@ -59,6 +59,25 @@ fn an_interrupt_in_the_first_replay_keeps_its_frames_and_says_what_they_are() {
 }
 
 #[test]
+fn what_a_stopped_run_has_measured_goes_beside_a_whole_file() {
+    for signal in [Signal::HUP, Signal::TERM] {
+        let (trace, child, messages) = started_on_long_trace("profile --format json -o saved.json");
+        let path = |name| trace.folder.path().join(name);
+        fs::write(path("saved.json"), "whole").unwrap();
+        let worker = fs::read_link(format!("/proc/{}/exe", worker_of(&child))).unwrap();
+        assert!(worker.ends_with("script"), "it does not have the recorded program's name: {worker:?}");
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(ended(child, messages).says("saved.json.partial").code, Some(1));
+        assert_eq!(fs::read_to_string(path("saved.json")).unwrap(), "whole");
+        assert!(
+            glprof::profile::Profile::from_json(&fs::read(path("saved.json.partial")).unwrap()).unwrap().frames.len()
+                >= 6
+        );
+        assert_eq!(fs::read_dir(&trace.folder).unwrap().count(), 3);
+    }
+}
+
+#[test]
 fn a_crash_of_the_first_replay_fails_the_run_and_keeps_the_sound_frames() {
     let (_trace, child, messages) = started_on_long_trace("profile");
     kill_process(Pid::from_raw(worker_of(&child)).unwrap(), Signal::KILL).unwrap();
@@ -151,7 +170,7 @@ fn an_output_file_is_replaced_whole_or_not_at_all() {
     }
     assert_eq!(fs::read_to_string(bad.folder.path().join("out")).unwrap(), "old");
     assert_eq!(fs::read_to_string(good.folder.path().join("out")).unwrap().matches("\nframe end").count(), 8);
-    assert_eq!(good.attempt("profile -o test.trace").says("would replace the input").code, Some(2));
+    assert_eq!(good.attempt("profile -o test.trace").says("would replace an input").code, Some(2));
 }
 
 #[test]

@@ -1,23 +1,22 @@
 //! Counters over several records, and time split by shader stage.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::analysis::Study;
 use crate::analysis::table::Cell;
-use crate::gl::{Counter, CounterUnit};
+use crate::gl::{Counter, CounterUnit, Stage};
 use crate::profile::CallRecord;
 
-/// The stages that cycles can be counted for, with the names that drivers have for each.
-const STAGES: [(&str, &str); 6] = [
-    ("vertex", "vs|vertex"),
-    ("tess_control", "hs|tcs|hull"),
-    ("tess_evaluation", "ds|tes|domain"),
-    ("geometry", "gs|geometry"),
-    ("fragment", "fs|ps|fragment|pixel"),
-    ("compute", "cs|compute"),
+/// The stages that cycles can be counted for, with the names that Intel has for each.
+const STAGES: [(Stage, &[&str]); 6] = [
+    (Stage::Vertex, &["VS"]),
+    (Stage::TessControl, &["TCS", "HS"]),
+    (Stage::TessEvaluation, &["TES", "DS"]),
+    (Stage::Geometry, &["GS"]),
+    (Stage::Fragment, &["FS", "PS"]),
+    (Stage::Compute, &["CS"]),
 ];
+
+/// A stage, with the indices of its counters of active and of stalled cycles.
+type StageCounters = (Stage, [usize; 2]);
 
 pub(super) fn counter_total(study: &Study, records: &[&CallRecord], index: usize, counter: &Counter) -> Cell {
     let values = records.iter().filter_map(|record| Some((record.counter(index)?, study.cost(record).unwrap_or(1))));
@@ -29,28 +28,30 @@ pub(super) fn counter_total(study: &Study, records: &[&CallRecord], index: usize
 }
 
 /// Each record's time is split in proportion to its stages' active and stalled cycles.
-pub(super) fn stage_time(study: &Study, records: &[&CallRecord], stages: &[(&str, Vec<usize>)], stage: usize) -> Cell {
+pub(super) fn stage_time(study: &Study, records: &[&CallRecord], stages: &[StageCounters], stage: usize) -> Cell {
     let part = |record: &&CallRecord| {
-        let cycles =
-            |stage: &(&str, Vec<usize>)| stage.1.iter().map(|index| record.counter(*index)).sum::<Option<f64>>();
+        // The time of a stage that is not counted would go to the others.
+        let sources =
+            record.subject().program.map_or(&[][..], |index| &study.profile.catalog.programs[index as usize].sources);
+        if !sources.iter().all(|source| stages.iter().any(|(counted, _)| *counted == source.stage)) {
+            return None;
+        }
+        let cycles = |stage: &StageCounters| stage.1.iter().map(|index| record.counter(*index)).sum::<Option<f64>>();
         let all = stages.iter().map(cycles).sum::<Option<f64>>().filter(|all| *all > 0.0)?;
         Some(study.cost(record)? as f64 * cycles(&stages[stage])? / all)
     };
     records.iter().filter_map(part).reduce(|sum, next| sum + next).map_or(Cell::Missing, Cell::Time)
 }
 
-/// The stages that have counters of active or stalled cycles, with their indices. One stage alone splits nothing.
-pub(super) fn stage_counters(counters: &[Counter]) -> Vec<(&'static str, Vec<usize>)> {
-    static PATTERNS: LazyLock<[Regex; 6]> = LazyLock::new(|| {
-        STAGES.map(|(_, names)| {
-            Regex::new(&format!("(?i)(^|[ _-])({names})[ _-](eu[ _-]|shader[ _-])?(active|stall|busy)"))
-                .expect("it is valid")
-        })
-    });
-    let matching = |stage: usize| {
-        (0..counters.len()).filter(|index| PATTERNS[stage].is_match(&counters[*index].name)).collect::<Vec<_>>()
+/// Other counters with a stage in their name, such as `HS Stall`, count the fixed units around the shaders.
+pub(super) fn stage_counters(counters: &[Counter]) -> Vec<StageCounters> {
+    let find = |names: &[&str], state: &str| {
+        counters.iter().position(|counter| names.iter().any(|name| counter.name == format!("{name} EU {state}")))
     };
-    let found: Vec<_> =
-        (0..STAGES.len()).map(|stage| (STAGES[stage].0, matching(stage))).filter(|stage| !stage.1.is_empty()).collect();
-    if found.len() > 1 { found } else { Vec::new() }
+    let found: Vec<_> = STAGES
+        .into_iter()
+        .filter_map(|(stage, names)| Some((stage, [find(names, "Active")?, find(names, "Stall")?])))
+        .collect();
+    let has = |wanted| found.iter().any(|(stage, _)| *stage == wanted);
+    if has(Stage::Vertex) && has(Stage::Fragment) { found } else { Vec::new() }
 }

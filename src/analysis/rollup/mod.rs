@@ -151,8 +151,10 @@ impl<'a> Rollup<'a> {
     fn by_operation(&self) -> Table {
         let counters = &self.study.profile.about.counters;
         let stages = stage_counters(counters);
-        let names =
-            stages.iter().map(|stage| format!("{}_ns", stage.0)).chain(counters.iter().map(Counter::column_name));
+        let names = stages
+            .iter()
+            .map(|stage| format!("{}_ns", stage.0.name().replace('-', "_")))
+            .chain(counters.iter().map(Counter::column_name));
         let groups = gather(self.records().map(|record| ((record.operation, record.subject().program), record)));
         self.ranked(["name program", &names.collect::<Vec<_>>().join(" ")], groups, |(operation, _), records| {
             let program = Some(self.study.program_name(records[0])).filter(|name| !name.is_empty());

@@ -136,6 +136,11 @@ impl Log {
         )
     }
 
+    /// Only a swap of a real window ends a frame in a log.
+    pub fn has_frame_ends(&self) -> bool {
+        self.ended > 0 || self.jobs.iter().any(|job| job.frame > 0)
+    }
+
     /// The `top` longest.
     pub fn tiled_passes(&self, top: usize) -> Section {
         let mut passes: Vec<_> = self.jobs.iter().filter(|job| job.kind == Kind::Tiled).collect();

@@ -80,7 +80,9 @@ impl Builder {
         }
         if let Some(name) = after("start_").or_else(|| after("begin_")) {
             if name == "render_pass" {
-                self.pass = Some(Job { frame, kind: Kind::Direct, ..std::mem::take(&mut self.announced) });
+                let announced = std::mem::take(&mut self.announced);
+                let kind = if announced.kind == Kind::Tiled { Kind::Tiled } else { Kind::Direct };
+                self.pass = Some(Job { frame, kind, ..announced });
             }
             // freedreno marks where each tile starts, and not where it ends.
             if name != "tile" {
@@ -90,7 +92,8 @@ impl Builder {
                 self.open.push(Open { name: name.into(), start_ns: time_ns, inner_ns: 0 });
             }
         }
-        if self.pass.is_some() || word == "flush_batch" {
+        // freedreno says how it will render before the pass starts.
+        if self.pass.is_some() || matches!(word, "flush_batch" | "render_gmem") {
             describe(self.pass.as_mut().unwrap_or(&mut self.announced), &message);
         }
         if let Some(name) = after("end_") {

@@ -12,6 +12,7 @@ use super::{Arguments, drivers, pictures};
 use crate::analysis::compare::{Comparison, Gates, PictureChanges, Side};
 use crate::analysis::loading_frames;
 use crate::cli::Usage;
+use crate::cli::measuring::refuse_idle;
 use crate::cli::progress::Shown;
 use crate::cli::source::{Source, completed, usable};
 use crate::measure::{Input, Measurement, Runner, cache_environment, interrupted, temporary_folder};
@@ -95,6 +96,10 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Op
     let (sources, caches) = ([before?, after?], [temporary_folder()?, temporary_folder()?]);
     let saved =
         sources.iter().find_map(|source| if let Source::Saved(profile) = source { Some(&profile.about) } else { None });
+    if sources.iter().all(|source| matches!(source, Source::Saved(_))) && !arguments.before.is_dir() {
+        let own = [arguments.runs.map(|_| "--runs"), arguments.pictures.as_ref().map(|_| "--pictures")];
+        refuse_idle(own.into_iter().flatten().chain(arguments.replaying.given()), "two saved profiles")?;
+    }
     let environments = [arguments.before_env.as_slice(), &arguments.after_env];
     let mut entrants = Vec::new();
     for ((source, environment), cache) in sources.iter().zip(environments).zip(&caches) {

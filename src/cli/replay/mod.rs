@@ -3,7 +3,7 @@
 mod options;
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -68,7 +68,10 @@ impl Arguments {
         if let Some(reason) = self.refused.reason() {
             return Err(Usage(reason.into()).into());
         }
-        let mut out = Destination::open(None, &[])?;
+        let mut out = Destination::open(None, &self.traces.iter().map(PathBuf::as_path).collect::<Vec<_>>())?;
+        if ["MESA_GPU_TRACES", "GPU_TRACE"].iter().any(|name| std::env::var_os(name).is_some()) {
+            say("note: Mesa's GPU log will have no frames, since only the swap of a real window ends one");
+        }
         if self.profiling.list_metrics {
             return out
                 .finish(metrics::list(&devices::query(self.replaying.device.clone().unwrap_or_default())?.counters));

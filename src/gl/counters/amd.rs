@@ -49,7 +49,12 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
     counters
 }
 
-pub(super) struct Monitor(u64);
+pub(super) struct Monitor {
+    name: u64,
+    is_running: bool,
+    /// Whether a result has failed to come, so that the next is not waited for.
+    is_mute: bool,
+}
 
 impl Monitor {
     pub fn new(gl: &impl Calls, counters: &[Counter]) -> Option<Self> {
@@ -65,32 +70,42 @@ impl Monitor {
                 }
             }
         }
-        (monitor != 0).then_some(Self(monitor.into()))
+        (monitor != 0).then_some(Self { name: monitor.into(), is_running: false, is_mute: false })
     }
 
-    pub fn begin(&self, gl: &impl Calls) {
+    pub fn begin(&mut self, gl: &impl Calls) {
+        gl.has_failed();
         // SAFETY: no memory is handed over.
-        unsafe { gl.call("glBeginPerfMonitorAMD", &[self.0]) }
+        unsafe { gl.call("glBeginPerfMonitorAMD", &[self.name]) };
+        self.is_running = !gl.has_failed();
     }
 
     fn data(&self, gl: &impl Calls, name: u64, words: usize) -> Vec<u32> {
         let (mut data, mut written) = (vec![0_u32; words], 0_u32);
-        let arguments = [self.0, name, 4 * words as u64, address(&mut data[..]), address(&mut written)];
+        let arguments = [self.name, name, 4 * words as u64, address(&mut data[..]), address(&mut written)];
         // SAFETY: the array is passed with its size.
         unsafe { gl.call("glGetPerfMonitorCounterDataAMD", &arguments) };
         data.truncate(written as usize / 4);
         data
     }
 
-    pub fn end(&self, gl: &impl Calls, counters: &[Counter], values: &mut [Option<f64>]) {
+    pub fn end(&mut self, gl: &impl Calls, counters: &[Counter], values: &mut [Option<f64>]) {
+        if !self.is_running {
+            return;
+        }
         // SAFETY: no memory is handed over.
         unsafe {
-            gl.call("glEndPerfMonitorAMD", &[self.0]);
+            gl.call("glEndPerfMonitorAMD", &[self.name]);
             gl.call("glFinish", &[]);
         }
         let number = |name| self.data(gl, name, 1).first().copied().unwrap_or(0);
-        for _ in (0..POLLS).take_while(|_| number(RESULT_AVAILABLE) == 0) {
+        let polls = if self.is_mute { 0 } else { POLLS };
+        for _ in (0..polls).take_while(|_| number(RESULT_AVAILABLE) == 0) {
             std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        if number(RESULT_AVAILABLE) == 0 {
+            self.is_mute = true;
+            return;
         }
         let data = self.data(gl, RESULT, number(RESULT_SIZE) as usize / 4);
         let mut words = data.into_iter();

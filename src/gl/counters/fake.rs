@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::{Calls, Counter, CounterUnit, amd, intel, plan_passes};
+use super::{Calls, Counter, CounterUnit, amd, intel, plan_passes, vendor_counters};
 use crate::gl::CommandId;
 
 /// Group, counter, name, type and value. Ids are not consecutive, and a group can run two at once.
@@ -28,6 +28,7 @@ struct Fake {
     query: Cell<u32>,
     active: Cell<bool>,
     polls: Cell<u32>,
+    refuses_to_begin: bool,
 }
 
 fn encode(kind: u32, value: f64) -> Vec<u8> {
@@ -58,6 +59,10 @@ impl Fake {
 impl Calls for Fake {
     fn has(&self, _: &str) -> bool {
         true
+    }
+
+    fn has_failed(&self) -> bool {
+        self.refuses_to_begin
     }
 
     unsafe fn call(&self, name: &str, a: &[u64]) {
@@ -141,7 +146,7 @@ fn every_type_of_counter_is_read_in_as_few_passes_as_fit() {
     for pass in passes {
         let (gl, mut values) = (Fake::default(), vec![None; pass.len()]);
         let chosen: Vec<Counter> = pass.iter().map(|index| counters[*index].clone()).collect();
-        if let Some(monitor) = amd::Monitor::new(&gl, &chosen) {
+        if let Some(mut monitor) = amd::Monitor::new(&gl, &chosen) {
             monitor.begin(&gl);
             monitor.end(&gl, &chosen, &mut values);
         }
@@ -150,5 +155,47 @@ fn every_type_of_counter_is_read_in_as_few_passes_as_fit() {
             instance.end(&gl, &chosen, &mut values);
         }
         assert_eq!(values, pass.iter().map(|index| Some(expected[*index])).collect::<Vec<_>>());
+    }
+}
+
+#[test]
+fn a_driver_with_both_extensions_is_read_through_intels() {
+    assert_eq!(vendor_counters(&Fake::default()), intel::list(&Fake::default()));
+}
+
+#[test]
+fn groups_that_share_a_mask_of_stages_get_passes_of_their_own() {
+    let mut counters = amd::list(&Fake::default());
+    for (counter, group) in counters.iter_mut().zip(["SQ", "SQ", "TA", "SQ_PS"]) {
+        counter.group = group.into();
+    }
+    counters.remove(2);
+    assert_eq!(plan_passes(&counters), [vec![0, 1], vec![2]]);
+}
+
+#[test]
+fn a_monitor_that_does_not_begin_is_not_waited_for() {
+    let gl = Fake { refuses_to_begin: true, ..Fake::default() };
+    let (counters, mut values) = (&amd::list(&gl)[..1], [None]);
+    let mut monitor = amd::Monitor::new(&gl, counters).unwrap();
+    monitor.begin(&gl);
+    monitor.end(&gl, counters, &mut values);
+    assert_eq!((values, gl.polls.get()), ([None], 0));
+}
+
+#[test]
+fn mesas_intel_counters_add_up_only_where_they_count_something() {
+    const THROUGHPUT: u32 = 0x94f3;
+    for (name, unit, meaning, kind, expected) in [
+        ("GPU Time Elapsed", "ns", intel::RAW, intel::UINT64, CounterUnit::Count),
+        ("GTI Read Throughput", "bytes", THROUGHPUT, intel::UINT64, CounterUnit::Count),
+        ("EU Active", "percent", intel::RAW, intel::FLOAT, CounterUnit::Percent),
+        ("AVG GPU Core Frequency", "Hz", intel::EVENT, intel::UINT64, CounterUnit::Value),
+        ("FS AVG Stall per Thread", "cycles", intel::EVENT, intel::UINT64, CounterUnit::Value),
+        ("GPU MEMORY BYTE READ BW", "gbps", THROUGHPUT, intel::FLOAT, CounterUnit::Value),
+    ] {
+        for description in [format!("What it counts. Unit: {unit}."), "What it counts.".into()] {
+            assert_eq!(intel::unit(name, &description, meaning, kind), expected, "{name}: {description}");
+        }
     }
 }

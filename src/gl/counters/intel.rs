@@ -5,15 +5,31 @@ use byteorder::{ByteOrder, NativeEndian};
 use super::{Calls, Counter, CounterUnit, Name, Source, address};
 
 const EXTENSION: &str = "GL_INTEL_performance_query";
+#[cfg(test)]
 pub(super) const EVENT: u32 = 0x94f0;
 pub(super) const DURATION_NORM: u32 = 0x94f1;
-const DURATION_RAW: u32 = 0x94f2;
+pub(super) const RAW: u32 = 0x94f4;
+const TIMESTAMP: u32 = 0x94f5;
 pub(super) const UINT32: u32 = 0x94f8;
 pub(super) const UINT64: u32 = 0x94f9;
 pub(super) const FLOAT: u32 = 0x94fa;
 pub(super) const DOUBLE: u32 = 0x94fb;
 pub(super) const BOOL32: u32 = 0x94fc;
 pub(super) const WAIT: u64 = 0x83fb;
+
+/// Mesa calls every duration raw, whether it is a time or a percentage, and frequencies and averages events.
+/// Its descriptions end with the unit, where it has one to give.
+pub(super) fn unit(name: &str, description: &str, meaning: u32, kind: u32) -> CounterUnit {
+    let stated = description.rsplit_once("Unit: ").map(|(_, unit)| unit.trim_end_matches(['.', ' ']));
+    let is_average = name.split(' ').any(|word| matches!(word, "AVG" | "Average" | "Frequency" | "per"));
+    match (stated, meaning, kind) {
+        (Some("percent"), ..) | (_, DURATION_NORM, _) | (None, RAW, FLOAT) => CounterUnit::Percent,
+        (Some("Hz" | "gbps"), ..) | (_, TIMESTAMP, _) => CounterUnit::Value,
+        _ if is_average => CounterUnit::Value,
+        (Some(_), ..) | (_, _, UINT32 | UINT64) => CounterUnit::Count,
+        _ => CounterUnit::Value,
+    }
+}
 
 pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
     let (mut counters, mut query) = (Vec::new(), 0_u32);
@@ -37,11 +53,7 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
                 counters.push(Counter {
                     name: name.text(),
                     group: group.text(),
-                    unit: match (meaning, kind) {
-                        (EVENT | DURATION_RAW, UINT32 | UINT64) => CounterUnit::Count,
-                        (DURATION_NORM, _) => CounterUnit::Percent,
-                        _ => CounterUnit::Value,
-                    },
+                    unit: unit(&name.text(), &description.text(), meaning, kind),
                     source: Source::Intel { query, query_bytes, offset, kind },
                 });
             }

@@ -48,6 +48,9 @@ trait Calls {
     ///
     /// As [`Driver::call`].
     unsafe fn call(&self, name: &str, arguments: &[u64]);
+
+    /// Whether there has been a GL error since this was last asked.
+    fn has_failed(&self) -> bool;
 }
 
 impl Calls for Driver {
@@ -59,21 +62,25 @@ impl Calls for Driver {
         // SAFETY: the caller's promise.
         unsafe { Self::call(self, name, arguments) };
     }
+
+    fn has_failed(&self) -> bool {
+        self.next_error() != glow::NO_ERROR
+    }
 }
 
 fn address<T: ?Sized>(place: &mut T) -> u64 {
     (place as *mut T).cast::<u8>() as u64
 }
 
-/// Room for the name of a group or a counter.
+/// Room for the name of a group or a counter, or for its description.
 #[repr(transparent)]
-struct Name([u8; 256]);
+struct Name([u8; 1024]);
 
 impl Name {
-    const ROOM: u64 = 255;
+    const ROOM: u64 = 1023;
 
     fn new() -> Self {
-        Self([0; 256])
+        Self([0; 1024])
     }
 
     fn text(&self) -> String {
@@ -114,8 +121,13 @@ impl Counter {
 
 impl Driver {
     pub fn counters(&self) -> Vec<Counter> {
-        [statistics::list(self), amd::list(self), intel::list(self)].concat()
+        [statistics::list(self), vendor_counters(self)].concat()
     }
+}
+
+/// iris has the same counters behind both extensions, and its AMD one confuses those of two groups.
+fn vendor_counters(gl: &impl Calls) -> Vec<Counter> {
+    Some(intel::list(gl)).filter(|counters| !counters.is_empty()).unwrap_or_else(|| amd::list(gl))
 }
 
 /// Splits counters into as few passes as the hardware allows, and gives each pass's indices.
@@ -131,7 +143,13 @@ pub fn plan_passes(counters: &[Counter]) -> Vec<Vec<usize>> {
                     let rivals = others
                         .clone()
                         .filter(|other| matches!(other, Source::Amd { group: theirs, .. } if *theirs == group));
+                    // radeonsi has one mask of stages for all of its `SQ` groups, and each wants another.
+                    let is_masked = |counter: &Counter| counter.group.starts_with("SQ");
+                    let clashes = |other: &usize| {
+                        is_masked(counter) && is_masked(&counters[*other]) && counters[*other].group != counter.group
+                    };
                     rivals.count() < most_active.max(1) as usize
+                        && !pass.iter().any(clashes)
                         && !others.any(|other| matches!(other, Source::Intel { .. }))
                 }
                 Source::Intel { query, .. } => others.all(|other| match other {
@@ -168,7 +186,7 @@ impl CounterSession {
 
     pub fn begin(&mut self, driver: &Driver) {
         self.statistics.begin(driver);
-        self.amd.iter().for_each(|monitor| monitor.begin(driver));
+        self.amd.iter_mut().for_each(|monitor| monitor.begin(driver));
         self.intel.iter().for_each(|instance| instance.begin(driver));
     }
 
@@ -176,7 +194,7 @@ impl CounterSession {
     pub fn end(&mut self, driver: &Driver) -> Vec<Option<f64>> {
         let mut values = vec![None; self.counters.len()];
         self.intel.iter().for_each(|instance| instance.end(driver, &self.counters, &mut values));
-        self.amd.iter().for_each(|monitor| monitor.end(driver, &self.counters, &mut values));
+        self.amd.iter_mut().for_each(|monitor| monitor.end(driver, &self.counters, &mut values));
         self.statistics.end(driver, &mut values);
         values
     }

@@ -4,7 +4,7 @@ use std::env;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::fd::AsFd;
-use std::path::Path;
+
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -82,7 +82,7 @@ impl Sink for &mut Link {
 pub fn serve() -> io::Result<()> {
     set_parent_process_death_signal(Some(Signal::KILL))?;
     // Ctrl-C reaches both processes, and it is the parent that decides.
-    for signal in super::parent::STOP_SIGNALS {
+    for signal in super::signals::stop_signals() {
         signal_hook::flag::register(signal, Arc::new(AtomicBool::new(false)))?;
     }
     // Drivers print to standard output too.
@@ -98,7 +98,7 @@ pub fn serve() -> io::Result<()> {
     file.read_to_end(&mut task)?;
     let mut link = Link { board: Board::map(&file)?, sender: Sender::new(channel), calls: 0 };
     let ending = match postcard::from_bytes(&task).map_err(io::Error::other)? {
-        Task::Replay(replay) => replay_input(*replay, &mut link)?,
+        Task::Replay(replay, start) => replay_input(*replay, start, &mut link)?,
         Task::Examine(choice, cache) => {
             Device::examine(&choice, cache.as_deref()).map_or_else(Ending::failed, |device| {
                 link.send(&Message::Device(device));
@@ -110,27 +110,11 @@ pub fn serve() -> io::Result<()> {
     Ok(())
 }
 
-fn replay_input(replay: Replay, link: &mut Link) -> io::Result<Ending> {
+fn replay_input(replay: Replay, start: Vec<u8>, link: &mut Link) -> io::Result<Ending> {
     link.board.waiting.store(true, Relaxed);
     let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    Ok(Reader::new(input).map_or_else(Ending::failed, |reader| {
-        let program = reader.header().program();
-        program.as_deref().inspect(|program| pose_as(program));
-        link.send(&Message::Program(program));
+    Ok(Reader::new(io::Cursor::new(start).chain(input)).map_or_else(Ending::failed, |reader| {
+        link.send(&Message::Program(reader.header().program()));
         replay.execute(reader, link)
     }))
-}
-
-/// Mesa picks its workarounds by the name of the process. No other thread may have been started.
-#[allow(unsafe_code)]
-fn pose_as(program: &str) {
-    let path = program.replace('\\', "/");
-    if let Some(name) = Path::new(&path).file_name().filter(|_| !path.contains('\0')) {
-        for variable in ["MESA_DRICONF_EXECUTABLE_OVERRIDE", "MESA_PROCESS_NAME"] {
-            if env::var_os(variable).is_none() {
-                // SAFETY: this is the process's only thread so far.
-                unsafe { env::set_var(variable, name) };
-            }
-        }
-    }
 }

@@ -6,14 +6,17 @@
 mod board;
 pub(super) mod channel;
 mod child;
+mod name;
 mod parent;
+mod signals;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 pub use child::{is_worker, serve};
-pub use parent::{interrupted, run};
+pub use parent::run;
+pub use signals::{catch_interrupts, interrupted};
 
 use super::Device;
 use super::task::{Ending, Replay};
@@ -22,7 +25,8 @@ use crate::profile::Report;
 
 #[derive(Serialize, Deserialize)]
 pub enum Task {
-    Replay(Box<Replay>),
+    /// With what has been read of its input already.
+    Replay(Box<Replay>, #[serde(with = "serde_bytes")] Vec<u8>),
     /// With the folder that the outcome of the timing check is kept in.
     Examine(DeviceChoice, Option<PathBuf>),
 }

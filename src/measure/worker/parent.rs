@@ -4,48 +4,27 @@ use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::process::{Child, ExitStatus, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, OnceLock};
+
 use std::time::Duration;
 use std::{env, io, thread};
 
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, kill_process};
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use super::board::{Board, Fields, TASK_OFFSET};
 use super::channel::Messages;
 use super::child::BOARD_VARIABLE;
-use super::{Message, Task};
+use super::{Message, Task, catch_interrupts, interrupted, name};
 use crate::measure::error::{Doing, Error};
 use crate::measure::task::Ending;
 use crate::measure::{Input, Worker};
 
-pub(super) const STOP_SIGNALS: [i32; 2] = [SIGINT, SIGTERM];
 const TICK: Duration = Duration::from_millis(100);
 /// How long a worker that has been told to stop may stay in one call.
 const GRACE: Duration = Duration::from_secs(2);
-
-static INTERRUPTED: OnceLock<Arc<AtomicBool>> = OnceLock::new();
-
-/// Only a program that starts workers has its signals taken over, and not one that uses the library.
-fn catch_interrupts() {
-    INTERRUPTED.get_or_init(|| {
-        let flag = Arc::new(AtomicBool::new(false));
-        for signal in STOP_SIGNALS {
-            // If this fails, the signal ends the program as it would any other.
-            let _ = signal_hook::flag::register(signal, Arc::clone(&flag));
-        }
-        flag
-    });
-}
-
-/// Whether the user has pressed Ctrl-C.
-pub fn interrupted() -> bool {
-    INTERRUPTED.get().is_some_and(|flag| flag.load(Relaxed))
-}
 
 pub fn run<E: From<Error>>(
     task: &Task,
@@ -55,7 +34,8 @@ pub fn run<E: From<Error>>(
 ) -> Result<Ending, E> {
     catch_interrupts();
     let stdin = input.map(Input::file).transpose()?;
-    let (board, mut child) = start(task, stdin, settings).doing("start a worker process")?;
+    let program = input.and_then(Input::program);
+    let (board, mut child) = start(task, stdin, program, settings).doing("start a worker process")?;
     let channel = child.stdout.take().expect("its output is a pipe");
     // A small pipe would hold the replay up more often.
     let _ = rustix::pipe::fcntl_setpipe_size(&channel, 1 << 20);
@@ -92,12 +72,13 @@ pub fn run<E: From<Error>>(
     Ok(Ending { frames: board.frames.load(Relaxed), crashed, ..Ending::failed(failure) })
 }
 
-fn start(task: &Task, input: Option<File>, settings: &Worker) -> io::Result<(Board, Child)> {
+fn start(task: &Task, input: Option<File>, program: Option<&str>, settings: &Worker) -> io::Result<(Board, Child)> {
     let file = File::from(memfd_create("glprof", MemfdFlags::empty())?);
     file.write_all_at(&postcard::to_stdvec(task).map_err(io::Error::other)?, TASK_OFFSET)?;
     let board = Board::map(&file)?;
     board.stop.store(interrupted(), Relaxed);
-    let mut command = Command::new(env::current_exe()?);
+    let cache = if let Task::Replay(replay, _) = task { replay.job.options.cache.as_deref() } else { None };
+    let mut command = name::command(program, cache)?;
     command
         .env(BOARD_VARIABLE, file.as_raw_fd().to_string())
         .env("EGL_PLATFORM", "surfaceless")

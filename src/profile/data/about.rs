@@ -14,7 +14,7 @@ pub struct About {
     pub trace: TraceIdentity,
     /// `None` if no context was ever made.
     pub driver: Option<DriverInfo>,
-    /// The driver's libraries, with `~` for the home folder.
+    /// The driver's libraries, with `~` for the home folder. A saved profile has only their names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub driver_files: Vec<String>,
     pub replayed: Replayed,
@@ -80,7 +80,26 @@ pub struct Replayed {
 /// Other processes count as competition once they keep this much of a core busy.
 pub(crate) const CONTENDED_CORES: f64 = 0.3;
 
+/// The last part of a path from any system.
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
 impl About {
+    /// The same with file names in place of paths, which tell who the user is and what they work on.
+    pub(crate) fn without_paths(&self) -> Self {
+        let mut about = self.clone();
+        for path in about.driver_files.iter_mut().chain(&mut about.trace.program).chain([&mut about.trace.file]) {
+            *path = file_name(path).to_owned();
+        }
+        about
+    }
+
+    /// Whether the program has drawn, and never ended a frame.
+    pub(crate) fn lacks_frame_ends(&self) -> bool {
+        self.status.swaps == 0 && self.status.frames > 0 && self.failure.is_none() && self.replayed.first_frame == 0
+    }
+
     pub(crate) fn without_home(path: &Path) -> String {
         let home = std::env::home_dir().filter(|home| home.parent().is_some());
         let within = home.and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)));

@@ -8,6 +8,9 @@ use crate::gl::{Picture, Size};
 const GRID: usize = 16;
 /// The difference in a cell's mean, out of 255, that shader precision can account for.
 const TOLERANCE: u8 = 2;
+/// The same for two precisions, which a shader's noise or a long sum can magnify: in any cell, and over all.
+const LOOSE_TOLERANCE: u8 = 24;
+const LOOSE_MEAN_TOLERANCE: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
@@ -44,6 +47,16 @@ impl Fingerprint {
     /// Equal only for the very same colours.
     pub fn checksum(&self) -> String {
         format!("{}:{:016x}", self.size, self.hash)
+    }
+
+    /// Whether they show the same things in the same places, though perhaps not at the same precision.
+    pub fn shows_same_scene(&self, other: &Self) -> bool {
+        let channels = self.cells.as_flattened().iter().zip(other.cells.as_flattened());
+        let differences = channels.map(|(one, other)| one.abs_diff(*other));
+        let total: usize = differences.clone().map(usize::from).sum();
+        self.size == other.size
+            && total <= LOOSE_MEAN_TOLERANCE * differences.len()
+            && differences.max() <= Some(LOOSE_TOLERANCE)
     }
 
     /// Whether they differ by no more than rounding.

@@ -261,8 +261,10 @@ impl Scene {
             let (colors, depth) = match framebuffer {
                 0 => {
                     let object = u64::from(context.id) << 40;
-                    let depth =
-                        window.map(|color| (Attachment { format: glow::DEPTH24_STENCIL8, ..color }, object + 1));
+                    let buffers = context.window_buffers();
+                    let depth = window
+                        .zip(buffers.depth_stencil().filter(|_| buffers.depth))
+                        .map(|(color, (format, _))| (Attachment { format, ..color }, object + 1));
                     (window.map(|color| (color, object)).into_iter().collect(), depth)
                 }
                 _ => context.unchecked(|driver| {

@@ -21,6 +21,8 @@ type Owner = (ContextId, u32);
 pub(in crate::replay) struct Mappings {
     by_recorded_address: BTreeMap<u64, Mapping>,
     addresses: FxHashMap<Owner, u64>,
+    /// How often any has been written to.
+    pub writes: u64,
 }
 
 struct Mapping {
@@ -52,14 +54,7 @@ impl Mappings {
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem.replace("Named", "").as_str() {
-        "glBufferData" | "glBufferStorage" => Special {
-            after: Some(|step| {
-                let buffer = owner(step).1.into();
-                step.context.group.borrow_mut().buffer_sizes.set(buffer, step.amount(Field::Size).unwrap_or(0));
-                Ok(())
-            }),
-            ..Special::claiming("data", allocate)
-        },
+        "glBufferData" | "glBufferStorage" => Special { after: Some(note_size), ..Special::claiming("data", allocate) },
         "glBufferSubData" => Special::claiming("data", upload),
         "glGetBufferSubData" => Special::claiming("data", |step| {
             step.bytes = step.amount(Field::Size).unwrap_or(0);
@@ -71,8 +66,8 @@ pub(super) fn find(stem: &str) -> Option<Special> {
     })
 }
 
-fn binding(target: u32) -> u32 {
-    match target {
+fn binding(target: u32) -> Option<u32> {
+    Some(match target {
         glow::ARRAY_BUFFER => glow::ARRAY_BUFFER_BINDING,
         glow::ELEMENT_ARRAY_BUFFER => glow::ELEMENT_ARRAY_BUFFER_BINDING,
         glow::PIXEL_PACK_BUFFER => glow::PIXEL_PACK_BUFFER_BINDING,
@@ -85,17 +80,36 @@ fn binding(target: u32) -> u32 {
         glow::SHADER_STORAGE_BUFFER => glow::SHADER_STORAGE_BUFFER_BINDING,
         glow::QUERY_BUFFER => glow::QUERY_BUFFER_BINDING,
         glow::PARAMETER_BUFFER => glow::PARAMETER_BUFFER_BINDING,
-        // The copy and texture targets are their own bindings.
-        _ => target,
-    }
+        glow::COPY_READ_BUFFER | glow::COPY_WRITE_BUFFER | glow::TEXTURE_BUFFER => target,
+        _ => return None,
+    })
 }
 
 fn owner(step: &Step) -> Owner {
     let buffer = match step.position(Field::Buffer) {
         Some(position) => step.word_at(position),
-        None => step.context.driver.bound(binding(step.word(Field::Target))),
+        None => binding(step.word(Field::Target)).map_or(0, |binding| step.context.driver.bound(binding)),
     };
     (step.context.share_group(), buffer)
+}
+
+fn live_size(step: &Step, buffer: u32) -> u64 {
+    let size: u32 = match step.position(Field::Buffer) {
+        Some(_) => step.context.driver.get("glGetNamedBufferParameteriv", &[buffer, glow::BUFFER_SIZE]),
+        None => step.context.driver.get("glGetBufferParameteriv", &[step.word(Field::Target), glow::BUFFER_SIZE]),
+    };
+    size.into()
+}
+
+fn note_size(step: &mut Step) -> Handled {
+    let buffer = owner(step).1;
+    let mut size = step.amount(Field::Size).unwrap_or(0);
+    // A threaded driver may yet refuse the call, and only too large a size can do harm.
+    if !step.context.errors.is_prompt && size > step.context.group.borrow().buffer_sizes.get(buffer.into()) {
+        size = live_size(step, buffer);
+    }
+    step.context.group.borrow_mut().buffer_sizes.set(buffer.into(), size);
+    Ok(())
 }
 
 fn upload(step: &mut Step) -> Handled {
@@ -127,17 +141,11 @@ fn unmap(step: &mut Step) -> Handled {
 }
 
 fn map(step: &mut Step) -> Handled {
-    let (owner, driver) = (owner(step), &step.context.driver);
+    let owner = owner(step);
     let access = step.word(Field::Access);
     let (length, writable) = match step.amount(Field::Length) {
         Some(length) => (length, access & glow::MAP_WRITE_BIT != 0),
-        None => {
-            let size: u32 = match step.position(Field::Buffer) {
-                Some(_) => driver.get("glGetNamedBufferParameteriv", &[owner.1, glow::BUFFER_SIZE]),
-                None => driver.get("glGetBufferParameteriv", &[step.word(Field::Target), glow::BUFFER_SIZE]),
-            };
-            (size.into(), access != glow::READ_ONLY)
-        }
+        None => (live_size(step, owner.1), access != glow::READ_ONLY),
     };
     if writable && step.result != 0 && owner.1 != 0 {
         let mapping = Mapping { memory: step.result as *mut u8, length, owner };
@@ -154,7 +162,8 @@ pub(in crate::replay) fn copy_to_mapping(process: &Process, call: Call) -> Handl
     }
     let bytes = call.argument(1).bytes().unwrap_or_default();
     require("bytes", bytes.len(), length)?;
-    let mappings = process.mappings.borrow();
+    let mut mappings = process.mappings.borrow_mut();
+    mappings.writes += 1;
     let found = mappings.by_recorded_address.range(..=address).next_back();
     let found = found.map(|(start, mapping)| (address - start, mapping));
     let Some((offset, mapping)) = found.filter(|(offset, mapping)| *offset < mapping.length) else {

@@ -28,7 +28,7 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         },
         "glEnd" => Special { sets_in_primitive: Some(false), ..Special::default() },
         "glRenderMode" => Special::after(|step| {
-            step.context.selects = step.word_at(0) != RENDER;
+            step.context.selects = step.context.driver.bound(RENDER_MODE) != RENDER;
             Ok(())
         }),
         "glNewList" => Special::after(|step| {
@@ -36,7 +36,8 @@ pub(super) fn find(stem: &str) -> Option<Special> {
             step.context.list = Some(OpenList { name, executes: step.word_at(1) == COMPILE_AND_EXECUTE });
             step.context.group.borrow_mut().list_programs.remove(&name);
             Ok(())
-        }),
+        })
+        .guarding(),
         "glEndList" => Special {
             restore: Some(|step| {
                 (step.context.list, step.context.in_primitive) = (None, false);

@@ -8,6 +8,8 @@ mod legacy;
 mod pixels;
 pub(super) mod programs;
 mod queries;
+pub(super) mod ranges;
+mod samples;
 mod state;
 pub(super) mod uniforms;
 mod vertex_arrays;
@@ -34,6 +36,8 @@ pub(super) struct Special {
     pub failed: Option<fn(&mut Step)>,
     /// Runs if the call raised no error. An error here is only reported.
     pub after: Option<Handler>,
+    /// Whether the pointer guard depends on knowing if the driver took the call.
+    pub guards: bool,
     /// Whether the picture and the work are the same without it, if the driver lacks it.
     pub optional: bool,
     /// Does the same with other commands if the driver lacks it. Returns false if it cannot.
@@ -57,6 +61,10 @@ impl Special {
         Self { instead: Some(handler), ..Self::default() }
     }
 
+    fn guarding(self) -> Self {
+        Self { guards: true, ..self }
+    }
+
     #[cold]
     pub fn if_missing(&self, step: &Step) -> Handled {
         if self.optional || self.emulate.is_some_and(|emulate| emulate(step)) {
@@ -70,11 +78,13 @@ impl Special {
 pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
     let stem = command.stem();
     draws::find(command, operation)
-        .or_else(|| vertex_arrays::find(command))
+        .or_else(|| vertex_arrays::find(command).map(Special::guarding))
+        .or_else(|| ranges::find(stem))
+        .or_else(|| samples::find(command))
         .or_else(|| buffers::find(stem))
         .or_else(|| framebuffers::find(stem))
         .or_else(|| pixels::find(command, operation))
-        .or_else(|| programs::find(stem))
+        .or_else(|| programs::find(command))
         .or_else(|| uniforms::find(stem))
         .or_else(|| queries::find(stem))
         .or_else(|| legacy::find(stem))

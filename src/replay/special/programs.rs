@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Special;
-use crate::gl::{Class, Driver};
-use crate::replay::warning::{Handled, trouble};
+use crate::gl::{Class, Command, Driver};
+use crate::replay::warning::{Handled, needless, refuse, trouble};
 use crate::replay::{Context, Field, Operation, Problem, Step};
 
 /// The programs that a context has in use.
@@ -15,6 +15,8 @@ pub(in crate::replay) struct Programs {
     pipeline: u32,
     /// By live name.
     pipelines: FxHashMap<u32, Pipeline>,
+    /// Whether a program that did not link here has ever been put to use.
+    pub has_met_unlinked: bool,
 }
 
 #[derive(Default)]
@@ -84,13 +86,19 @@ impl Context {
     }
 }
 
-pub(super) fn find(stem: &str) -> Option<Special> {
-    Some(match stem {
-        "glUseProgram" | "glUseProgramObject" | "glActiveProgram" => Special::after(|step| {
-            let (recorded, live) = (step.call.argument(0).bits() as u32, step.word_at(0));
-            step.context.use_program(recorded, live);
-            Ok(())
-        }),
+pub(super) fn find(command: &Command) -> Option<Special> {
+    Some(match command.stem() {
+        "glUseProgram" | "glUseProgramObject" | "glActiveProgram" => Special {
+            after: Some(|step| {
+                let recorded = step.call.argument(0).bits() as u32;
+                step.context.use_program(recorded, step.context.known_name(Class::Program, recorded.into()) as u32);
+                Ok(())
+            }),
+            ..Special::before(|step| leave_unlinked_out(step, 0))
+        },
+        "glGetProgramiv" => {
+            Special { claims: "params", after: Some(learn_link_status), optional: true, ..Special::instead(|_| true) }
+        }
         "glBindProgramPipeline" => Special::after(|step| {
             step.context.programs.pipeline = step.word_at(0);
             Ok(())
@@ -100,7 +108,9 @@ pub(super) fn find(stem: &str) -> Option<Special> {
             pipeline(step).active = program;
             Ok(())
         }),
-        "glUseProgramStages" => Special::after(use_stages),
+        "glUseProgramStages" => {
+            Special { after: Some(use_stages), ..Special::before(|step| leave_unlinked_out(step, 2)) }
+        }
         "glShaderSource" => Special::before(give_es_version),
         "glCompileShader" | "glCompileShaderInclude" | "glSpecializeShader" => Special::after(|step| {
             let shader = step.word_at(0);
@@ -117,6 +127,7 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         // A binary is of no use to another driver, and the program usually has its shaders too.
         "glProgramBinary" => Special {
             after: Some(|step| linked(step, step.word_at(0))),
+            failed: Some(|step| _ = linked(step, step.word_at(0))),
             ..Special::instead(|step| {
                 let (driver, program) = (&step.context.driver, step.word(Field::Program));
                 driver.get::<u32>("glGetProgramiv", &[program, glow::ATTACHED_SHADERS]) > 0
@@ -125,6 +136,52 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         },
         _ => return None,
     })
+}
+
+/// The driver would refuse such a program and keep the one before, which would then be given its draws.
+fn leave_unlinked_out(step: &mut Step, position: usize) -> Handled {
+    if step.context.group.borrow().unlinked.contains(&step.word_at(position)) {
+        step.context.programs.has_met_unlinked = true;
+        step.substitute(position, 0);
+    }
+    Ok(())
+}
+
+/// A program that failed in the recording too is left to the driver, which does with it as that one did.
+fn learn_link_status(step: &mut Step) -> Handled {
+    if step.word_at(1) == glow::LINK_STATUS && step.call.argument(2).pointee().is_some_and(|status| status.bits() == 0)
+    {
+        step.context.group.borrow_mut().unlinked.remove(&step.word_at(0));
+    }
+    Ok(())
+}
+
+/// Skips a call that needs a program which did not link.
+#[cold]
+pub(in crate::replay) fn require_linked(step: &Step) -> Handled {
+    let (context, programs) = (&*step.context, &step.context.programs);
+    let is_unlinked = |recorded: u32| {
+        context.group.borrow().unlinked.contains(&(context.known_name(Class::Program, recorded.into()) as u32))
+    };
+    let stages = match programs.pipelines.get(&programs.pipeline).filter(|_| programs.recorded == 0) {
+        Some(pipeline) if step.operation == Operation::Dispatch => [pipeline.compute; 2],
+        Some(pipeline) => [pipeline.vertex, pipeline.fragment],
+        None => [programs.recorded; 2],
+    };
+    match stages.into_iter().find(|program| is_unlinked(*program)).filter(|_| context.list.is_none()) {
+        Some(program) if step.operation.runs_program() => {
+            refuse(format!("its program, {program}, did not link on this driver"))
+        }
+        Some(_) if step.stem() == "glEnd" && !context.in_primitive => needless(),
+        Some(_)
+            if step.stem().starts_with("glUniform")
+                && step.position(Field::Program).is_none()
+                && programs.recorded != 0 =>
+        {
+            needless()
+        }
+        _ => Ok(()),
+    }
 }
 
 fn pipeline<'s>(step: &'s mut Step) -> &'s mut Pipeline {
@@ -165,7 +222,15 @@ fn linked(step: &mut Step, program: u32) -> Handled {
     if let Some(interface) = step.context.group.borrow_mut().interfaces.get_mut(&program) {
         interface.relinked();
     }
-    verdict(&step.context.driver, program, ["glGetProgramiv", "glGetProgramInfoLog"], glow::LINK_STATUS, "link")
+    let linked =
+        verdict(&step.context.driver, program, ["glGetProgramiv", "glGetProgramInfoLog"], glow::LINK_STATUS, "link");
+    let unlinked = &mut step.context.group.borrow_mut().unlinked;
+    match linked {
+        Ok(()) => unlinked.remove(&program),
+        Err(_) => unlinked.insert(program),
+    };
+    step.context.programs.has_met_unlinked |= linked.is_err() && program == step.context.programs.live;
+    linked
 }
 
 fn verdict(driver: &Driver, object: u32, [get, log]: [&str; 2], status: u32, verb: &str) -> Handled {

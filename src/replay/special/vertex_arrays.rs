@@ -3,11 +3,12 @@
 use super::Special;
 use crate::gl::{Class, Command};
 use crate::replay::arguments::{Pointer, unrecorded};
+use crate::replay::context::NO_SUCH_OBJECT;
 use crate::replay::vertex_arrays::{
     FIXED, GENERIC_SLOTS, Layout, POSITION, Slot, TEXTURE_COORDINATES, TEXTURE_UNITS, set_bit,
 };
-use crate::replay::warning::{Handled, refuse};
-use crate::replay::{Field, Step};
+use crate::replay::warning::{Handled, refuse, trouble};
+use crate::replay::{Field, Problem, Step};
 
 /// A special case that follows a command by its first argument.
 macro_rules! following {
@@ -76,9 +77,12 @@ fn find_binding(command: &Command) -> Option<Special> {
             following!(|arrays, index| set_bit(&mut arrays.bound.array.enabled, index % GENERIC_SLOTS, false))
         }
         "glClientActiveTexture" => following!(|arrays, unit| arrays.bound.texture_unit = unit % TEXTURE_UNITS),
-        "glBindVertexArray" => following!(|arrays, name| arrays.bind(name)),
+        "glBindVertexArray" => {
+            Special { before: Some(|step| check_binding(step, 0)), ..following!(|arrays, name| arrays.bind(name)) }
+        }
         "glBindBuffer" => Special {
             failed: Some(|step| step.context.arrays.reread_binding(&step.context.driver)),
+            before: Some(|step| check_binding(step, 1)),
             ..Special::after(bind_buffer)
         },
         "glVertexAttribDivisor" => Special::after(|step| {
@@ -126,6 +130,17 @@ fn find_binding(command: &Command) -> Option<Special> {
         }),
         _ => return None,
     })
+}
+
+/// Mesa's thread answers queries as if every binding had been taken, so it must see none that it would refuse.
+fn check_binding(step: &Step, position: usize) -> Handled {
+    outside_primitive(step)?;
+    match step.slots[position] {
+        NO_SUCH_OBJECT => {
+            trouble(Problem::GlError, "GL_INVALID_OPERATION: its object was never made, or has been deleted")
+        }
+        _ => Ok(()),
+    }
 }
 
 fn bind_buffer(step: &mut Step) -> Handled {

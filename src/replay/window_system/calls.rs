@@ -3,9 +3,9 @@
 //! Swaps end frames by their names alone, and the calls that are not listed here only ask.
 
 use super::Contexts;
-use super::contexts::LEGACY;
+use super::contexts::{LEGACY, NAMELESS};
 use super::drawable::MAX_SIDE;
-use super::formats::{Attributes, Config, Format};
+use super::formats::{Attributes, Config, DESCRIPTOR_SIZES, Format};
 use crate::gl::{self, Class, ContextRequest, EglImage, Profile, Size};
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Observer, Problem};
@@ -106,7 +106,8 @@ fn egl(name: &str) -> Option<Handler> {
         // Waiting for everything is at least what the program relied on.
         "eglClientWaitSync" | "eglClientWaitSyncKHR" | "eglClientWaitSyncNV" => |r| {
             const CONDITION_SATISFIED: [u64; 3] = [0x30f6, 0x30ea, 0x30ec];
-            if CONDITION_SATISFIED.contains(&r.call.result().bits()) { r.finish() } else { Ok(()) }
+            let result = r.call.result();
+            if result.is_missing() || CONDITION_SATISFIED.contains(&result.bits()) { r.finish() } else { Ok(()) }
         },
         _ => return None,
     })
@@ -116,8 +117,19 @@ fn wgl(name: &str) -> Option<Handler> {
     Some(match name {
         "wglChoosePixelFormatARB" | "wglChoosePixelFormatEXT" => |r| r.chosen(r.attributes(1), configs(r.value(4))),
         "wglGetPixelFormatAttribivARB" | "wglGetPixelFormatAttribivEXT" => |r| {
-            for (key, value) in r.value(4).elements().zip(r.value(5).elements()) {
+            let answers = r.value(4).elements().zip(r.value(5).elements());
+            let succeeded = r.succeeded();
+            for (key, value) in answers.filter(|_| succeeded) {
                 r.contexts.formats.told(r.config(1), key.bits(), value.bits());
+            }
+            Ok(())
+        },
+        "wglDescribePixelFormat" => |r| {
+            let descriptor = r.value(3).pointee().filter(|_| r.succeeded());
+            for (member, key) in DESCRIPTOR_SIZES {
+                if let Some(size) = descriptor.and_then(|descriptor| descriptor.member(member)) {
+                    r.contexts.formats.told(r.config(1), key, size.bits());
+                }
             }
             Ok(())
         },
@@ -151,6 +163,7 @@ fn wgl(name: &str) -> Option<Handler> {
 fn cgl(name: &str) -> Option<Handler> {
     Some(match name {
         "CGLChoosePixelFormat" => |r| r.chosen(Attributes::of_cgl(r.value(0)), configs(r.value(1))),
+        "CGLDescribePixelFormat" => |r| r.told(r.config(0), 2),
         "CGLCreateContext" => |r| {
             let format = r.contexts.format(r.config(0));
             let request = if format.core { ContextRequest { profile: Profile::Core, version: (3, 2) } } else { LEGACY };
@@ -165,9 +178,7 @@ fn cgl(name: &str) -> Option<Handler> {
             0 => r.contexts.bind(r.call.thread(), r.word(0), r.aliased(0), 0, r.observer),
             _ => Ok(()),
         },
-        "CGLTexImageIOSurface2D" => {
-            |r| r.approximate("its image came from outside GL, so it has only what the tracer copied")
-        }
+        "CGLTexImageIOSurface2D" => |r| r.allocate_surface_texture(),
         _ => return None,
     })
 }
@@ -223,9 +234,13 @@ impl<'a> Request<'a> {
         Ok(())
     }
 
-    /// Whether it returned true or a handle.
+    /// Whether it returned true or a handle. Tools that cut traces may leave the result out.
     fn succeeded(&self) -> bool {
-        self.call.result().bits() != 0
+        self.call.result().is_missing() || self.call.result().bits() != 0
+    }
+
+    fn new_handle(&self) -> u64 {
+        if self.call.result().is_missing() { NAMELESS } else { self.call.result().bits() }
     }
 
     fn approximate(&mut self, text: &str) -> Done {
@@ -244,7 +259,10 @@ impl<'a> Request<'a> {
 
     /// Follows a query whose attribute is at `position`, with the answer after it.
     fn told(&mut self, config: Config, position: usize) -> Done {
-        if let Some(answer) = self.value(position + 1).pointee() {
+        // GLX and CGL return 0 for success.
+        let succeeded =
+            if self.call.name().starts_with("egl") { self.succeeded() } else { self.call.result().bits() == 0 };
+        if let Some(answer) = self.value(position + 1).pointee().filter(|_| succeeded) {
             self.contexts.formats.told(config, self.word(position), answer.bits());
         }
         Ok(())
@@ -253,9 +271,9 @@ impl<'a> Request<'a> {
     fn size_told(&mut self) -> Done {
         let (handle, key) = (self.word(1), self.word(2));
         if let Some(answer) = self.value(3).pointee().filter(|_| WIDTH.contains(&key) || HEIGHT.contains(&key)) {
-            let size = self.contexts.told_sizes.entry(handle).or_default();
-            *(if WIDTH.contains(&key) { &mut size.width } else { &mut size.height }) = answer.bits() as u32;
-            self.contexts.apply_told_size(handle);
+            let side: fn(&mut Size) -> &mut u32 =
+                if WIDTH.contains(&key) { |size| &mut size.width } else { |size| &mut size.height };
+            self.contexts.side_told(handle, side, answer.bits() as u32);
         }
         Ok(())
     }
@@ -263,7 +281,7 @@ impl<'a> Request<'a> {
     fn add_context(&mut self, request: ContextRequest, config: Config, share: u64) -> Done {
         if self.succeeded() {
             let format = self.contexts.format(config);
-            self.contexts.add_context(self.call.result().bits(), request, format, share, self.observer);
+            self.contexts.add_context(self.new_handle(), request, format, share, self.observer);
         }
         Ok(())
     }
@@ -275,7 +293,7 @@ impl<'a> Request<'a> {
 
     fn add_drawable(&mut self, config: Config, size: Option<Size>) -> Done {
         if self.succeeded() {
-            self.contexts.add_drawable(self.call.result().bits(), self.contexts.format(config), size)?;
+            self.contexts.add_drawable(self.new_handle(), self.contexts.format(config), size)?;
         }
         Ok(())
     }
@@ -284,8 +302,10 @@ impl<'a> Request<'a> {
         if self.succeeded() {
             let srgb = attributes.get(&[EGL_GL_COLORSPACE]) == Some(EGL_GL_COLORSPACE_SRGB);
             let format = Format { srgb, ..self.contexts.format(self.config(1)) };
+            let drawable = self.contexts.add_drawable(self.new_handle(), format, size)?;
             // GLES encodes without being asked to.
-            self.contexts.add_drawable(self.call.result().bits(), format, size)?.borrow_mut().encodes_srgb = srgb;
+            drawable.borrow_mut().encodes_srgb = srgb;
+            drawable.borrow_mut().swap_discards = self.call.name().contains("Window");
         }
         Ok(())
     }
@@ -297,12 +317,13 @@ impl<'a> Request<'a> {
 
     fn bind(&mut self, context: u64, draw: u64, read: u64) -> Done {
         // Releasing leaves a WGL thread without a context even when it fails.
-        if self.succeeded()
-            || self.call.is_incomplete()
-            || context == 0
-            || self.contexts.process().options.ignore_results
-        {
+        if self.succeeded() || context == 0 || self.contexts.process().options.ignore_results {
             self.contexts.bind(self.call.thread(), context, draw, read, self.observer)?;
+            if let Some((recorded, live)) =
+                self.contexts.current_on(self.call.thread()).and_then(|context| context.lowered_window_samples())
+            {
+                self.approximate(&format!("the window had {recorded} samples, and this driver gives it {live}"))?;
+            }
         }
         Ok(())
     }
@@ -318,22 +339,42 @@ impl<'a> Request<'a> {
     /// A pbuffer is not to be drawn to while it is a texture, so a copy is as good as a binding.
     fn copy_to_texture(&mut self, handle: u64) -> Done {
         self.contexts.switch(self.call.thread(), self.observer)?;
-        let source = self.contexts.drawable(handle).cloned().filter(|_| self.call.result().bits() != 0);
+        let source = self.contexts.drawable(handle).cloned().filter(|_| self.succeeded());
         let Some((source, context)) = source.zip(self.contexts.current_on(self.call.thread())) else {
             return Ok(());
         };
         let mut source = source.borrow_mut();
+        if source.pbuffer.buffers != context.egl.buffers {
+            drop(source);
+            return self.approximate("its pbuffer has other buffers than the context, and cannot be read from it");
+        }
         context.egl.make_current(Some((&source.pbuffer, &source.pbuffer)))?;
         context.unchecked(|driver| {
             if std::mem::take(&mut source.uninitialised) {
                 driver.wipe(0, 0.0, glow::COLOR_BUFFER_BIT);
             }
-            let arguments = [glow::TEXTURE_2D, 0, glow::RGBA, 0, 0, source.size.width, source.size.height, 0];
+            let format = if source.format.buffers.alpha { glow::RGBA } else { glow::RGB };
+            let arguments = [glow::TEXTURE_2D, 0, format, 0, 0, source.size.width, source.size.height, 0];
             let copy = || driver.set("glCopyTexImage2D", &arguments);
             if driver.capabilities.blits { driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, copy) } else { copy() }
         });
         drop(source);
         context.make_current()
+    }
+
+    /// Gives a texture the storage that an IOSurface would.
+    fn allocate_surface_texture(&mut self) -> Done {
+        self.contexts.switch(self.call.thread(), self.observer)?;
+        let [target, internal_format, format, kind] = [1, 2, 5, 6].map(|position| self.word(position) as u32);
+        let size = self.size(3);
+        if let Some(context) = self.contexts.current_on(self.call.thread()) {
+            // Other drivers lack Apple's video formats.
+            context.unchecked(|driver| {
+                driver.allocate_image(target, internal_format, size, [format, kind])
+                    || driver.allocate_image(target, glow::RGBA, size, [glow::RGBA, glow::UNSIGNED_BYTE])
+            });
+        }
+        self.approximate("its image came from outside GL, so it has only what the tracer copied")
     }
 
     fn add_image(&mut self) -> Done {

@@ -8,15 +8,18 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::calls::{Handler, Request};
-use super::drawable::{Drawable, SharedDrawable};
+use super::drawable::{Drawable, SharedDrawable, Sizing};
 use super::formats::{Config, Format, Formats};
-use crate::gl::{self, ContextRequest, Display, Driver, EglContext, Profile, Size};
+use crate::gl::{self, ContextRequest, Display, Driver, EglContext, Profile, Size, WindowBuffers};
 use crate::replay::context::{Process, ShareGroup};
 use crate::replay::warning::Handled;
-use crate::replay::{Context, ContextId, Error, Observer, Options};
+use crate::replay::{Context, ContextId, Error, Observer, Options, Samples};
 use crate::trace::Call;
 
 pub(super) const LEGACY: ContextRequest = ContextRequest { profile: Profile::Compatibility, version: (1, 0) };
+
+/// The handle of a context or a drawable whose creation has no result, until a call uses a new one.
+pub(super) const NAMELESS: u64 = u64::MAX;
 
 /// A context as the trace has described it.
 struct Recorded {
@@ -51,7 +54,7 @@ pub struct Contexts {
     /// The drawable that each of CGL's contexts and WGL's device contexts stands for.
     pub(super) aliases: FxHashMap<u64, u64>,
     /// The width and height that the trace has been told for each drawable.
-    pub(super) told_sizes: FxHashMap<u64, Size>,
+    told_sizes: FxHashMap<u64, Size>,
     next_context: ContextId,
     next_drawable: u64,
     any_was_current: bool,
@@ -181,6 +184,7 @@ impl Contexts {
             (context.window.draw, context.window.read) = (draw, read);
             self.current.insert(context).make_current()?;
         }
+        self.current.iter_mut().for_each(|context| context.thread = thread);
         self.thread = Some(thread);
         Ok(())
     }
@@ -194,14 +198,17 @@ impl Contexts {
     }
 
     fn realise(&mut self, id: ContextId, drawable: Option<&SharedDrawable>) -> Result<Box<Context>, gl::Error> {
-        let Recorded { request, group, .. } = &self.recorded[&id];
+        let Recorded { request, group, format, .. } = &self.recorded[&id];
         let recorded_es = request.profile == Profile::Es;
         let on_desktop = recorded_es && self.process.options.es_on_desktop;
         let request = &match self.process.options.force_core && !recorded_es {
             true => ContextRequest { profile: Profile::Core, version: request.version.max((3, 2)) },
             false => *request,
         };
-        let egl = Rc::new(self.create(if on_desktop { LEGACY } else { *request }, group.borrow().anchor.as_deref())?);
+        let buffers = drawable.map_or(format.buffers, |drawable| drawable.borrow().pbuffer.buffers);
+        let create = |request| self.create(request, buffers, group.borrow().anchor.as_deref());
+        // A driver may have GLES alone.
+        let egl = Rc::new(if on_desktop { create(LEGACY).or_else(|_| create(*request)) } else { create(*request) }?);
         group.borrow_mut().anchor.get_or_insert_with(|| Rc::clone(&egl));
         // The first drawable gives a context its viewport and its draw buffer.
         match drawable.map(|drawable| drawable.borrow()) {
@@ -209,7 +216,7 @@ impl Contexts {
             None => egl.make_current(None)?,
         }
         let driver = Driver::load(&self.process.display)?;
-        if on_desktop && request.version.0 >= 2 {
+        if on_desktop && request.version.0 >= 2 && !driver.capabilities.is_es() {
             const POINT_SPRITE: u32 = 0x8861;
             // What GLES always has on.
             for capability in [glow::PROGRAM_POINT_SIZE, POINT_SPRITE, glow::TEXTURE_CUBE_MAP_SEAMLESS] {
@@ -222,9 +229,14 @@ impl Contexts {
 
     /// Programs ask for more than they use, so a driver that is too old gets the least of the
     /// profile. Each call that it lacks is then reported.
-    fn create(&self, request: ContextRequest, share: Option<&EglContext>) -> Result<EglContext, gl::Error> {
+    fn create(
+        &self,
+        request: ContextRequest,
+        buffers: WindowBuffers,
+        share: Option<&EglContext>,
+    ) -> Result<EglContext, gl::Error> {
         let display = &self.process.display;
-        display.create_context(request, share).or_else(|error| {
+        display.create_context(request, buffers, share).or_else(|error| {
             let version = match request.profile {
                 Profile::Compatibility => (1, 0),
                 Profile::Core => (3, 2),
@@ -236,12 +248,15 @@ impl Contexts {
             } else {
                 ContextRequest { version, ..request }
             };
-            display.create_context(least, share).map_err(|_| error)
+            display.create_context(least, buffers, share).map_err(|_| error)
         })
     }
 
     pub(super) fn format(&self, config: Config) -> Format {
-        self.formats.get(config, self.process.options.samples)
+        let mut format = self.formats.get(config, self.process.options.samples);
+        // glretrace's checksums of GLES windows cover an alpha channel, whether or not the recording had one.
+        format.buffers.alpha |= self.process.options.samples == Samples::Requested;
+        format
     }
 
     /// Notes a new context. A handle that is used again was destroyed, whether or not the trace says so.
@@ -354,6 +369,18 @@ impl Contexts {
         read: u64,
         observer: &mut dyn Observer,
     ) -> Result<(), gl::Error> {
+        if context != 0
+            && !self.handles.contains_key(&context)
+            && let Some(id) = self.handles.remove(&NAMELESS)
+        {
+            self.handles.insert(context, id);
+        }
+        if draw != 0
+            && !self.drawables.contains_key(&draw)
+            && let Some(drawable) = self.drawables.remove(&NAMELESS)
+        {
+            self.drawables.insert(draw, drawable);
+        }
         let id = (context != 0).then(|| match self.handles.get(&context) {
             Some(id) => *id,
             None => self.add_context(context, LEGACY, self.format(Config::Handle(0)), 0, observer),
@@ -380,11 +407,27 @@ impl Contexts {
         Ok(())
     }
 
-    pub(super) fn apply_told_size(&mut self, handle: u64) {
+    /// Follows the answer to a query for a drawable's width or height, which `side` picks.
+    pub(super) fn side_told(&mut self, handle: u64, side: fn(&mut Size) -> &mut u32, length: u32) {
+        let told_before = std::mem::replace(side(self.told_sizes.entry(handle).or_default()), length);
+        // A size that is told again says nothing new, and a larger viewport may have grown the window since.
+        if let Some(drawable) = self.drawables.get(&handle).filter(|_| length != told_before && length > 0) {
+            let mut drawable = drawable.borrow_mut();
+            let mut size = drawable.next_size.unwrap_or(drawable.size);
+            if drawable.sizing == Sizing::Growing && length < *side(&mut size) {
+                *side(&mut size) = length;
+                drawable.next_size = Some(size);
+            }
+        }
+        self.apply_told_size(handle);
+    }
+
+    fn apply_told_size(&mut self, handle: u64) {
         if let Some((size, drawable)) = self.told_sizes.get(&handle).zip(self.drawables.get(&handle))
             && let Some(context) = self.current.as_mut()
             && context.window.draw.as_ref().is_some_and(|draw| Rc::ptr_eq(draw, drawable))
         {
+            context.shrink_window();
             context.window_size_told(*size);
         }
     }

@@ -24,6 +24,11 @@ pub(super) struct Drawable {
     pub encodes_srgb: bool,
     /// A new pbuffer holds whatever its memory did, and pictures must not depend on that.
     pub uninitialised: bool,
+    /// Whether a swap leaves its depth and stencil undefined, as it does those of an EGL window.
+    pub swap_discards: bool,
+
+    /// The smaller size that the program has been told of within this frame.
+    pub next_size: Option<Size>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,7 +43,17 @@ impl Drawable {
     pub fn new(display: &Display, id: u64, format: Format, size: Option<Size>) -> Result<SharedDrawable, gl::Error> {
         let sizing = if size.is_some() { Sizing::Fixed } else { Sizing::Unknown };
         let size = size.unwrap_or(FIRST_SIZE);
-        let pbuffer = display.create_pbuffer(size)?;
-        Ok(Rc::new(RefCell::new(Self { id, pbuffer, size, sizing, format, encodes_srgb: false, uninitialised: true })))
+        let pbuffer = display.create_pbuffer(size, format.buffers)?;
+        Ok(Rc::new(RefCell::new(Self {
+            id,
+            pbuffer,
+            size,
+            sizing,
+            format,
+            encodes_srgb: false,
+            uninitialised: true,
+            swap_discards: false,
+            next_size: None,
+        })))
     }
 }

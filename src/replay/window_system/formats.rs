@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::gl::{ContextRequest, Profile};
+use crate::gl::{ContextRequest, Profile, WindowBuffers};
 use crate::replay::Samples;
 use crate::trace::Value;
 
@@ -11,6 +11,13 @@ const EGL_NONE: u64 = 0x3038;
 const SAMPLES: [u64; 4] = [100_001, 0x2042, 0x3031, 56];
 /// GLX and WGL.
 const SRGB_CAPABLE: [u64; 2] = [0x20b2, 0x20a9];
+/// GLX and CGL, then WGL and EGL.
+const ALPHA_SIZE: [u64; 3] = [11, 0x201b, 0x3021];
+const DEPTH_SIZE: [u64; 3] = [12, 0x2022, 0x3025];
+const STENCIL_SIZE: [u64; 3] = [13, 0x2023, 0x3026];
+/// The members of WGL's `PIXELFORMATDESCRIPTOR` that say the same.
+pub(super) const DESCRIPTOR_SIZES: [(&str, u64); 3] =
+    [("cAlphaBits", ALPHA_SIZE[1]), ("cDepthBits", DEPTH_SIZE[1]), ("cStencilBits", STENCIL_SIZE[1])];
 const CGL_PROFILE: u64 = 99;
 
 /// What sets a config apart from the one that a replay uses.
@@ -18,6 +25,8 @@ const CGL_PROFILE: u64 = 99;
 pub(super) struct Format {
     pub samples: u32,
     pub srgb: bool,
+    /// A program may get more than it asks for, so one is missing only if the program was told so.
+    pub buffers: WindowBuffers,
     /// CGL has the profile in the pixel format.
     pub core: bool,
 }
@@ -104,9 +113,18 @@ impl Formats {
 
     /// Notes the answer to a query about a config.
     pub fn told(&mut self, config: Config, key: u64, value: u64) {
-        if SAMPLES.contains(&key) || SRGB_CAPABLE.contains(&key) {
-            let asked = self.get(config, Samples::Requested);
-            self.recorded.entry(config).or_insert(asked).note(key, value);
+        // That stands for every visual that the trace does not name.
+        if config == Config::Visual(0) {
+            return;
+        }
+        let asked = self.get(config, Samples::Requested);
+        let format = self.recorded.entry(config).or_insert(asked);
+        format.note(key, value);
+        let WindowBuffers { alpha, depth, stencil } = &mut format.buffers;
+        for (keys, is_there) in [(ALPHA_SIZE, alpha), (DEPTH_SIZE, depth), (STENCIL_SIZE, stencil)] {
+            if keys.contains(&key) {
+                *is_there = value != 0;
+            }
         }
     }
 
@@ -121,6 +139,7 @@ impl Formats {
     pub fn get(&self, config: Config, choice: Samples) -> Format {
         let recorded = self.recorded.get(&config).filter(|_| choice == Samples::Recorded);
         let mut format = recorded.or(self.requested.get(&config)).copied().unwrap_or_default();
+        format.buffers = self.recorded.get(&config).map(|told| told.buffers).unwrap_or_default();
         // A request for one sample gets the fewest that multisampling has, and an option of one gets none.
         format.samples = match choice {
             Samples::Fixed(0 | 1) => 0,

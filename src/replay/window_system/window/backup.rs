@@ -1,6 +1,7 @@
 //! A copy of a window, for a repeated frame that draws over what was there.
 
-use crate::gl::{Attachment, Size};
+use super::stand_in::Renderbuffers;
+use crate::gl::Size;
 use crate::replay::Context;
 
 #[derive(Clone, Copy)]
@@ -20,9 +21,7 @@ impl Context {
         let Some((color, drawable)) = color.zip(self.drawable_id()) else { return };
         let framebuffer = self.unchecked(|driver| {
             let framebuffer = driver.get("glGenFramebuffers", &[1]);
-            let depth_stencil = Attachment { format: glow::DEPTH24_STENCIL8, ..color };
-            driver.attach(framebuffer, glow::COLOR_ATTACHMENT0, &driver.create_renderbuffer(color));
-            driver.attach(framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &driver.create_renderbuffer(depth_stencil));
+            Renderbuffers::new(driver, color, self.window_buffers()).attach(driver, framebuffer);
             framebuffer
         });
         self.copy_buffers(self.window.framebuffer(), framebuffer, color.size);

@@ -12,7 +12,7 @@ pub(in crate::replay) use stand_in::StandInStorage;
 use stand_in::{ALL_BUFFERS, StandIn, rebind};
 
 use super::drawable::SharedDrawable;
-use crate::gl::{self, Attachment, Buffer, Driver, Picture};
+use crate::gl::{self, Attachment, Buffer, Driver, Picture, WindowBuffers};
 use crate::replay::{Context, Observer};
 
 #[derive(Default)]
@@ -25,6 +25,8 @@ pub(in crate::replay) struct Window {
     /// Whether the program has ever set a viewport.
     has_viewport: bool,
     drew_blind: bool,
+    /// Whether the context has done GPU work since its last swap.
+    is_in_frame: bool,
     /// One for each frame that the GPU may not have finished.
     fences: Vec<u64>,
     stand_in: Option<StandIn>,
@@ -64,15 +66,35 @@ impl Context {
     /// The colour buffer of the window, if the context has one.
     pub(crate) fn window_storage(&self) -> Option<Attachment> {
         let drawable = self.window.draw.as_ref()?.borrow();
+        let linear = if drawable.format.buffers.alpha { glow::RGBA8 } else { glow::RGB8 };
         Some(Attachment {
             size: drawable.size,
-            format: if drawable.encodes_srgb { glow::SRGB8_ALPHA8 } else { glow::RGBA8 },
-            samples: drawable.format.samples,
+            format: if drawable.encodes_srgb { glow::SRGB8_ALPHA8 } else { linear },
+            samples: drawable.format.samples.min(self.driver.capabilities.limits.samples),
         })
+    }
+
+    pub(crate) fn window_buffers(&self) -> WindowBuffers {
+        self.window.draw.as_ref().map(|drawable| drawable.borrow().format.buffers).unwrap_or_default()
+    }
+
+    /// The samples that the recording's window had, and the fewer that this one has.
+    pub(super) fn lowered_window_samples(&self) -> Option<(u32, u32)> {
+        let recorded = self.window.draw.as_ref()?.borrow().format.samples;
+        Some((recorded, self.window_storage()?.samples)).filter(|(recorded, live)| live < recorded)
     }
 
     /// Makes it current with its drawables as they are now.
     pub(super) fn make_current(&mut self) -> Result<(), gl::Error> {
+        // A context without a config may meet any drawable, and ours all have one.
+        for drawable in self.window.draw.iter().chain(&self.window.read) {
+            let mut drawable = drawable.borrow_mut();
+            if drawable.pbuffer.buffers != self.egl.buffers {
+                drawable.pbuffer = self.process.display.create_pbuffer(drawable.size, self.egl.buffers)?;
+                drawable.uninitialised = true;
+            }
+        }
+        self.realigned.mark_stale();
         match self.window.draw.as_ref().zip(self.window.read.as_ref()) {
             Some((draw, read)) => self.egl.make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
             None => self.egl.make_current(None)?,
@@ -103,7 +125,7 @@ impl Context {
     fn encode_as_es(&self) {
         if self.recorded_es && self.driver.capabilities.desktop((3, 0)) {
             let linear =
-                self.window.target == 0 && self.window_storage().is_none_or(|color| color.format == glow::RGBA8);
+                self.window.target == 0 && self.window_storage().is_none_or(|color| color.format != glow::SRGB8_ALPHA8);
             if linear {
                 self.driver.disable(glow::FRAMEBUFFER_SRGB)
             } else {
@@ -113,7 +135,7 @@ impl Context {
     }
 
     /// Does what a swap does to a real window. Swapping a pbuffer does nothing at all.
-    pub(in crate::replay) fn present(&mut self, observer: &mut impl Observer) {
+    pub(in crate::replay) fn present(&mut self, observer: &mut impl Observer, swaps: bool) {
         if self.list.is_none() {
             self.settle(false);
             if self.window.multisampled().is_some() {
@@ -121,8 +143,16 @@ impl Context {
                 self.unchecked(|_| self.resolve(glow::COLOR_BUFFER_BIT));
                 observer.stop(self);
             }
+            if swaps && self.swap_discards() && self.driver.capabilities.framebuffers {
+                self.unchecked(|driver| driver.discard_depth_and_stencil(self.window.framebuffer()));
+            }
         }
+        self.window.is_in_frame &= !swaps;
         self.driver.flush();
+    }
+
+    fn swap_discards(&self) -> bool {
+        self.window.draw.as_ref().is_some_and(|drawable| drawable.borrow().swap_discards)
     }
 
     /// Lets the GPU fall no further behind than a swap chain would, which also bounds the driver's memory.
@@ -155,6 +185,10 @@ impl Context {
 
     /// As [`Self::picture_of`], for a window that has its size already.
     pub fn peek(&self, buffer: Buffer) -> Option<Picture> {
+        let is_discarded = self.window.target == 0 && !self.window.is_in_frame && self.swap_discards();
+        if is_discarded && !matches!(buffer, Buffer::Color(_)) {
+            return None;
+        }
         let window = self.window_storage().map(|color| color.size);
         let picture = self.unchecked(|driver| driver.read_buffer_of_target(buffer, window))?;
         Some(Picture { opaque: self.window.target == 0 && !self.recorded_es, ..picture })

@@ -1,4 +1,5 @@
-//! A trace does not record a window's size, so it grows to hold the viewports that are drawn with.
+//! A trace does not record a window's size, so it grows to hold the viewports that are drawn with,
+//! and shrinks where the program is told a smaller size.
 //!
 //! A viewport counts only once it is used: programs often set one just before binding the
 //! framebuffer object that it is meant for.
@@ -60,6 +61,7 @@ impl Context {
     /// Gives the window its size before GPU work.
     #[inline]
     pub(in crate::replay) fn prepare_window(&mut self, operation: Operation) {
+        self.window.is_in_frame |= operation != Operation::Upload;
         if self.window.wanted.is_some() && self.list.is_none() && operation != Operation::Upload {
             self.settle(operation == Operation::Draw);
         }
@@ -83,20 +85,41 @@ impl Context {
         }
         drawable.sizing = Sizing::Growing;
         let size = drawable.size.union(least);
-        if size == drawable.size {
-            return;
+        drop(drawable);
+        if self.resize_window(&shared, size) {
+            if reset_scissor {
+                self.driver.scissor(0, 0, size.width as i32, size.height as i32);
+            }
+            if !self.window.has_viewport {
+                self.driver.viewport(0, 0, size.width as i32, size.height as i32);
+            }
         }
-        let Ok(pbuffer) = self.process.display.create_pbuffer(size) else { return };
-        let _outgrown = mem::replace(&mut drawable.pbuffer, pbuffer);
-        (drawable.size, drawable.uninitialised) = (size, true);
+    }
+
+    /// Says whether it has changed.
+    fn resize_window(&mut self, shared: &SharedDrawable, size: Size) -> bool {
+        let mut drawable = shared.borrow_mut();
+        if size == drawable.size {
+            return false;
+        }
+        let Ok(pbuffer) = self.process.display.create_pbuffer(size, self.egl.buffers) else { return false };
+        let _replaced = mem::replace(&mut drawable.pbuffer, pbuffer);
+        drawable.size = size;
+        drawable.uninitialised = true;
         drop(drawable);
         // A failure leaves the old pbuffer current, and the next switch of contexts reports it.
         let _ = self.make_current();
-        if reset_scissor {
-            self.driver.scissor(0, 0, size.width as i32, size.height as i32);
-        }
-        if !self.window.has_viewport {
-            self.driver.viewport(0, 0, size.width as i32, size.height as i32);
+        true
+    }
+
+    /// Shrinks the window to the size that the program has been told, unless that would lose a frame's work.
+    pub(in crate::replay) fn shrink_window(&mut self) {
+        let Some(shared) = self.window.draw.clone().filter(|_| !self.window.is_in_frame && self.list.is_none()) else {
+            return;
+        };
+        let next_size = shared.borrow_mut().next_size.take();
+        if let Some(size) = next_size {
+            self.resize_window(&shared, size);
         }
     }
 

@@ -1,9 +1,9 @@
 //! The framebuffer object behind a multisampled or sRGB window, since drivers cannot be relied on
-//! for such pbuffers.
+//! for such pbuffers, and behind one whose pbuffer has other buffers than it should.
 
 use std::mem;
 
-use crate::gl::{Attachment, Driver, Renderbuffer};
+use crate::gl::{Attachment, Driver, Renderbuffer, WindowBuffers};
 use crate::replay::Context;
 
 pub(super) const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
@@ -18,25 +18,47 @@ pub(super) struct StandIn {
 /// What a share group has in place of one drawable's buffers.
 #[derive(Clone, Copy)]
 pub(in crate::replay) struct StandInStorage {
+    drawn: Renderbuffers,
+    resolved: Renderbuffers,
+}
+
+/// Those of one window.
+#[derive(Clone, Copy)]
+pub(super) struct Renderbuffers {
     color: Renderbuffer,
-    depth_stencil: Renderbuffer,
-    resolved: [Renderbuffer; 2],
+    /// With the point that it is attached at.
+    depth_stencil: Option<(Renderbuffer, u32)>,
+}
+
+impl Renderbuffers {
+    pub fn new(driver: &Driver, color: Attachment, buffers: WindowBuffers) -> Self {
+        let depth_stencil = buffers
+            .depth_stencil()
+            .map(|(format, point)| (driver.create_renderbuffer(Attachment { format, ..color }), point));
+        Self { color: driver.create_renderbuffer(color), depth_stencil }
+    }
+
+    pub fn attach(&self, driver: &Driver, framebuffer: u32) {
+        driver.attach(framebuffer, glow::COLOR_ATTACHMENT0, &self.color);
+        driver.attach(framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &Renderbuffer { name: 0, ..self.color });
+        if let Some((renderbuffer, point)) = &self.depth_stencil {
+            driver.attach(framebuffer, *point, renderbuffer);
+        }
+    }
 }
 
 impl StandInStorage {
-    fn new(driver: &Driver, color: Attachment) -> Self {
-        let depth_stencil = Attachment { format: glow::DEPTH24_STENCIL8, ..color };
+    fn new(driver: &Driver, color: Attachment, buffers: WindowBuffers) -> Self {
         Self {
-            color: driver.create_renderbuffer(color),
-            depth_stencil: driver.create_renderbuffer(depth_stencil),
-            resolved: [color, depth_stencil]
-                .map(|storage| driver.create_renderbuffer(Attachment { samples: 0, ..storage })),
+            drawn: Renderbuffers::new(driver, color, buffers),
+            resolved: Renderbuffers::new(driver, Attachment { samples: 0, ..color }, buffers),
         }
     }
 
     pub fn delete(&self, driver: &Driver) {
-        for renderbuffer in [self.color, self.depth_stencil, self.resolved[0], self.resolved[1]] {
-            driver.delete("glDeleteRenderbuffers", renderbuffer.name);
+        for Renderbuffers { color, depth_stencil } in [self.drawn, self.resolved] {
+            driver.delete("glDeleteRenderbuffers", color.name);
+            depth_stencil.inspect(|(renderbuffer, _)| driver.delete("glDeleteRenderbuffers", renderbuffer.name));
         }
     }
 }
@@ -68,7 +90,12 @@ impl Context {
     }
 
     pub(super) fn update_stand_in(&mut self) {
-        let needed = |color: &Attachment| color.samples > 0 || (color.format != glow::RGBA8 && !self.pbuffer_encodes());
+        let buffers = self.window_buffers();
+        let needed = |color: &Attachment| {
+            color.samples > 0
+                || buffers != self.egl.buffers
+                || (color.format == glow::SRGB8_ALPHA8 && !self.pbuffer_encodes())
+        };
         let color = self.window_storage().filter(|color| needed(color) && self.driver.capabilities.blits);
         let (driver, before) = (&self.driver, self.window.framebuffer());
         let Some((color, drawable)) = color.zip(self.window.draw.as_ref()) else {
@@ -79,24 +106,23 @@ impl Context {
             return;
         };
         let mut group = self.group.borrow_mut();
-        let storage = group.stand_ins.entry(drawable.borrow().id).or_insert_with(|| StandInStorage::new(driver, color));
-        if storage.color.storage != color {
-            mem::replace(storage, StandInStorage::new(driver, color)).delete(driver);
+        let storage =
+            group.stand_ins.entry(drawable.borrow().id).or_insert_with(|| StandInStorage::new(driver, color, buffers));
+        if storage.drawn.color.storage != color {
+            mem::replace(storage, StandInStorage::new(driver, color, buffers)).delete(driver);
         }
         let attached = self.window.stand_in.as_ref().map(|stand_in| (stand_in.color.name, stand_in.color.storage));
-        if attached == Some((storage.color.name, color)) {
+        if attached == Some((storage.drawn.color.name, color)) {
             return;
         }
         let stand_in = self.window.stand_in.get_or_insert_with(|| StandIn {
             framebuffer: driver.get("glGenFramebuffers", &[1]),
             resolved: driver.get("glGenFramebuffers", &[1]),
-            color: storage.color,
+            color: storage.drawn.color,
         });
-        stand_in.color = storage.color;
-        driver.attach(stand_in.framebuffer, glow::COLOR_ATTACHMENT0, &storage.color);
-        driver.attach(stand_in.framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &storage.depth_stencil);
-        driver.attach(stand_in.resolved, glow::COLOR_ATTACHMENT0, &storage.resolved[0]);
-        driver.attach(stand_in.resolved, glow::DEPTH_STENCIL_ATTACHMENT, &storage.resolved[1]);
+        stand_in.color = storage.drawn.color;
+        storage.drawn.attach(driver, stand_in.framebuffer);
+        storage.resolved.attach(driver, stand_in.resolved);
         driver.wipe(stand_in.framebuffer, 0.0, ALL_BUFFERS);
         rebind(driver, before, stand_in.framebuffer);
     }
