@@ -17,6 +17,7 @@ pub mod gl;
 pub mod measure;
 mod output;
 pub mod profile;
+mod record;
 pub mod replay;
 mod state;
 pub mod trace;

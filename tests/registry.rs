@@ -169,10 +169,15 @@ fn generate(root: Node) -> (String, String) {
 fn formats(root: Node) -> String {
     let mut names = BTreeMap::<u32, &str>::new();
     let all = children(root, "enums").flat_map(|list| children(list, "enum"));
-    for each in all.filter(|each| {
-        each.attribute("group")
-            .is_some_and(|groups| groups.contains("InternalFormat") || groups.contains("PixelFormat"))
-    }) {
+    // Those of many extensions are in no group.
+    let ungrouped = regex::Regex::new(r"^GL_(COMPRESSED_(S?RGB|LUMINANCE|SIGNED|ALPHA|INTENSITY|SLUMINANCE)|PALETTE\d|ATC_RGB|(S?LUMINANCE|ALPHA|INTENSITY|BGRA|LUMINANCE_ALPHA)\d|SLUMINANCE(_ALPHA)?$)").unwrap();
+    let is_format = |each: &Node| {
+        let groups = each.attribute("group").unwrap_or_default();
+        groups.contains("InternalFormat")
+            || groups.contains("PixelFormat")
+            || ungrouped.is_match(each.attribute("name").unwrap())
+    };
+    for each in all.filter(is_format) {
         let (value, name) = (each.attribute("value").unwrap(), &each.attribute("name").unwrap()[3..]);
         let known = names.entry(u32::from_str_radix(&value[2..], 16).unwrap()).or_insert(name);
         *known = std::cmp::min_by_key(*known, name, |name| name.len());

@@ -98,6 +98,15 @@ impl Explanation<'_> {
         lines.extend((!causes.is_empty()).then(|| {
             causes.iter().map(|(name, time)| format!("{name} {}", share(time.value))).collect::<Vec<_>>().join(", ")
         }));
+        let first = self
+            .profile
+            .records()
+            .find(|record| record.runs_program() && self.plan.subjects.contains(record.no, record.program));
+        lines.extend(
+            first
+                .and_then(|record| self.profile.about.places.of(record.no))
+                .map(|place| format!("It is drawn by {place}")),
+        );
         let mut values = vec![
             ("bound_by", bound.map_or("unclear", |bound| bound.0).into()),
             ("time_ns", Cell::Time(whole.value)),

@@ -1,7 +1,7 @@
 //! Tells loading frames and hitches from steady frames.
 
 use super::table::Cell;
-use crate::profile::{CallRecord, Frame, Profile, median};
+use crate::profile::{CallRecord, Detail, Frame, Profile, median};
 use crate::replay::Operation;
 
 /// A hitch takes this many times as long as the frames around it, and a millisecond more.
@@ -18,31 +18,38 @@ pub struct Hitch {
     pub call: Option<u64>,
 }
 
-fn upload_ns(record: &CallRecord) -> u64 {
+pub(super) fn upload_ns(record: &CallRecord) -> u64 {
     match record.operation {
         Operation::Upload | Operation::Mipmap => record.either_clock_ns().unwrap_or(0),
         _ => 0,
     }
 }
 
-fn readback_ns(record: &CallRecord) -> u64 {
+pub(super) fn readback_ns(record: &CallRecord) -> u64 {
     record.either_clock_ns().filter(|_| record.operation == Operation::Readback).unwrap_or(0)
 }
 
-fn drawing_ns(record: &CallRecord) -> u64 {
+pub(super) fn drawing_ns(record: &CallRecord) -> u64 {
     record.gpu_ns.filter(|_| upload_ns(record) + readback_ns(record) == 0).unwrap_or(0)
 }
 
-fn compile_ns(record: &CallRecord) -> u64 {
+pub(super) fn compile_ns(record: &CallRecord) -> u64 {
     record.compile_ns().unwrap_or(0)
 }
 
 /// How many frames at the start are loading. The trace's first always is, unless it is the only one.
+/// All are in a recording that loads and never draws.
 ///
 /// Loading lasts up to the last frame with far more uploads and compiling than later ones have, as
 /// long as most frames until then are like that too, or draw as little as a progress screen.
 pub fn loading_frames(profile: &Profile) -> usize {
     let frames = &profile.frames;
+    let has = |kinds: &[Operation]| profile.records().any(|record| kinds.contains(&record.operation));
+    let has_drawn =
+        profile.about.detail < Detail::Draw || has(&[Operation::Draw, Operation::Dispatch, Operation::Blit]);
+    if !has_drawn && has(&[Operation::Upload, Operation::Compile]) {
+        return frames.len();
+    }
     let load = |frame: &Frame| frame.records.iter().map(|record| upload_ns(record) + compile_ns(record)).sum::<u64>();
     let draws = |frame: &Frame| frame.work().filter(|record| record.operation == Operation::Draw).count() as u64;
     let usual = |measure: &dyn Fn(&Frame) -> u64| median(frames[frames.len() / 2..].iter().map(measure)).unwrap_or(0);

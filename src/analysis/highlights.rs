@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::naming::texture_bytes;
 use super::summary::typical_frame;
 use super::{Pass, Study};
 use crate::profile::{CallRecord, Shot, Shots};
@@ -65,7 +64,8 @@ impl Pass<'_> {
 impl<'a> Highlights<'a> {
     pub fn of(study: &Study<'a>) -> Self {
         let frames = &study.profile.frames;
-        let slowest = (study.loading..frames.len()).max_by_key(|index| frames[*index].totals.true_ns());
+        let slowest = (if study.steady().is_empty() { 0 } else { study.loading }..frames.len())
+            .max_by_key(|index| frames[*index].totals.true_ns());
         let changes = scene_changes(study).into_iter().map(|index| (index, "Scene change"));
         let mut chosen: Vec<Highlight> = Vec::new();
         let mut shots = Shots::default();
@@ -93,7 +93,7 @@ impl<'a> Highlights<'a> {
 
         let catalog = &study.profile.catalog.textures;
         let mut textures: Vec<usize> = (0..catalog.len()).filter(|index| catalog[*index].loaded).collect();
-        textures.sort_by_key(|index| std::cmp::Reverse(texture_bytes(&catalog[*index])));
+        textures.sort_by_key(|index| std::cmp::Reverse(study.texture_bytes(&catalog[*index])));
         textures.truncate(TEXTURES);
         shots.textures =
             textures.iter().map(|index| (catalog[*index].call, catalog[*index].number)).collect::<BTreeMap<_, _>>();

@@ -1,5 +1,7 @@
 //! A profile, with what most questions about it need worked out once.
 
+use rustc_hash::FxHashMap;
+
 use super::frames::loading_frames;
 use super::naming::program_names;
 use super::passes::{Pass, passes};
@@ -12,6 +14,8 @@ pub struct Study<'a> {
     /// By frame.
     pub passes: Vec<Vec<Pass<'a>>>,
     pub program_names: Vec<String>,
+    /// The most that each object has held, by the call that made it.
+    pub(super) bytes_by_call: FxHashMap<u64, u64>,
 }
 
 impl<'a> Study<'a> {
@@ -21,6 +25,13 @@ impl<'a> Study<'a> {
             loading: loading_frames(profile),
             passes: profile.frames.iter().map(|frame| passes(frame, &profile.catalog)).collect(),
             program_names: program_names(&profile.catalog.programs),
+            bytes_by_call: profile
+                .about
+                .resources
+                .iter()
+                .flatten()
+                .map(|resource| (resource.call, resource.most_bytes()))
+                .collect(),
         }
     }
 

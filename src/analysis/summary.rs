@@ -1,13 +1,15 @@
 //! One screen that says what to look at first.
 
 use super::Study;
-use super::checklist;
 use super::frames::hitches;
-use super::rollup::{By, Rollup};
+use super::memory::Memory;
+use super::rollup::{By, Phase, Rollup};
 use super::statistics::percentile;
 use super::table::{Cell, Section, Table, counted};
+use super::{checklist, loading};
 use crate::profile::{CONTENDED_CORES, Detail, Frame, TimeLine, median};
 
+const LOADING_ROWS: usize = 3;
 /// A frame is bound by the GPU if that is busy for this much of it.
 const GPU_BOUND: f64 = 0.7;
 
@@ -86,8 +88,10 @@ pub fn frame_times(study: &Study) -> Section {
     let judged = timed().count();
     let (bound, count) = if 2 * on_gpu >= judged { ("GPU", on_gpu) } else { ("CPU", judged - on_gpu) };
 
-    let mut lines =
-        vec![format!("Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})")];
+    let mut lines = vec![match steady.is_empty() {
+        true => "There are no steady frames: the recording ends while the program is loading".into(),
+        false => format!("Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})"),
+    }];
     let (mut idle, mut verdict) = (Cell::Missing, Cell::Missing);
     if let Cell::Share(busy) = share {
         (idle, verdict) = (Cell::Share(1.0 - busy), bound.to_lowercase().into());
@@ -129,7 +133,11 @@ pub fn hitch_table(study: &Study, top: usize) -> Section {
             hitch.call.map_or(Cell::Missing, Cell::Id),
         ]);
     }
-    Section::table("hitches", format!("Hitches: {}", found.len()), table)
+    Section::table(
+        "hitches",
+        format!("Hitches: {}", found.len()),
+        table.with_places("call", &study.profile.about.places),
+    )
 }
 
 /// The index of the steady frame whose time is the median.
@@ -141,6 +149,7 @@ pub fn typical_frame(study: &Study) -> Option<usize> {
 /// With `brief`, only the columns that fit a terminal.
 pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     let mut sections = vec![circumstances(study), frame_times(study), hitch_table(study, top)];
+
     let second = match study.profile.catalog.is_fixed_function() {
         true => (By::Texture, "textures", "Top textures", "name size count total_ns share per_pixel_ns worst_call"),
         false => (By::Program, "programs", "Top programs", "program name count total_ns share per_pixel_ns worst_call"),
@@ -158,9 +167,25 @@ pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     for (by, key, title, columns) in &tables[..shown] {
         // Over all frames, the top draws would be one draw again and again.
         let covered = typical_frame(study).filter(|_| *by == By::Draw).map(|index| index..index + 1);
-        let table = covered.map_or(Rollup::steady(study, top), |covered| Rollup { study, covered, top }).table(*by);
-        sections.push(Section::table(key, *title, if brief { table.select(columns) } else { table }));
+        let table =
+            covered.map_or(Rollup::new(study, Phase::Steady, top), |covered| Rollup { study, covered, top }).table(*by);
+        sections.push(Section::table(
+            key,
+            *title,
+            if brief { table.select(&format!("{columns} source")) } else { table },
+        ));
     }
-    sections.push(Section::table("checklist", "Checklist", checklist::table(&checklist::findings(study))));
+    // CSV has the sections in this order, so later ones follow the checklist there.
+    let mut more = loading::sections(study, top.min(LOADING_ROWS));
+    more.extend(Memory::of(study).map(|memory| memory.section()));
+    if brief {
+        sections.append(&mut more);
+    }
+    sections.push(Section::table(
+        "checklist",
+        "Checklist",
+        checklist::table(&checklist::findings(study), &study.profile.about.places),
+    ));
+    sections.append(&mut more);
     sections
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::profile::Places;
+
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Cell {
@@ -15,6 +17,7 @@ pub enum Cell {
     Count(u64),
     Number(f64),
     Bytes(u64),
+    ByteChange(f64),
     /// Nanoseconds.
     Time(f64),
     /// A difference in nanoseconds.
@@ -82,6 +85,18 @@ impl Table {
         chosen
     }
 
+    /// Adds a column `source` with the place of the call in another, if the trace has backtraces.
+    pub fn with_places(mut self, calls: &str, places: &Places) -> Self {
+        if let Some(column) = self.columns.iter().position(|name| name == calls).filter(|_| !places.is_empty()) {
+            self.columns.push("source".into());
+            for row in &mut self.rows {
+                let place = if let Cell::Id(call) = row[column] { places.of(call) } else { None };
+                row.push(place.into());
+            }
+        }
+        self
+    }
+
     /// Drops the columns that have nothing in them.
     pub fn compact(mut self) -> Self {
         for column in (0..self.columns.len()).rev() {
@@ -123,7 +138,8 @@ impl Cell {
         match *self {
             Self::Missing | Self::Text(_) | Self::Flag(_) => None,
             Self::Id(number) | Self::Count(number) | Self::Bytes(number) => Some(number as f64),
-            Self::Number(value)
+            Self::ByteChange(value)
+            | Self::Number(value)
             | Self::Time(value)
             | Self::TimeChange(value)
             | Self::Share(value)
@@ -132,9 +148,21 @@ impl Cell {
     }
 }
 
-impl<T: Into<String>> From<T> for Cell {
-    fn from(text: T) -> Self {
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
         Self::Text(text.into())
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Missing, Into::into)
     }
 }
 
@@ -155,6 +183,7 @@ fn scaled(formatter: &mut fmt::Formatter, mut value: f64, step: f64, units: &[&s
 /// The form for people.
 impl fmt::Display for Cell {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        const SIZES: [&str; 4] = [" B", " KiB", " MiB", " GiB"];
         const TIMES: [&str; 4] = [" ns", " µs", " ms", " s"];
         match *self {
             Self::Missing => formatter.write_str("-"),
@@ -162,7 +191,10 @@ impl fmt::Display for Cell {
             Self::Id(number) | Self::Count(number @ ..100_000) => write!(formatter, "{number}"),
             Self::Count(count) => scaled(formatter, count as f64, 1000.0, &["", "k", "M", "G", "T"]),
             Self::Number(number) => scaled(formatter, number, 1000.0, &["", "k", "M", "G", "T"]),
-            Self::Bytes(bytes) => scaled(formatter, bytes as f64, 1024.0, &[" B", " KiB", " MiB", " GiB"]),
+            Self::Bytes(bytes) => scaled(formatter, bytes as f64, 1024.0, &SIZES),
+            Self::ByteChange(change) => formatter
+                .write_str(if change > 0.0 { "+" } else { "" })
+                .and_then(|()| scaled(formatter, change, 1024.0, &SIZES)),
             Self::Time(time) => scaled(formatter, time, 1000.0, &TIMES),
             Self::TimeChange(change) => formatter
                 .write_str(if change < 0.0 { "" } else { "+" })

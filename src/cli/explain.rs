@@ -104,6 +104,7 @@ impl Arguments {
         request.replaying.repeats = (self.runs + 1) * variants.len() as u64;
         let plan = Plan { subjects, frame, variants, replacement };
         request.side_job = Some(SideJob::Experiment(plan.clone()));
+        request.reads_contents = true;
 
         let (profile, result) = self.replaying.measurement(&input, request, Shown::ALL).collect()?;
         caveats(&profile.about);

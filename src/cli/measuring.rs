@@ -186,7 +186,7 @@ impl Measuring {
 
     /// One that gives all that `summary` and `report` need.
     pub fn analysis_request(&self) -> Request {
-        let mut request = Request { for_analysis: true, ..self.request() };
+        let mut request = Request { for_analysis: true, reads_contents: true, ..self.request() };
         request.options.describe = self.detail > Detail::Frame;
         request
     }

@@ -12,6 +12,7 @@ mod manual;
 mod measuring;
 mod profile;
 mod progress;
+mod record;
 mod replay;
 mod report;
 mod rewrite;
@@ -36,11 +37,12 @@ use crate::output::printable;
 #[derive(Parser)]
 #[command(name = "glprof", version, max_term_width = 100)]
 #[command(after_help = "Examples:
-  apitrace trace -o game.trace ./game
+  glprof record -- ./game
   glprof summary game.trace
   glprof compare before.trace after.trace
   glprof report game.trace -o report.html")]
 enum Command {
+    Record(record::Arguments),
     Summary(summary::Arguments),
     Compare(compare::Arguments),
     Explain(explain::Arguments),
@@ -83,6 +85,7 @@ pub fn main() -> ExitCode {
     let result = match measure::is_worker() {
         true => measure::serve().map(done).map_err(Into::into),
         false => match Command::parse_from(arguments()) {
+            Command::Record(arguments) => arguments.run().map(done),
             Command::Summary(arguments) => arguments.run().map(done),
             Command::Compare(arguments) => arguments.run(),
             Command::Explain(arguments) => arguments.run().map(done),

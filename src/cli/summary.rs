@@ -12,12 +12,14 @@ use super::source::{Source, completed, usable};
 use super::suite::{self, Kind};
 use super::{Usage, say};
 use crate::analysis::Study;
-use crate::analysis::rollup::{By, Rollup};
+use crate::analysis::rollup::{By, Phase, Rollup};
+use crate::analysis::stacks::stacks;
 use crate::analysis::suite::Overview;
 use crate::analysis::summary::summary;
 use crate::analysis::table::Section;
 use crate::analysis::tiler::Log;
 use crate::measure::interrupted;
+use crate::output::folded;
 use crate::output::tables::{TableFormat, render};
 use crate::profile::{Detail, Profile};
 
@@ -30,29 +32,59 @@ const SCREEN_ROWS: usize = 25;
   glprof summary game.trace
   glprof summary game.trace --runs 3 --by pass
   glprof summary game.json --by program --format csv
+  glprof summary game.trace --by source --phase steady
+  glprof summary game.trace --format folded | inferno-flamegraph > game.svg
   glprof summary traces/ --format csv
   glprof summary u_trace.csv")]
 pub struct Arguments {
     /// A trace, a saved profile, a folder of either, or a GPU log of Mesa's; - for standard input
     input: PathBuf,
-    /// Rank these, over all measured frames
+    /// Rank these
     #[arg(long, value_enum)]
     by: Option<By>,
-    #[arg(long, value_enum, default_value_t)]
-    format: TableFormat,
+    /// The frames that --by ranks, or that --format folded covers [default: all]
+    #[arg(long, value_enum)]
+    phase: Option<Phase>,
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
     #[command(flatten)]
     answer: Answer,
     #[command(flatten)]
     measuring: Measuring,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Csv,
+    Json,
+    Markdown,
+    /// Stacks for flame-graph tools, in nanoseconds
+    Folded,
+}
+
 impl Arguments {
+    fn render(&self, sections: &[Section]) -> Result<String> {
+        let format = TableFormat::named_as(self.format);
+        Ok(render(sections, format.ok_or_else(|| Usage("--format folded needs one trace or saved profile".into()))?))
+    }
+
+    fn check(&self) -> Result<(), Usage> {
+        if self.format == Format::Folded {
+            let is_stack = |by: &By| matches!(by, By::Source | By::Caller);
+            refuse_idle(self.by.filter(|by| !is_stack(by)).map(|_| "this --by"), "--format folded")?;
+        } else if matches!(self.by, None | Some(By::Resource)) {
+            refuse_idle(self.phase.map(|_| "--phase"), "a summary that ranks no time")?;
+        }
+        self.measuring.check()
+    }
+
     pub fn run(self) -> Result<()> {
-        self.measuring.check()?;
+        self.check()?;
         let mut out = self.answer.open(&[&self.input])?;
         if self.input.is_dir() {
             let overview = self.of_folder()?;
-            out.finish(render(&[overview.section()], self.format))?;
+            out.finish(self.render(&[overview.section()])?)?;
             ensure!(overview.failures == 0, "{} of the files could not be summed up", overview.failures);
             return Ok(());
         }
@@ -65,7 +97,7 @@ impl Arguments {
                         "note: no frame ends in this log, so all is frame 0; only a program with a real window gives frames",
                     );
                 }
-                return out.finish(render(&self.of_log(&log)?, self.format));
+                return out.finish(self.render(&self.of_log(&log)?)?);
             }
             Source::Saved(profile) => {
                 refuse_idle(self.measuring.given(), "a saved profile")?;
@@ -80,7 +112,7 @@ impl Arguments {
         };
         self.require(profile.about.detail)?;
         out.is_partial = fresh && profile.about.failure.is_some();
-        out.finish(render(&self.of_profile(&profile), self.format))?;
+        out.finish(self.of_profile(&profile)?)?;
         if fresh { completed(&profile) } else { Ok(()) }
     }
 
@@ -106,7 +138,7 @@ impl Arguments {
     }
 
     fn for_people(&self) -> bool {
-        matches!(self.format, TableFormat::Text | TableFormat::Markdown)
+        matches!(self.format, Format::Text | Format::Markdown)
     }
 
     fn rows(&self) -> usize {
@@ -118,7 +150,7 @@ impl Arguments {
             Some(By::Pass) if detail == Detail::Frame => {
                 Err(Usage("--by pass needs a profile with --detail pass or finer".into()).into())
             }
-            None | Some(By::Frame | By::Pass) => Ok(()),
+            None | Some(By::Frame | By::Pass | By::Resource) => Ok(()),
             Some(_) if detail < Detail::Draw => {
                 Err(Usage("this table needs a profile with --detail draw or call".into()).into())
             }
@@ -126,15 +158,28 @@ impl Arguments {
         }
     }
 
-    fn of_profile(&self, profile: &Profile) -> Vec<Section> {
-        let study = Study::new(profile);
+    fn of_profile(&self, profile: &Profile) -> Result<String> {
+        let (study, phase) = (Study::new(profile), self.phase.unwrap_or(Phase::All));
+        if self.format == Format::Folded {
+            return Ok(folded::render(&stacks(&study, phase.frames(&study))));
+        }
         let Some(by) = self.by else {
-            return summary(&study, self.answer.top.unwrap_or(OVERVIEW_ROWS), self.for_people());
+            return self.render(&summary(&study, self.answer.top.unwrap_or(OVERVIEW_ROWS), self.for_people()));
         };
         let name = by.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
-        let clock = if profile.about.measures.gpu { "GPU" } else { "CPU" };
-        let title = format!("{clock} time by {name}, over {} frames", profile.frames.len());
-        vec![Section::table("rows", title, Rollup::all(&study, self.rows()).table(by))]
+        let what = match by {
+            By::Source | By::Caller if profile.about.places.is_empty() => {
+                bail!("it has no backtraces; `glprof record` makes a trace that has")
+            }
+            By::Resource if profile.about.resources.is_none() => {
+                bail!("this profile has no record of memory; give the trace, or save it again")
+            }
+            By::Resource => "Memory",
+            _ if profile.about.measures.gpu => "GPU time",
+            _ => "CPU time",
+        };
+        let title = format!("{what} by {name}, over {}", phase.in_words(&study));
+        self.render(&[Section::table("rows", title, Rollup::new(&study, phase, self.rows()).table(by))])
     }
 
     fn of_log(&self, log: &Log) -> Result<Vec<Section>> {

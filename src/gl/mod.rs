@@ -23,6 +23,7 @@ mod program;
 mod query;
 mod samplers;
 mod state;
+mod texel;
 mod thunk;
 mod workload;
 
@@ -48,5 +49,6 @@ pub(crate) use image_size::{Extent, PixelLayout, Transfer, pixel_bytes};
 pub(crate) use names::format_name;
 pub(crate) use query::Query;
 pub(crate) use state::filter_name;
+pub(crate) use texel::{Block, is_compressed, mipmap_chain};
 pub(crate) use thunk::{EntryPoint, MAX_PARAMETERS, Slots};
 pub(crate) use workload::{Bench, Load, Workload};

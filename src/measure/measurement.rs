@@ -13,7 +13,7 @@ use super::survey::{LAST_SEGMENT, Survey};
 use super::task::{Replay, SideResult};
 use super::{Error, Input, interrupted};
 use crate::profile::{
-    About, Architecture, Census, CutPlan, Cuts, Detail, Event, Profile, Report, SCHEMA, ShaderCache, Status, TimeLine,
+    About, Architecture, Contents, CutPlan, Cuts, Detail, Event, Profile, Report, SCHEMA, ShaderCache, Status, TimeLine,
 };
 use crate::replay::Problem;
 
@@ -59,7 +59,7 @@ impl Measurement<'_> {
         }
         let plan = request.plan();
         let is_warm = request.shader_cache == ShaderCache::Warm;
-        if plan.survey.is_some() || request.for_analysis || request.runs > 1 || is_warm {
+        if plan.survey.is_some() || request.reads_contents || request.runs > 1 || is_warm {
             input.spool()?;
         }
         let warm_cache = is_warm.then(temporary_folder).transpose()?;
@@ -208,12 +208,17 @@ impl Progress<'_> {
         plan: &Plan,
         counters: Vec<(Spill, usize)>,
     ) -> Result<Option<(Survey, Account)>, Error> {
-        let reader = self.request.for_analysis.then(|| self.input.reader().ok()).flatten();
+        let reader = self.request.reads_contents.then(|| self.input.reader().ok()).flatten();
         let (frames, frame_end) = (self.request.replaying.frames, self.request.replaying.frame_end);
         thread::scope(|scope| {
-            let census = reader.map(|reader| scope.spawn(move || Census::take(reader, frames, frame_end, interrupted)));
+            let census =
+                reader.map(|reader| scope.spawn(move || Contents::read(reader, frames, frame_end, interrupted)));
             let survey = plan.survey.as_ref().map(|replay| self.survey(replay, plan, counters)).transpose();
-            self.about.census = census.and_then(|census| census.join().ok()).filter(|_| !interrupted());
+            if let Some(contents) = census.and_then(|census| census.join().ok()).filter(|_| !interrupted()) {
+                self.about.census = Some(contents.census);
+                self.about.places = contents.places;
+                self.about.resources = Some(contents.resources);
+            }
             survey
         })
     }

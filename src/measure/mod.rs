@@ -44,7 +44,7 @@ pub(crate) use plan::Request;
 pub(crate) use runner::{Listener, Runner, Worker, cache_environment, temporary_folder};
 pub(crate) use sights::{Likeness, Seen, likeness};
 pub(crate) use task::{SideJob, SideResult};
-pub(crate) use worker::{interrupted, is_worker, serve};
+pub(crate) use worker::{catch_interrupts, interrupted, is_worker, serve};
 
 use crate::profile::{Options, Profile};
 use crate::replay;

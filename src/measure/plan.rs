@@ -15,8 +15,10 @@ pub struct Request {
     pub options: Options,
     pub runs: u32,
     pub shader_cache: ShaderCache,
-    /// Whether hitches are to be told from chance, which takes two replays, and the calls counted.
+    /// Whether hitches are to be told from chance, which takes two replays.
     pub for_analysis: bool,
+    /// Whether the calls are counted, and their places and the objects followed.
+    pub reads_contents: bool,
     pub side_job: Option<SideJob>,
     /// Whether to look for earlier draws that cannot reach the measured frames, and leave those out.
     pub skips: bool,
@@ -44,6 +46,7 @@ impl Request {
             runs: 1,
             shader_cache: ShaderCache::System,
             for_analysis: false,
+            reads_contents: false,
             side_job: None,
             skips: true,
         }

@@ -2,6 +2,7 @@
 
 pub mod csv;
 pub mod dump;
+pub mod folded;
 pub mod json;
 pub mod junit;
 pub mod metrics;

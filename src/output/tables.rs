@@ -19,6 +19,13 @@ pub enum TableFormat {
     Markdown,
 }
 
+impl TableFormat {
+    /// For a command that has more formats than these.
+    pub fn named_as(format: impl clap::ValueEnum) -> Option<Self> {
+        clap::ValueEnum::from_str(format.to_possible_value()?.get_name(), false).ok()
+    }
+}
+
 pub fn render(sections: &[Section], format: TableFormat) -> String {
     let each =
         |render: fn(&Section) -> Option<String>| sections.iter().filter_map(render).collect::<Vec<_>>().join("\n");
@@ -45,7 +52,11 @@ fn text(section: &Section) -> Option<String> {
 
 /// Advice is too long for a column.
 fn finding(row: &[Cell]) -> String {
-    let [_, cost, title, calls, advice] = row else { return String::new() };
+    let [_, cost, title, calls, advice, rest @ ..] = row else { return String::new() };
+    let calls = match rest.last() {
+        Some(Cell::Text(place)) => format!("{calls}; {}", printable(place)),
+        _ => calls.to_string(),
+    };
     format!("  {:>9}  {} (calls {calls})\n{:13}{advice}\n", cost.to_string(), printable(&title.to_string()), "")
 }
 
@@ -65,7 +76,7 @@ fn grid(table: &Table) -> String {
     for row in &table.rows {
         grid.add_row(row.iter().zip(&table.columns).map(|(cell, column)| {
             let text = printable(&cell.to_string()).into_owned();
-            if matches!(column.as_str(), "name" | "program" | "pass") { shortened(text) } else { text }
+            if matches!(column.as_str(), "name" | "program" | "pass" | "source") { shortened(text) } else { text }
         }));
     }
     for (index, column) in grid.column_iter_mut().enumerate() {

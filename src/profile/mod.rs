@@ -15,10 +15,13 @@ mod tracker;
 pub use census::{Census, Waste};
 pub use data::about::{About, Replayed, ShaderCache, TimeLine, TraceIdentity};
 pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, Trait};
+pub use data::places::{Place, Places};
 pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
+pub use data::resource::{Resource, ResourceKind};
 pub use data::stored::{Frame, LoadError, Profile, SCHEMA};
 pub use options::{Detail, Measures, Options, Timing};
 
+pub(crate) use census::Contents;
 pub(crate) use data::about::{CONTENDED_CORES, file_name};
 pub(crate) use data::catalog::Description;
 pub(crate) use data::fingerprint::Fingerprint;

@@ -168,6 +168,16 @@ impl Follower for () {
     fn follow(&mut self, _: &State, _: &Effects) {}
 }
 
+impl<First: Follower, Second: Follower> Follower for (&mut First, &mut Second) {
+    const SEES_ALL: bool = First::SEES_ALL || Second::SEES_ALL;
+
+    #[inline]
+    fn follow(&mut self, state: &State, effects: &Effects) {
+        self.0.follow(state, effects);
+        self.1.follow(state, effects);
+    }
+}
+
 impl Part {
     #[inline]
     pub const fn key(self) -> Key {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 
 use super::{Key, ObjectId};
-use crate::gl::{Class, Size, Source};
+use crate::gl::{Block, Class, Size, Source, format_name, mipmap_chain};
 use crate::trace::Batch;
 
 /// A space of names.
@@ -58,6 +58,8 @@ pub struct Storage {
     /// How many levels it has, if it is immutable.
     pub fixed_levels: Option<u32>,
     pub has_mipmaps: bool,
+    /// How many levels there were after the driver last generated them.
+    pub(super) generated_levels: u32,
     /// Whether the program has given it pixels.
     pub is_loaded: bool,
     /// The call that first gave it storage.
@@ -102,6 +104,31 @@ impl Object {
             samples: Rc::default(),
             calls: None,
         }
+    }
+
+    /// What its images or its data take.
+    pub fn bytes(&self, is_es: bool) -> u64 {
+        let storage = &self.storage;
+        let shrinking = match self.target {
+            Some(glow::TEXTURE_3D) => 3,
+            Some(glow::TEXTURE_1D_ARRAY) => 1,
+            _ => 2,
+        };
+        let implied_levels = storage.fixed_levels.unwrap_or(storage.generated_levels).max(1);
+        let of_image = |(&(level, target), image): (&(u32, u32), &Image)| {
+            let block = Block::of_upload(&format_name(image.internal_format), image.transfer[1], is_es);
+            let chain = mipmap_chain([image.size.width, image.size.height, image.depth], shrinking);
+            let bytes = match level {
+                0 if implied_levels > 1 => {
+                    chain.take(implied_levels as usize).map(|extent| block.bytes(extent)).fold(0, u64::saturating_add)
+                }
+                1.. if level < implied_levels => 0,
+                _ => image.compressed_bytes.unwrap_or(chain.take(1).map(|extent| block.bytes(extent)).sum()),
+            };
+            let faces = if target == glow::TEXTURE_CUBE_MAP { 6 } else { 1 };
+            bytes.saturating_mul(faces * u64::from(image.samples.max(1)))
+        };
+        storage.images.iter().map(of_image).fold(storage.bytes, u64::saturating_add)
     }
 
     pub fn is(&self, class: Class) -> bool {

@@ -48,11 +48,16 @@ fn flatten(value: Value, words: &mut Vec<u64>) {
 impl Redundancy {
     /// To be given every call, in order.
     pub fn judge(&mut self, call: Call) -> Option<Needless> {
+        self.judge_beside(call, &mut ())
+    }
+
+    /// The same, with another follower of the same state.
+    pub fn judge_beside(&mut self, call: Call, other: &mut impl Follower) -> Option<Needless> {
         self.values.now += 1;
         if std::mem::replace(&mut self.thread, call.thread()) != call.thread() {
             self.values.forget_all();
         }
-        self.state.apply(call, &mut self.values);
+        self.state.apply(call, &mut (&mut self.values, other));
         self.values.verdict.take().filter(|_| !call.is_fake())
     }
 }

@@ -151,7 +151,7 @@ impl State {
             }
             TextureAction::Mipmap => {
                 self.accesses.extend([Access::Uses(object), Access::Paints(object.cell(Part::Mipmaps.key()), true)]);
-                self.object_mut(object).storage.has_mipmaps = true;
+                self.generate_levels(object);
             }
             TextureAction::Write => {
                 self.take_pixels(call, effect, object);
@@ -165,12 +165,21 @@ impl State {
         Kind::Builds
     }
 
+    fn generate_levels(&mut self, texture: ObjectId) {
+        let last = self.number(texture.cell(Part::Parameter.at(glow::TEXTURE_MAX_LEVEL))).unwrap_or(u64::MAX);
+        let storage = &mut self.object_mut(texture).storage;
+        storage.has_mipmaps = true;
+        storage.generated_levels = last.min(u32::BITS.into()) as u32 + 1;
+    }
+
     /// Reads what an image's pixels come from.
     fn take_pixels(&mut self, call: Call, effect: &Effect, texture: ObjectId) {
         // Levels may be made as the pixels arrive.
         let generates = texture.cell(Part::Parameter.at(GENERATE_MIPMAP));
         self.accesses.push(Access::Needs(generates));
-        self.object_mut(texture).storage.has_mipmaps |= self.number(generates).is_some_and(|on| on != 0);
+        if self.number(generates).is_some_and(|on| on != 0) {
+            self.generate_levels(texture);
+        }
         if effect.stem().starts_with("Copy") {
             self.use_pixel_modes();
             self.use_framebuffer(glow::READ_FRAMEBUFFER, None);

@@ -25,6 +25,7 @@ pub(super) struct ContextState {
     pub list: Option<OpenList>,
     /// The server's and the client's.
     pub attribute_stacks: [Vec<Pushed>; 2],
+    pub is_destroyed: bool,
 }
 
 pub(super) struct OpenList {
@@ -68,6 +69,7 @@ pub enum WindowCall {
         read: usize,
     },
     Release,
+    Destroy(usize),
     Share,
     Swap,
     /// It makes a window's picture a texture's, or a texture another's.
@@ -93,6 +95,8 @@ impl WindowCall {
             "wglMakeContextCurrentARB" | "wglMakeContextCurrentEXT" => current(2, 0, 1),
             "CGLSetCurrentContext" => current(0, 0, 0),
             "eglReleaseThread" => Self::Release,
+            "glXDestroyContext" | "eglDestroyContext" => Self::Destroy(1),
+            "wglDeleteContext" | "CGLDestroyContext" => Self::Destroy(0),
             "wglShareLists" => Self::Share,
             "eglBindTexImage"
             | "wglBindTexImageARB"
@@ -117,6 +121,11 @@ impl State {
                     self.make_current(call, word(context), [word(draw), word(read)]);
                 }
             }
+            WindowCall::Destroy(position) => {
+                if let Some(&index) = self.handles.get(&word(position)) {
+                    self.contexts[index].is_destroyed = true;
+                }
+            }
             WindowCall::Release => self.make_current(call, 0, [0; 2]),
             WindowCall::Share if result != 0 || call.result().is_missing() => self.share(word(0), word(1)),
             WindowCall::Swap => {
@@ -132,6 +141,17 @@ impl State {
         Kind::Window
     }
 
+    /// Where the current context's shared objects are.
+    pub fn share_group(&self) -> ObjectId {
+        self.context().group
+    }
+
+    /// Whether every context that had a group's objects has been destroyed and released.
+    pub fn is_gone(&self, group: ObjectId) -> bool {
+        let mut members = self.contexts.iter().enumerate().filter(|(_, context)| context.group == group);
+        members.all(|(index, context)| context.is_destroyed && !self.threads.values().any(|current| *current == index))
+    }
+
     fn add_context(&mut self, handle: u64, share: u64) -> usize {
         let [object, vertex_array, framebuffer, raster] = [(); 4].map(|()| self.add_object(Space::Context, handle));
         let group = self.handles.get(&share).map_or(object, |shared| self.contexts[*shared].group);
@@ -145,6 +165,7 @@ impl State {
             made_current_by: None,
             list: None,
             attribute_stacks: Default::default(),
+            is_destroyed: false,
         });
         self.handles.insert(handle, self.contexts.len() - 1);
         self.contexts.len() - 1

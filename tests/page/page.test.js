@@ -43,7 +43,7 @@ const pixels = (page, selector) => page.locator(selector).first().evaluate(async
 test("the overview leads with the costly program, and its plots open frames", () => withReport([dusk], async (page) => {
   assert.match(await page.textContent(".headline"), /The program clouds takes/);
   assert.ok(await page.locator(".lead img").evaluate((image) => image.naturalWidth > 0));
-  assert.equal(await page.locator("#plots canvas").count(), 9);
+  assert.equal(await page.locator("#plots canvas").count(), 10);
   const plot = page.locator("#plots canvas").first();
   await plot.click({ position: { x: ((await plot.boundingBox()).width * 10.5) / 24, y: 100 } });
   assert.match(await page.textContent("#opened"), /^Frame 10: .* 19 draws/);

@@ -122,7 +122,7 @@ impl Comparison<'_> {
         [
             Section::table("programs", "Programs, for each frame", programs),
             Section::table("passes", "Passes", passes),
-            Section::table("draws", "Draws", draws),
+            Section::table("draws", "Draws", draws.with_places("after_call", &self.after.about.places)),
         ]
     }
 

@@ -1,6 +1,7 @@
 //! Ranked tables. The shares in each add up to the whole of the frames that it covers.
 
 mod counters;
+mod sources;
 mod totals;
 
 use std::hash::Hash;
@@ -11,8 +12,9 @@ use rustc_hash::FxHashMap;
 use totals::{COMMON, Totals, add};
 
 use super::Study;
+use super::memory::Memory;
 use super::naming::{formats, texture_name};
-use super::table::{Cell, Table};
+use super::table::{Cell, Table, counted};
 use crate::gl::Counter;
 use crate::profile::{CallRecord, Frame};
 use crate::replay::Operation;
@@ -27,6 +29,41 @@ pub enum By {
     Group,
     Function,
     Draw,
+    /// The place in the program's code that made the call
+    Source,
+    /// The same, with a tree of callers under each place
+    Caller,
+    /// Memory, by the object that holds it
+    Resource,
+}
+
+/// Which frames a table covers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Phase {
+    All,
+    Loading,
+    Steady,
+}
+
+impl Phase {
+    /// Into the profile's frames.
+    pub fn frames(self, study: &Study) -> Range<usize> {
+        match self {
+            Self::All => 0..study.profile.frames.len(),
+            Self::Loading => 0..study.loading,
+            Self::Steady => study.loading..study.profile.frames.len(),
+        }
+    }
+
+    pub fn in_words(self, study: &Study) -> String {
+        let count = self.frames(study).len();
+        match self {
+            Self::All if study.loading > 0 => format!("{}, loading included", counted(count, "frame")),
+            Self::All => counted(count, "frame"),
+            Self::Loading => counted(count, "loading frame"),
+            Self::Steady => counted(count, "steady frame"),
+        }
+    }
 }
 
 /// Builds tables over some of a profile's frames.
@@ -47,12 +84,8 @@ fn gather<'a, K: Eq + Hash>(items: impl Iterator<Item = (K, &'a CallRecord)>) ->
 }
 
 impl<'a> Rollup<'a> {
-    pub fn all(study: &'a Study<'a>, top: usize) -> Self {
-        Self { study, covered: 0..study.profile.frames.len(), top }
-    }
-
-    pub fn steady(study: &'a Study<'a>, top: usize) -> Self {
-        Self { study, covered: study.loading..study.profile.frames.len(), top }
+    pub fn new(study: &'a Study<'a>, phase: Phase, top: usize) -> Self {
+        Self { study, covered: phase.frames(study), top }
     }
 
     fn frames(&self) -> &'a [Frame] {
@@ -101,7 +134,7 @@ impl<'a> Rollup<'a> {
     }
 
     pub fn table(&self, by: By) -> Table {
-        match by {
+        let table = match by {
             By::Frame => self.by_frame(),
             By::Pass => self.by_pass(),
             By::Program => self.by_program(),
@@ -114,7 +147,11 @@ impl<'a> Rollup<'a> {
                 })
             }
             By::Draw => self.by_draw(),
-        }
+            By::Source => return self.by_source(),
+            By::Caller => return self.by_caller(),
+            By::Resource => return Memory::of(self.study).map(|memory| memory.table(self.top)).unwrap_or_default(),
+        };
+        table.with_places("worst_call", &self.study.profile.about.places)
     }
 
     fn by_program(&self) -> Table {

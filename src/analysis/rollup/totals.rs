@@ -45,6 +45,10 @@ impl Totals {
         totals
     }
 
+    pub fn worst_call(&self) -> Cell {
+        self.worst.map_or(Cell::Missing, |worst| Cell::Id(worst.1))
+    }
+
     /// In the order of [`COMMON`].
     pub fn cells(&self, whole: Option<u64>) -> [Cell; 11] {
         [
@@ -54,7 +58,7 @@ impl Totals {
             Cell::ratio(Cell::Time, self.cost, Some(self.count)),
             Cell::count(self.pixels),
             Cell::ratio(Cell::Time, self.pixel_cost, self.pixels),
-            self.worst.map_or(Cell::Missing, |worst| Cell::Id(worst.1)),
+            self.worst_call(),
             Cell::time(self.worst.map(|worst| worst.0)),
             Cell::time(self.cpu),
             Cell::time(self.wait),

@@ -142,7 +142,11 @@ fn prepare(entrants: &[Entrant]) -> Result<[Side; 2]> {
         Side::new(profile, *skip.get_or_insert_with(|| loading_frames(profile)))
     };
     let [before, after] = [0, 1].map(|index| match &entrants[index] {
-        Entrant::Live(session) => whole_profile(session).map(|profile| side_of(&profile)),
+        Entrant::Live(session) => {
+            let mut first = (**session).clone();
+            first.request.reads_contents = true;
+            whole_profile(&first).map(|profile| side_of(&profile))
+        }
         Entrant::Saved(profile) => {
             let mut side = side_of(profile);
             side.is_saved = true;

@@ -108,12 +108,6 @@ fn count_gate(text: &str) -> Result<(Count, f64), &'static str> {
     Ok((count, percentage(most)?))
 }
 
-impl Format {
-    fn of_tables(self) -> Option<TableFormat> {
-        TableFormat::from_str(self.to_possible_value()?.get_name(), false).ok()
-    }
-}
-
 fn case(name: String, comparison: &Comparison, seconds: f64) -> Case {
     let outcome = match comparison.verdict() {
         Some(Verdict::Regressed) => Outcome::Failure,
@@ -185,9 +179,10 @@ impl Arguments {
             }
             _ => return Err(Usage("compare two folders or two files, and not one of each".into()).into()),
         };
-        match out
-            .finish(self.format.of_tables().map_or_else(|| junit::render(&cases), |format| render(&sections, format)))
-        {
+        match out.finish(
+            TableFormat::named_as(self.format)
+                .map_or_else(|| junit::render(&cases), |format| render(&sections, format)),
+        ) {
             Err(error) if !is_closed_pipe(&error) => Err(error),
             _ => Ok(exit_code(&cases)),
         }

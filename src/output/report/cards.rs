@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::TABLE_ROWS;
 use crate::analysis::highlights::{Highlight, Highlights};
-use crate::analysis::rollup::{By, Rollup};
+use crate::analysis::rollup::{By, Phase, Rollup};
 use crate::analysis::table::{Body, Cell, Section, counted};
-use crate::analysis::{Pass, Study, formats, summary, target_bytes, target_name, texture_bytes, texture_name};
+use crate::analysis::{Pass, Study, formats, summary, target_bytes, target_name, texture_name};
 use crate::profile::{CallRecord, Detail, Shot};
 
 const HISTOGRAM_ROWS: usize = 14;
@@ -91,7 +91,7 @@ impl Builder<'_> {
 
     /// Where the steady frames' time goes.
     pub fn shares(&self, by: By) -> Vec<Bar> {
-        let table = Rollup::steady(self.study, BAR_PARTS).table(by).select("name share");
+        let table = Rollup::new(self.study, Phase::Steady, BAR_PARTS).table(by).select("name share");
         let bar = |row: &Vec<Cell>| {
             Some(Bar { name: row[0].to_string(), value: row[1].to_string(), width: 100.0 * row[1].number()? })
         };
@@ -100,7 +100,8 @@ impl Builder<'_> {
 
     /// The one thing that costs most, with a picture of a draw of it where there is one.
     pub fn lead(&self, by: By) -> Option<Card> {
-        let table = Rollup::steady(self.study, 1).table(by).select("name share total_ns count per_pixel_ns");
+        let table =
+            Rollup::new(self.study, Phase::Steady, 1).table(by).select("name share total_ns count per_pixel_ns");
         let [name, share, total, count, per_pixel] = &table.rows.first()?[..] else { return None };
         let frames = self.study.steady().len() as f64;
         let catalog = &self.study.profile.catalog;
@@ -247,7 +248,11 @@ impl Builder<'_> {
             image: self.image(Some(Shot::Texture(texture.call))),
             lines: vec![
                 format!("{} {}", texture.size, texture.format),
-                format!("{}{}", Cell::Bytes(texture_bytes(texture)), if texture.mipmapped { ", mipmaps" } else { "" }),
+                format!(
+                    "{}{}",
+                    Cell::Bytes(self.study.texture_bytes(texture)),
+                    if texture.mipmapped { ", mipmaps" } else { "" }
+                ),
             ],
             code: None,
         };

@@ -15,9 +15,9 @@ use cards::{Bar, Builder, Card, FrameView, Tile};
 
 use crate::analysis::checklist::{self, Finding};
 use crate::analysis::highlights::Highlights;
-use crate::analysis::rollup::{By, Rollup};
+use crate::analysis::rollup::{By, Phase, Rollup};
 use crate::analysis::table::{Body, Cell, Table, heading};
-use crate::analysis::{Study, summary, texture_bytes};
+use crate::analysis::{Study, summary};
 use crate::gl::{Picture, Source};
 use crate::profile::{Detail, Photo};
 
@@ -86,7 +86,7 @@ fn jpeg(picture: &Picture) -> Option<String> {
 pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> Result<String, askama::Error> {
     let images = illustrations.photos.iter().filter_map(|photo| Some((photo.shot, jpeg(&photo.picture)?))).collect();
     let builder = Builder { study, highlights, calls: &illustrations.calls, images };
-    let (profile, rollup) = (study.profile, Rollup::all(study, TABLE_ROWS));
+    let (profile, rollup) = (study.profile, Rollup::new(study, Phase::All, TABLE_ROWS));
     let (second, by) =
         if profile.catalog.is_fixed_function() { ("Textures", By::Texture) } else { ("Programs", By::Program) };
     let has = |least: Detail| profile.about.detail >= least;
@@ -152,7 +152,7 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
             "The largest {} of {}, which take about {} in all.",
             highlights.textures.len(),
             loaded().count(),
-            Cell::Bytes(loaded().map(texture_bytes).fold(0, u64::saturating_add))
+            Cell::Bytes(loaded().map(|texture| study.texture_bytes(texture)).fold(0, u64::saturating_add))
         ),
         data: timeline::packed(study),
     }

@@ -10,6 +10,7 @@ const QUANTITIES = [
   ["overdraw", "Overdraw", (times) => `${asCount(times)}×`],
   ["bytes", "Bytes uploaded", asBytes],
   ["texels", "Texels uploaded", asCount],
+  ["memory", "Memory", asBytes],
 ];
 
 class Plot {

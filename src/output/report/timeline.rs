@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::analysis::Study;
+use crate::analysis::memory::Memory;
 use crate::profile::{CallRecord, Detail, Frame, Group, Subject};
 use crate::replay::Operation;
 
@@ -54,6 +55,7 @@ struct FramePoint {
     overdraw: Option<f64>,
     bytes: Option<u64>,
     texels: Option<u64>,
+    memory: Option<u64>,
 }
 
 fn point(frame: &Frame, window_samples: Option<u64>, each_draw: bool) -> FramePoint {
@@ -78,6 +80,7 @@ fn point(frame: &Frame, window_samples: Option<u64>, each_draw: bool) -> FramePo
         overdraw: pixels.zip(window_samples).map(|(pixels, window)| pixels as f64 / window as f64),
         bytes: sum(Operation::Upload, |subject| Some(subject.bytes)),
         texels: sum(Operation::Upload, |subject| Some(subject.texels)),
+        memory: None,
     }
 }
 
@@ -116,6 +119,11 @@ pub(super) fn packed(study: &Study) -> String {
                 }));
             }
         }
+    }
+    for (point, bytes) in
+        data.frames.iter_mut().zip(Memory::of(study).map(|memory| memory.by_frame()).unwrap_or_default())
+    {
+        point.memory = Some(bytes);
     }
     let json = serde_json::to_vec(&data).expect("every key is a string");
     let mut encoder = GzEncoder::new(Vec::new(), Compression::new(4));

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use crate::gl::{Counter, Size};
-use crate::profile::{Census, Detail, DriverInfo, Measures, Options, Status};
+use crate::profile::{Census, Detail, DriverInfo, Measures, Options, Places, Resource, Status};
 use crate::replay::{self, FrameEnd, FrameRange, Samples, Warning};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -27,6 +27,11 @@ pub struct About {
     pub counters: Vec<Counter>,
     pub status: Status,
     pub census: Option<Census>,
+    #[serde(default, skip_serializing_if = "Places::is_empty")]
+    pub places: Places,
+    /// Those that lived during the measured frames. `None` if they were not followed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Vec<Resource>>,
     /// The first few of each kind.
     pub warnings: Vec<Warning>,
     /// Why some values are missing, or the trace ends early.
@@ -146,6 +151,10 @@ impl Replayed {
             size,
             samples,
         }
+    }
+
+    pub(crate) fn is_whole_trace(&self) -> bool {
+        self.first_frame == 0 && self.last_frame.is_none()
     }
 
     /// `None` for a loop that the user has stopped.

@@ -3,6 +3,8 @@
 pub mod about;
 pub mod catalog;
 pub mod fingerprint;
+pub mod places;
 pub mod record;
+pub mod resource;
 pub mod segment;
 pub mod stored;

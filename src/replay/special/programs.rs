@@ -96,7 +96,7 @@ pub(super) fn find(command: &Command) -> Option<Special> {
             }),
             ..Special::before(|step| leave_unlinked_out(step, 0))
         },
-        "glGetProgramiv" => {
+        _ if command.name == "glGetProgramiv" => {
             Special { claims: "params", after: Some(learn_link_status), optional: true, ..Special::instead(|_| true) }
         }
         "glBindProgramPipeline" => Special::after(|step| {

@@ -1,12 +1,14 @@
 //! Known ways of being slow, looked for in the steady frames.
 
+mod objects;
+
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Study;
-use super::naming::{is_compressed, texture_bytes};
 use super::table::{Cell, Table};
-use crate::profile::{CallRecord, Trait};
+use crate::gl::is_compressed;
+use crate::profile::{CallRecord, Places, Trait};
 use crate::replay::Operation;
 
 const CALLS_SHOWN: usize = 5;
@@ -266,8 +268,9 @@ impl<'a> Inspector<'a> {
             .iter()
             .filter(|each| each.loaded && each.size.area() >= LARGE_TEXELS && !is_compressed(&each.format))
             .collect();
-        large.sort_by_key(|texture| std::cmp::Reverse(texture_bytes(texture)));
-        let bytes = Cell::Bytes(large.iter().map(|texture| texture_bytes(texture)).fold(0, u64::saturating_add));
+        large.sort_by_key(|texture| std::cmp::Reverse(self.study.texture_bytes(texture)));
+        let bytes =
+            Cell::Bytes(large.iter().map(|texture| self.study.texture_bytes(texture)).fold(0, u64::saturating_add));
         let title = format!("Large uncompressed textures: {}, with {bytes} in all", large.len());
         let advice = "BC, ETC2 or ASTC would take a quarter of the memory and bandwidth or less.";
         self.add("uncompressed", large.iter().map(|texture| (texture.call, None)).collect(), title, advice);
@@ -282,12 +285,13 @@ pub fn findings(study: &Study) -> Vec<Finding> {
         inspector.submission();
         inspector.passes();
         inspector.textures();
+        inspector.objects();
     }
     inspector.findings.sort_by(|one, other| other.cost_ns.unwrap_or(-1.0).total_cmp(&one.cost_ns.unwrap_or(-1.0)));
     inspector.findings
 }
 
-pub fn table(findings: &[Finding]) -> Table {
+pub fn table(findings: &[Finding], places: &Places) -> Table {
     let row = |finding: &Finding| {
         let calls: Vec<_> = finding.calls.iter().map(u64::to_string).collect();
         vec![
@@ -296,7 +300,8 @@ pub fn table(findings: &[Finding]) -> Table {
             finding.title.as_str().into(),
             calls.join(" ").into(),
             finding.advice.into(),
+            finding.calls.first().and_then(|call| places.of(*call)).into(),
         ]
     };
-    Table { rows: findings.iter().map(row).collect(), ..Table::new("rule per_frame_ns finding calls advice") }
+    Table { rows: findings.iter().map(row).collect(), ..Table::new("rule per_frame_ns finding calls advice source") }
 }

@@ -1,8 +1,15 @@
-//! Counts the calls of the measured frames, which takes no driver.
+//! What a trace tells without a driver: how often each call is made and where, and the objects that result.
+
+mod backtraces;
+mod inventory;
 
 use std::collections::BTreeMap;
 
+use backtraces::Backtraces;
+use inventory::Inventory;
 use serde::{Deserialize, Serialize};
+
+use super::{Places, Resource};
 
 use crate::replay::{FrameEnd, FrameRange};
 use crate::state::{Needless, Redundancy};
@@ -48,15 +55,29 @@ impl Waste {
     }
 }
 
-impl Census {
+pub struct Contents {
+    pub census: Census,
+    pub places: Places,
+    pub resources: Vec<Resource>,
+}
+
+impl Contents {
     /// Damage ends the count as it does the replay, which reports it.
-    pub fn take(reader: Reader, frames: FrameRange, frame_end: FrameEnd, stopped: fn() -> bool) -> Self {
+    pub fn read(reader: Reader, frames: FrameRange, frame_end: FrameEnd, stopped: fn() -> bool) -> Self {
         let (mut input, mut batch, mut redundancy) = (ReadAhead::new(reader), Batch::default(), Redundancy::default());
-        let (mut census, mut counts, mut frame) = (Self::default(), Vec::<(String, u64)>::new(), 0);
+        let (mut census, mut counts, mut frame) = (Census::default(), Vec::<(String, u64)>::new(), 0);
+        let mut inventory = Inventory::default();
+        let mut backtraces = Backtraces::default();
+        let mut first_call = None;
         while frame <= frames.last && !stopped() && input.read(&mut batch).unwrap_or(false) {
             for call in batch.calls() {
-                let verdict = redundancy.judge(call);
+                let known = inventory.len();
+                let verdict = redundancy.judge_beside(call, &mut inventory);
+                if frames.contains(frame) || inventory.len() > known {
+                    backtraces.add(call);
+                }
                 if frames.contains(frame) {
+                    first_call.get_or_insert(call.no());
                     counts.resize_with(counts.len().max(call.function_index() + 1), Default::default);
                     let (name, count) = &mut counts[call.function_index()];
                     if *count == 0 {
@@ -68,11 +89,14 @@ impl Census {
                     }
                 }
                 frame += u64::from(frame_end.is(call));
+                if frame > frames.last {
+                    break;
+                }
             }
         }
         for (name, count) in counts.into_iter().filter(|row| row.1 > 0) {
             *census.functions.entry(name).or_default() += count;
         }
-        census
+        Self { census, places: backtraces.finish(), resources: inventory.finish(first_call.unwrap_or(0)) }
     }
 }
