@@ -20,4 +20,5 @@ pub mod profile;
 mod record;
 pub mod replay;
 mod state;
+mod statistics;
 pub mod trace;

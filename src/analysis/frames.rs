@@ -1,5 +1,7 @@
 //! Tells loading frames and hitches from steady frames.
 
+use rustc_hash::FxHashSet;
+
 use super::table::Cell;
 use crate::profile::{CallRecord, Detail, Frame, Profile, median};
 use crate::replay::Operation;
@@ -37,8 +39,29 @@ pub(super) fn compile_ns(record: &CallRecord) -> u64 {
     record.compile_ns().unwrap_or(0)
 }
 
+/// Behind a progress screen, frame after frame makes objects of all sizes that nothing draws with yet.
+fn is_loading_at_end(profile: &Profile) -> bool {
+    const LEAST_SIZES: usize = 8;
+    let later = &profile.frames[profile.frames.len() / 2..];
+    let Some((start, end)) =
+        later.first().zip(later.last()).map(|(first, last)| (first.totals.last_call, last.totals.last_call))
+    else {
+        return false;
+    };
+    let waiting = profile
+        .about
+        .resources
+        .iter()
+        .flatten()
+        .filter(|each| each.call > start && each.is_live_at(end) && each.last_use.is_none());
+    let frame_of = |call| later.partition_point(|frame| frame.totals.last_call < call);
+    let (sizes, frames): (FxHashSet<_>, FxHashSet<_>) =
+        waiting.map(|each| (each.most_bytes(), frame_of(each.call))).unzip();
+    sizes.len() >= LEAST_SIZES && frames.len() > 1 && 4 * frames.len() >= later.len()
+}
+
 /// How many frames at the start are loading. The trace's first always is, unless it is the only one.
-/// All are in a recording that loads and never draws.
+/// All are in a recording that never gets past loading.
 ///
 /// Loading lasts up to the last frame with far more uploads and compiling than later ones have, as
 /// long as most frames until then are like that too, or draw as little as a progress screen.
@@ -47,7 +70,7 @@ pub fn loading_frames(profile: &Profile) -> usize {
     let has = |kinds: &[Operation]| profile.records().any(|record| kinds.contains(&record.operation));
     let has_drawn =
         profile.about.detail < Detail::Draw || has(&[Operation::Draw, Operation::Dispatch, Operation::Blit]);
-    if !has_drawn && has(&[Operation::Upload, Operation::Compile]) {
+    if (!has_drawn && has(&[Operation::Upload, Operation::Compile])) || is_loading_at_end(profile) {
         return frames.len();
     }
     let load = |frame: &Frame| frame.records.iter().map(|record| upload_ns(record) + compile_ns(record)).sum::<u64>();
@@ -118,6 +141,6 @@ fn cause(frame: &Frame, around: &[Frame], hitch_ns: u64) -> (String, Option<u64>
             (format!("{name} ({part})"), worst.map(|record| record.no))
         }
         _ if frame.records.is_empty() => ("not measured at this detail".into(), None),
-        _ => (format!("CPU time outside GPU work ({} calls)", Cell::Count(frame.totals.calls)), None),
+        _ => ("unexplained".into(), None),
     }
 }

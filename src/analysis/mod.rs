@@ -1,5 +1,6 @@
 //! Turns profiles into answers: roll-ups, statistics, comparison and the checklist. It needs no driver.
 
+pub mod advice;
 pub mod checklist;
 pub mod compare;
 pub mod explain;
@@ -11,7 +12,7 @@ mod naming;
 mod passes;
 pub mod rollup;
 pub mod stacks;
-mod statistics;
+
 mod study;
 pub mod suite;
 pub mod summary;

@@ -1,9 +1,9 @@
 //! A row for each of many profiles.
 
 use super::Study;
-use super::statistics::percentile;
 use super::table::{Cell, Section, Table};
 use crate::profile::{Detail, Frame, Profile, median};
+use crate::statistics::percentile;
 
 const COLUMNS: &str = "trace frames median_ns p95_ns worst_ns draws pixels renderer version warnings error";
 

@@ -4,10 +4,10 @@ use super::Study;
 use super::frames::hitches;
 use super::memory::Memory;
 use super::rollup::{By, Phase, Rollup};
-use super::statistics::percentile;
 use super::table::{Cell, Section, Table, counted};
 use super::{checklist, loading};
 use crate::profile::{CONTENDED_CORES, Detail, Frame, TimeLine, median};
+use crate::statistics::percentile;
 
 const LOADING_ROWS: usize = 3;
 /// A frame is bound by the GPU if that is busy for this much of it.
@@ -183,7 +183,7 @@ pub fn summary(study: &Study, top: usize, brief: bool) -> Vec<Section> {
     }
     sections.push(Section::table(
         "checklist",
-        "Checklist",
+        "Checklist, with the time spent. `glprof explain` measures what a fix would save",
         checklist::table(&checklist::findings(study), &study.profile.about.places),
     ));
     sections.append(&mut more);

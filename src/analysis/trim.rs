@@ -1,9 +1,9 @@
 //! Says what a trimmed trace has kept, and whether it costs the same.
 
-use super::statistics::{Estimate, MISS};
 use super::table::{Cell, Section};
 use crate::profile::{Frame, Profile};
 use crate::replay::Problem;
+use crate::statistics::{Estimate, MISS};
 
 /// Costs that are sure to be this close count as the same.
 const TOLERANCE: f64 = 0.1;

@@ -16,6 +16,7 @@ mod record;
 mod replay;
 mod report;
 mod rewrite;
+mod shaders;
 mod simplify;
 mod source;
 mod suite;

@@ -1,6 +1,8 @@
 //! Shows how replays are getting on, and their warnings.
 
-use std::sync::Mutex;
+use std::io::{self, IsTerminal};
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -10,6 +12,23 @@ use crate::replay::Warning;
 
 /// The bar shows only on a terminal.
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+/// Where there is no terminal, a line is written this often.
+const LOG_EVERY: Duration = Duration::from_secs(5);
+
+/// Says how far long work has got, where no bar can.
+pub fn log_progress(text: &str) {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    static LAST: Mutex<Duration> = Mutex::new(Duration::ZERO);
+    let elapsed = START.elapsed();
+    if let Ok(mut last) = LAST.lock()
+        && elapsed >= *last + LOG_EVERY
+        && !io::stderr().is_terminal()
+    {
+        *last = elapsed;
+        say(format!("[{} s] {text}", elapsed.as_secs()));
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Shown {
@@ -47,8 +66,13 @@ impl Listener for Shown {
 
     fn advanced(&self, file_position: u64, frames: u64) {
         if let Some(bar) = bar() {
-            bar.set_message(format!("frame {frames}"));
+            bar.set_message(format!("{frames} frames run"));
             bar.set_position(file_position);
+            let part = bar
+                .length()
+                .filter(|length| *length > 0)
+                .map(|length| format!(", {}% of the file", 100 * file_position / length));
+            log_progress(&format!("{}: {frames} frames run{}", bar.prefix(), part.unwrap_or_default()));
         }
     }
 

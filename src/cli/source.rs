@@ -91,16 +91,22 @@ pub fn completed(profile: &Profile) -> Result<()> {
     }
 }
 
-/// The frame of a call that the user has named, which must be a draw or a dispatch.
-pub fn frame_of_draw(input: &Input, no: u64, frame_end: FrameEnd) -> Result<u64> {
+/// The frame of a call that the user has named, its function, and what kind of work that is.
+pub fn find_call(input: &Input, no: u64, frame_end: FrameEnd) -> Result<(u64, String, Operation)> {
     let mut frame = 0;
     let name = input.find_map(|call| {
-        frame += u64::from(frame_end.is(call));
-        (call.no() == no).then(|| call.name().to_owned())
+        let found = (call.no() == no).then(|| call.name().to_owned());
+        frame += u64::from(found.is_none() && frame_end.is(call));
+        found
     })?;
     let name = name.ok_or_else(|| Usage(format!("the trace has no call {no}")))?;
-    if !CommandId::find(&name).is_some_and(|id| Operation::of(id.command()).runs_program()) {
-        return Err(Usage(format!("call {no} is {name}, and no draw or dispatch")).into());
+    let operation = CommandId::find(&name).map_or(Operation::State, |id| Operation::of(id.command()));
+    Ok((frame, name, operation))
+}
+
+pub fn frame_of_draw(input: &Input, no: u64, frame_end: FrameEnd) -> Result<u64> {
+    match find_call(input, no, frame_end)? {
+        (frame, _, operation) if operation.runs_program() => Ok(frame),
+        (_, name, _) => Err(Usage(format!("call {no} is {name}, and no draw or dispatch")).into()),
     }
-    Ok(frame)
 }

@@ -174,6 +174,7 @@ impl Arguments {
             frame: frames.first,
             variants: vec![Variant::Unchanged],
             replacement: None,
+            takes_pictures: false,
         };
         request.side_job = Some(SideJob::Experiment(plan));
         Ok(self.replaying.measurement(input, request, Shown::BAR).collect()?.0)

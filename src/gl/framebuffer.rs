@@ -172,8 +172,13 @@ impl Driver {
 
     /// Copies or resolves the read framebuffer into another, whatever the program has enabled.
     pub fn blit_to(&self, framebuffer: u32, size: Size, buffers: u32) {
-        let Size { width, height } = size;
-        let arguments = [0, 0, width, height, 0, 0, width, height, buffers, glow::NEAREST];
+        self.stretch_to(framebuffer, [size; 2], buffers);
+    }
+
+    /// The same, from one size to another.
+    pub fn stretch_to(&self, framebuffer: u32, [from, to]: [Size; 2], buffers: u32) {
+        let filter = if from == to { glow::NEAREST } else { glow::LINEAR };
+        let arguments = [0, 0, from.width, from.height, 0, 0, to.width, to.height, buffers, filter];
         let in_the_way = [glow::SCISSOR_TEST, glow::RASTERIZER_DISCARD];
         self.with_framebuffer(glow::DRAW_FRAMEBUFFER, framebuffer, || {
             self.without(&in_the_way, || self.set("glBlitFramebuffer", &arguments))

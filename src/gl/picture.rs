@@ -54,6 +54,23 @@ impl std::fmt::Display for Buffer {
 }
 
 impl Picture {
+    /// The largest difference in a colour channel, for each pixel.
+    pub(crate) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u8> + Clone + 'a {
+        let pixels = self.rgba.as_chunks::<4>().0.iter().zip(other.rgba.as_chunks::<4>().0);
+        pixels.map(|(one, other)| (0..3).map(|channel| one[channel].abs_diff(other[channel])).max().unwrap_or(0))
+    }
+
+    /// The fraction of pixels that differ by more than a level. All do in a picture of another size.
+    pub(crate) fn share_beyond(&self, other: &Self, level: u8) -> f64 {
+        match self.size == other.size {
+            true => {
+                self.differences(other).filter(|difference| *difference > level).count() as f64
+                    / self.size.area() as f64
+            }
+            false => 1.0,
+        }
+    }
+
     /// From rows that start at the bottom. Depth and stencil have one byte for a pixel, and become grey.
     fn from_gl(size: Size, bytes: &[u8], format: u32) -> Self {
         let grey: Vec<u8>;

@@ -30,6 +30,18 @@ impl Stage {
         <Self as clap::ValueEnum>::value_variants().iter().copied().find(|stage| *stage as u32 == kind)
     }
 
+    /// As glslang has them.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Vertex => "vert",
+            Self::TessControl => "tesc",
+            Self::TessEvaluation => "tese",
+            Self::Geometry => "geom",
+            Self::Fragment => "frag",
+            Self::Compute => "comp",
+        }
+    }
+
     pub fn name(self) -> String {
         clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
     }
@@ -106,6 +118,47 @@ impl Driver {
                 Err(gl.get_program_info_log(program))
             }
         }
+    }
+
+    /// Links a program with a shader in place of those of its stage, and leaves it with the shaders that it had.
+    pub fn link_with(&self, program: u32, source: &Source) {
+        const MOST_SHADERS: usize = 32;
+        let attached: [u32; MOST_SHADERS] = self.attached_shaders(program);
+        let is_of_stage = |shader: &u32| {
+            *shader != 0 && self.get::<u32>("glGetShaderiv", &[*shader, glow::SHADER_TYPE]) == source.stage as u32
+        };
+        let replaced: Vec<u32> = attached.into_iter().filter(is_of_stage).collect();
+        // A shader that has been deleted would go as soon as it was attached to nothing.
+        let keeper = self.set("glCreateProgram", &[]).unwrap_or(0) as u32;
+        let hand_over = |from, to| {
+            replaced.iter().for_each(|shader| {
+                self.set("glAttachShader", &[to, *shader]);
+                self.set("glDetachShader", &[from, *shader]);
+            })
+        };
+        hand_over(program, keeper);
+        // SAFETY: glow passes the string with its length.
+        if let Ok(shader) = unsafe {
+            self.glow
+                .create_shader(source.stage as u32)
+                .inspect(|shader| self.glow.shader_source(*shader, &source.text))
+        } {
+            let shader = shader.0.get();
+            self.set("glCompileShader", &[shader]);
+            self.set("glAttachShader", &[program, shader]);
+            self.set("glLinkProgram", &[program]);
+            self.set("glDetachShader", &[program, shader]);
+            self.set("glDeleteShader", &[shader]);
+        }
+        hand_over(keeper, program);
+        self.set("glDeleteProgram", &[keeper]);
+    }
+
+    fn attached_shaders<const N: usize>(&self, program: u32) -> [u32; N] {
+        let mut shaders = [0; N];
+        // SAFETY: the array is passed with its length, and a null count is allowed.
+        unsafe { self.call("glGetAttachedShaders", &[program.into(), N as u64, 0, shaders.as_mut_ptr() as u64]) };
+        shaders
     }
 
     /// Uses a program, with the uniforms and block bindings that `model` has now. This may raise GL errors.

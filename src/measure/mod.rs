@@ -31,6 +31,7 @@ mod skip;
 mod spill;
 mod survey;
 mod task;
+mod typical;
 mod worker;
 
 use std::path::Path;

@@ -113,7 +113,14 @@ impl Request {
             false => self.options.clone(),
         };
         let job = Job { last_picture: is_surveyed, gives_snapshots: true, ..Job::new(options) };
-        Replay { purpose: "replaying".into(), replaying: self.replaying.clone(), job, side_job: self.side_job.clone() }
+        let purpose = match &self.side_job {
+            Some(SideJob::Try(plan)) => {
+                format!("trying changes on frame {}, for up to {:.0?}", plan.frame, plan.time_limit)
+            }
+            Some(SideJob::Photograph(_)) => "taking pictures".into(),
+            _ => "replaying".into(),
+        };
+        Replay { purpose, replaying: self.replaying.clone(), job, side_job: self.side_job.clone() }
     }
 
     pub(super) fn plan(&self) -> Plan {

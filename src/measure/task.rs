@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::{
     Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Plan, Profiler, Shots, Sight, Sink,
+    TrialPlan, TrialResults, Trials,
 };
 use crate::replay::{self, replay};
 use crate::trace::Reader;
@@ -23,6 +24,7 @@ pub enum SideJob {
     Experiment(Plan),
     Photograph(Shots),
     Inspect(Inspection),
+    Try(TrialPlan),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -30,6 +32,7 @@ pub enum SideResult {
     Findings(Box<Findings>),
     Photos(Vec<Photo>),
     Sights(Vec<Sight>),
+    Trials(TrialResults),
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -63,6 +66,10 @@ impl Replay {
             Some(SideJob::Photograph(shots)) => {
                 let mut pair = (Photographer::new(shots), profiler);
                 (replay(reader, options, &mut pair), Some(SideResult::Photos(pair.0.photos)))
+            }
+            Some(SideJob::Try(plan)) => {
+                let mut pair = (Trials::new(plan), profiler);
+                (replay(reader, options, &mut pair), Some(SideResult::Trials(pair.0.results)))
             }
             Some(SideJob::Inspect(inspection)) => {
                 let mut pair = (Inspector::new(inspection), profiler);

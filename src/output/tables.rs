@@ -52,12 +52,12 @@ fn text(section: &Section) -> Option<String> {
 
 /// Advice is too long for a column.
 fn finding(row: &[Cell]) -> String {
-    let [_, cost, title, calls, advice, rest @ ..] = row else { return String::new() };
-    let calls = match rest.last() {
-        Some(Cell::Text(place)) => format!("{calls}; {}", printable(place)),
-        _ => calls.to_string(),
-    };
-    format!("  {:>9}  {} (calls {calls})\n{:13}{advice}\n", cost.to_string(), printable(&title.to_string()), "")
+    let [_, _, title, calls, advice, spent, when, place] = row else { return String::new() };
+    let optional =
+        |before: &str, cell: &Cell| if *cell == Cell::Missing { String::new() } else { format!("{before}{cell}") };
+    let line =
+        format!("{title}{}{} (calls {calls}{})", optional("; ", spent), optional(" ", when), optional("; ", place));
+    format!("  {}\n      {advice}\n", printable(&line))
 }
 
 /// A long name loses its middle, since a hash or a remark at its end may be all that sets it apart.
@@ -76,7 +76,11 @@ fn grid(table: &Table) -> String {
     for row in &table.rows {
         grid.add_row(row.iter().zip(&table.columns).map(|(cell, column)| {
             let text = printable(&cell.to_string()).into_owned();
-            if matches!(column.as_str(), "name" | "program" | "pass" | "source") { shortened(text) } else { text }
+            if matches!(column.as_str(), "name" | "program" | "pass" | "source" | "subject") {
+                shortened(text)
+            } else {
+                text
+            }
         }));
     }
     for (index, column) in grid.column_iter_mut().enumerate() {

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::gl::{Class, Source, Stage};
+use crate::gl::{Class, Stage};
+use crate::profile::Program;
 use crate::replay::{Operation, Step};
 use crate::state::{ObjectId, Sampled, State};
 
@@ -26,10 +27,15 @@ impl Tracker {
         self.state = self.at_checkpoint.clone();
     }
 
-    /// Those that a program of the step's context was last linked with.
-    pub fn sources(&mut self, step: &Step, program: u32) -> Vec<Source> {
-        let program = self.state.enter(step.call.thread()).then(|| self.state.program(program)).flatten();
-        program.map_or_else(Vec::new, |program| self.state.object(program).sources.to_vec())
+    /// A program of the step's context, as it was last linked.
+    pub fn program(&mut self, step: &Step, number: u32) -> Program {
+        let program = self.state.enter(step.call.thread()).then(|| self.state.program(number)).flatten();
+        let object = program.map(|program| self.state.object(program));
+        Program {
+            number,
+            label: object.and_then(|object| object.label.clone()),
+            sources: object.map(|object| object.sources.to_vec()).unwrap_or_default(),
+        }
     }
 
     /// The textures that a draw or a dispatch samples, in the order of their units.

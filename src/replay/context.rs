@@ -12,7 +12,7 @@ use super::special::buffers::Mappings;
 use super::special::programs::Programs;
 use super::special::ranges::Realigned;
 use super::special::uniforms::Interface;
-use super::vertex_arrays::VertexArrays;
+use super::vertex_arrays::{KeptArrays, VertexArrays};
 use super::window_system::{StandInStorage, Window};
 use crate::gl::{Class, Command, Display, Driver, EglContext, EglImage, ErrorWatch, Profile};
 
@@ -72,6 +72,8 @@ pub struct Context {
     pub(super) errors: ErrorWatch,
     pub(super) accepted: AcceptedForms,
     pub(super) realigned: Realigned,
+
+    pub(crate) kept_arrays: KeptArrays,
     pub(super) window: Window,
     pub(super) programs: Programs,
     pub(super) arrays: VertexArrays,
@@ -124,6 +126,7 @@ impl Context {
             thread: 0,
             accepted: AcceptedForms::default(),
             realigned: Realigned::default(),
+            kept_arrays: KeptArrays::default(),
             window: Window::default(),
             programs: Programs::default(),
             arrays: VertexArrays::default(),

@@ -56,7 +56,7 @@ mod window_system;
 pub use crate::gl::{Field, Operation};
 pub use context::{Context, ContextId};
 pub use observer::{Issue, Observer};
-pub use options::{FrameEnd, FrameRange, Options, Samples, SnapshotSource};
+pub use options::{FrameEnd, FrameRange, Options, Replacement, Samples, SnapshotSource};
 pub use plan::Support;
 pub use replayer::{Error, Outcome, replay};
 pub use step::Step;

@@ -24,6 +24,13 @@ pub trait Observer {
         true
     }
 
+    /// Whether to go on as if the trace did not have this call, which costs nothing where [`Issue::Omit`] does.
+    #[doc(hidden)]
+    #[inline]
+    fn leaves_out(&mut self, call: Call) -> bool {
+        false
+    }
+
     /// The last thing before the driver gets a call. A run from `glBegin` to `glEnd` is one call,
     /// and the calls that go into a display list are not shown.
     #[inline]
@@ -47,6 +54,10 @@ pub trait Observer {
 
     /// A frame's last call has been made, and its work flushed.
     fn frame_end(&mut self, contexts: &mut Contexts) {}
+
+    /// Whether the GPU is waited for between the repeats to come, so that they do not overlap.
+    #[doc(hidden)]
+    fn repeats_wait(&mut self, waits: bool) {}
 
     /// The next frame will be repeated. Its first run is the real one.
     fn checkpoint(&mut self) {}
@@ -85,6 +96,15 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
 
     fn reached(&mut self, call: Call) -> bool {
         self.0.reached(call) && self.1.reached(call)
+    }
+
+    fn leaves_out(&mut self, call: Call) -> bool {
+        self.0.leaves_out(call) || self.1.leaves_out(call)
+    }
+
+    fn repeats_wait(&mut self, waits: bool) {
+        self.0.repeats_wait(waits);
+        self.1.repeats_wait(waits);
     }
 
     fn start(&mut self, step: &mut Step) -> Issue {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::gl::{DeviceChoice, Size};
+use crate::gl::{DeviceChoice, Size, Source};
 use crate::state::CallBits;
 use crate::trace::{Call, CallSet};
 
@@ -46,6 +46,15 @@ pub struct Options {
     pub rest_after_frame: Duration,
     /// Gives GLES programs desktop contexts, which can count pixels.
     pub es_on_desktop: bool,
+    pub replacement: Option<Replacement>,
+}
+
+/// A shader in place of one stage of a program, each time that is linked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Replacement {
+    /// Its recorded name.
+    pub program: u32,
+    pub source: Source,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! Runs a frame again and again, each time from the state that its real run had.
 
-use super::replayer::{Halt, Replayer};
+use super::replayer::{Functions, Halt, Replayer};
 use super::{Context, Contexts, Observer, Options, Problem, Warning};
 use crate::state::{Rewind, SCRIPT_THREAD};
 use crate::trace::Batch;
@@ -18,8 +18,11 @@ pub(super) fn repeat<O: Observer>(
     repeats: u64,
     swaps: bool,
 ) -> Result<(), Halt> {
-    run_script(replayer.contexts, &rewind.save, rewind, Context::save_window)?;
+    run_script(replayer.contexts, &rewind.save, &mut Functions::new(), rewind, Context::save_window)?;
+    replayer.observer.repeats_wait(rewind.needs_windows || rewind.copies);
     replayer.observer.checkpoint();
+    // Planning its calls anew each time would hold the next run up.
+    let mut restoring = Functions::new();
     let mut real_picture = None;
     for run in 0..=repeats {
         let is_last = run == repeats;
@@ -40,7 +43,7 @@ pub(super) fn repeat<O: Observer>(
         }
         if !is_last {
             replayer.contexts.rewind(replayer.observer);
-            run_script(replayer.contexts, &rewind.restore, rewind, Context::restore_window)?;
+            run_script(replayer.contexts, &rewind.restore, &mut restoring, rewind, Context::restore_window)?;
             replayer.observer.rewound();
         }
     }
@@ -50,10 +53,15 @@ pub(super) fn repeat<O: Observer>(
 fn run_script(
     contexts: &mut Contexts,
     script: &[Batch],
+    functions: &mut Functions,
     rewind: &Rewind,
     on_window: fn(&mut Context),
 ) -> Result<(), Halt> {
-    Replayer::new(contexts, &Options::default(), &mut Unwatched).run_frame(script, false)?;
+    let (options, mut observer) = (Options::default(), Unwatched);
+    let mut replayer = Replayer::new(contexts, &options, &mut observer);
+    replayer.functions = std::mem::take(functions);
+    replayer.run_frame(script, false)?;
+    *functions = replayer.functions;
     contexts.forget_thread(SCRIPT_THREAD);
     for id in contexts.ids() {
         contexts.visit(id, |context| {

@@ -76,7 +76,10 @@ enum Action {
     Direct3d,
 }
 
-struct Function {
+/// By function index, for the calls of one trace.
+pub(super) type Functions = Vec<Option<Box<Function>>>;
+
+pub(super) struct Function {
     action: Action,
     ends_frame: bool,
 }
@@ -86,8 +89,7 @@ pub(super) struct Replayer<'a, O> {
     pub frames: u64,
     options: &'a Options,
     pub contexts: &'a mut Contexts,
-    /// By function index.
-    functions: Vec<Option<Box<Function>>>,
+    pub functions: Functions,
     slots: Slots,
     scratch: Scratch,
     /// Calls of other threads that came between a `glBegin` and its `glEnd`.
@@ -162,7 +164,7 @@ impl Function {
     }
 
     #[inline(always)]
-    fn of<'f>(functions: &'f mut Vec<Option<Box<Self>>>, call: Call, options: &Options) -> &'f Self {
+    fn of<'f>(functions: &'f mut Functions, call: Call, options: &Options) -> &'f Self {
         let index = call.function_index();
         if functions.len() <= index {
             functions.resize_with(index + 1, || None);
@@ -245,7 +247,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
 
     #[inline(never)]
     fn call(&mut self, call: Call) -> Result<(), Halt> {
-        if self.options.ignored.as_ref().is_some_and(|set| set.contains(call)) {
+        if self.observer.leaves_out(call) || self.options.ignored.as_ref().is_some_and(|set| set.contains(call)) {
             self.count_towards_snapshots(call);
             return Ok(());
         }

@@ -6,7 +6,7 @@
 use std::mem;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gl::Driver;
 
@@ -253,6 +253,35 @@ impl VertexArrays {
         if let Some(row) = FIXED.iter().position(|row| row.1 == state) {
             let slot = self.fixed_slot(row);
             set_bit(&mut self.bound.array.enabled, slot, on);
+        }
+    }
+}
+
+/// For trying what a program would gain by keeping its client arrays in buffers.
+#[derive(Default)]
+pub struct KeptArrays {
+    /// The pointer calls whose data goes into a buffer at their first run, and is taken from there at later ones.
+    pub calls: Option<Rc<FxHashSet<u64>>>,
+    buffers: FxHashMap<u64, u32>,
+    /// Whether one of those is bound for the call in progress.
+    is_bound: bool,
+}
+
+impl KeptArrays {
+    /// Binds the call's buffer, if it is to have one.
+    #[inline]
+    pub(super) fn bind(&mut self, driver: &Driver, call: u64, data: &[u8]) -> Option<u32> {
+        self.calls.as_ref().filter(|calls| calls.contains(&call))?;
+        let buffer = *self.buffers.entry(call).or_insert_with(|| driver.create_vertex_buffer(data));
+        driver.bind_array_buffer(buffer);
+        self.is_bound = true;
+        Some(buffer)
+    }
+
+    #[inline]
+    pub(super) fn unbind(&mut self, driver: &Driver) {
+        if mem::take(&mut self.is_bound) {
+            driver.bind_array_buffer(0);
         }
     }
 }

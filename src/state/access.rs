@@ -87,6 +87,8 @@ pub struct Key {
     pub second: u64,
 }
 
+pub(super) const ANYWHERE: Key = Part::Color.at(u32::MAX);
+
 /// The least piece of state that a call can replace.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Cell {
@@ -196,6 +198,13 @@ impl Part {
     /// Whether it holds texels or bytes.
     pub fn is_data(self) -> bool {
         self.is_painted() || matches!(self, Self::Storage | Self::Region)
+    }
+}
+
+impl Cell {
+    /// Whether it stands for what a shader, a query or transform feedback writes anywhere in its object.
+    pub fn is_written_by_shaders(self) -> bool {
+        self.key == ANYWHERE
     }
 }
 

@@ -102,6 +102,11 @@ impl State {
         self.find(PROGRAMS, name.into())
     }
 
+    /// The program with this recorded name, if a thread's draws would run it.
+    pub fn running(&mut self, thread: u32, name: u32) -> Option<ObjectId> {
+        self.enter(thread).then(|| self.program(name))?.filter(|program| self.running_programs().contains(program))
+    }
+
     /// The program in use, or else those of the pipeline.
     pub fn running_programs(&self) -> Vec<ObjectId> {
         if let Some(program) = self.linked(self.own(Part::ProgramBinding.key())) {

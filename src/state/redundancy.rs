@@ -25,8 +25,7 @@ pub struct Redundancy {
 
 #[derive(Default)]
 struct Values {
-    /// The function and the arguments that last set each cell, and when.
-    known: FxHashMap<Cell, (u64, Vec<u64>)>,
+    known: FxHashMap<Cell, Known>,
     /// The variant of each part that was last set, and since when its values hold.
     parts: FxHashMap<(ObjectId, Part), (u8, u64)>,
     /// Since when any value holds.
@@ -34,6 +33,16 @@ struct Values {
     now: u64,
     scratch: Vec<u64>,
     verdict: Option<Needless>,
+}
+
+/// The call that last set a cell.
+#[derive(Default)]
+struct Known {
+    set_at: u64,
+    /// Its function and its arguments.
+    words: Vec<u64>,
+    /// What a vertex array's pointer is into.
+    buffer: Option<ObjectId>,
 }
 
 fn flatten(value: Value, words: &mut Vec<u64>) {
@@ -46,6 +55,11 @@ fn flatten(value: Value, words: &mut Vec<u64>) {
 }
 
 impl Redundancy {
+    /// Knows the objects and the bindings, and no value yet.
+    pub fn starting_from(state: State) -> Self {
+        Self { state, ..Self::default() }
+    }
+
     /// To be given every call, in order.
     pub fn judge(&mut self, call: Call) -> Option<Needless> {
         self.judge_beside(call, &mut ())
@@ -72,7 +86,7 @@ impl Values {
     }
 
     /// Says whether the cell has this call's value already.
-    fn set(&mut self, cell: Cell, call: Option<Call>) -> bool {
+    fn set(&mut self, cell: Cell, call: Option<Call>, buffer: Option<ObjectId>) -> bool {
         let (variant, part_since) = self.parts.entry((cell.object, cell.key.part)).or_default();
         // The two kinds of vertex array do not overlap, and uniform arrays overlap one another.
         let overlaps = *variant != cell.key.variant && cell.key.part != Part::ArrayEnable;
@@ -88,16 +102,17 @@ impl Values {
         self.scratch.clear();
         self.scratch.push(call.function_index() as u64);
         call.arguments().for_each(|value| flatten(value, &mut self.scratch));
-        let (set_at, words) = self.known.entry(cell).or_default();
-        let is_same = *set_at >= since && *words == self.scratch;
-        words.clone_from(&self.scratch);
-        *set_at = self.now;
+        let known = self.known.entry(cell).or_default();
+        let is_same = known.set_at >= since && known.words == self.scratch && known.buffer == buffer;
+        known.words.clone_from(&self.scratch);
+        known.buffer = buffer;
+        known.set_at = self.now;
         is_same
     }
 }
 
 impl Follower for Values {
-    fn follow(&mut self, _: &State, effects: &Effects) {
+    fn follow(&mut self, state: &State, effects: &Effects) {
         let mut plain = None;
         match effects.kind {
             Kind::Asks => {
@@ -107,7 +122,12 @@ impl Follower for Values {
                 }
                 self.verdict = Some(Needless::Query);
             }
-            Kind::Sets(setting) if setting.is_attribute || setting.part == Some(Part::Pointer) => return,
+            Kind::Sets(setting) if setting.is_attribute => return,
+            Kind::Sets(setting)
+                if matches!(setting.part, Some(Part::Pointer | Part::FramebufferBinding)) && !effects.is_from_list =>
+            {
+                plain = Some(effects.call)
+            }
             Kind::Sets(setting) if setting.is_plain && !effects.is_from_list => plain = Some(effects.call),
             // A change that another context has made to an object shows only when that is bound again.
             Kind::Deletes | Kind::Unknown | Kind::Defines | Kind::Window => return self.forget_all(),
@@ -118,13 +138,18 @@ impl Follower for Values {
         for access in effects.accesses {
             match *access {
                 Access::Sets(cell, _) if cell.key.part.is_data() || cell.key.part == Part::Matrix => {}
+                Access::Sets(cell, _) if cell.key.part == Part::Pointer => {
+                    // The same address in the program's memory may hold other vertices by now.
+                    let buffer = state.object(cell.object).links.get(&cell.key).map(|link| link.object);
+                    is_same &= self.set(cell, buffer.and(plain), buffer);
+                }
                 Access::Sets(cell, _) => {
-                    is_same &= self.set(cell, plain);
+                    is_same &= self.set(cell, plain, None);
                     // A replay sizes its window by the viewports that it is bound for, and then resets the scissor box.
-                    if cell.key.part == Part::FramebufferBinding {
+                    if cell.key.part == Part::FramebufferBinding && !is_same {
                         self.forget_part(cell.object, Part::Viewport);
                     }
-                    if cell.key.part == Part::FramebufferBinding || (cell.key.part == Part::Viewport && !is_same) {
+                    if matches!(cell.key.part, Part::FramebufferBinding | Part::Viewport) && !is_same {
                         self.forget_part(cell.object, Part::Scissor);
                     }
                 }

@@ -57,7 +57,7 @@ impl WorkAction {
 
 /// What a shader or the pipeline writes anywhere in an object.
 fn written(object: ObjectId) -> Access {
-    Access::Paints(object.cell(Part::Color.at(u32::MAX)), false)
+    Access::Paints(object.cell(super::access::ANYWHERE), false)
 }
 
 impl State {

@@ -4,9 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::profiling::costly;
 use crate::run::Trace;
-use crate::script::{GREEN, Script, VERTEX};
+use crate::script::{Script, VERTEX};
 
 fn column<'a>(rows: &'a Value, name: &'a str) -> impl Iterator<Item = &'a Value> {
     rows.as_array().unwrap().iter().map(move |row| &row[name])
@@ -130,65 +129,6 @@ fn a_programs_time_is_split_by_stage_where_cycles_are_counted() {
     assert!(!saved().clean("summary --by operation").text.contains("fragment"));
 }
 
-/// A script whose last draw is bound by one cause.
-fn bound_by(cause: &str) -> (Trace, u64) {
-    let mut script = Script::glx().with_square();
-    script.window_size(256, 256);
-    let mut layers = 1;
-    match cause {
-        "geometry" => {
-            let busy = VERTEX.replace(
-                "gl_Position =",
-                "vec2 p = at; for (int i = 0; i < 300; i++) p = sin(p.yx); gl_Position = 1e-9 * p.xyxy +",
-            );
-            script.program(21, &busy, GREEN);
-            layers = 1500;
-        }
-        "shading" => costly(&mut script),
-        "texturing" => {
-            script.add(
-                "glBindTexture(GL_TEXTURE_2D, 1)  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA16F, 2048, 2048)
-                 glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR)",
-            );
-            let taps = "uniform sampler2D image; void main() { vec4 sum = vec4(0); vec2 at = gl_FragCoord.xy / 1500.0;
-                for (int i = 0; i < 16; i++) sum += texture2D(image, at + float(i) * 0.37); gl_FragColor = sum; }";
-            script.program(21, VERTEX, taps);
-        }
-        _ => {
-            script.add(
-                "glBindRenderbuffer(GL_RENDERBUFFER, 1)  glRenderbufferStorage(GL_RENDERBUFFER, GL_R11F_G11F_B10F, 256, 256)
-                 glBindFramebuffer(GL_FRAMEBUFFER, 1)  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, 1)
-                 glEnable(GL_BLEND)  glBlendFunc(GL_ONE_MINUS_DST_COLOR, GL_SRC_COLOR)",
-            );
-            layers = 60;
-        }
-    }
-    let side =
-        [("geometry", 0.2), ("shading", 8.0)].iter().find(|small| small.0 == cause).map_or(64.0, |small| small.1);
-    script.swap();
-    let draw = script.add(format!(
-        "glUniform4f(40, 9.0, 9.0, {side:.1}, {side:.1})  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, {layers})"
-    ));
-    script.swap();
-    (script.save(), draw)
-}
-
-#[test]
-fn explain_finds_each_of_the_four_causes() {
-    for cause in ["geometry", "shading", "texturing", "blending"] {
-        let (trace, draw) = bound_by(cause);
-        // Other tests share the machine. "Unclear" is then a fair answer, and a wrong cause never is.
-        let verdicts = [12, 40, 120]
-            .into_iter()
-            .map(|runs| trace.clean(&format!("explain --call {draw} --runs {runs} --format json")).json());
-        let mut verdicts = verdicts.inspect(|answer| println!("{}", answer["verdict"]["text"]));
-        assert_eq!(
-            verdicts.find(|answer| answer["verdict"]["bound_by"] != "unclear").unwrap()["verdict"]["bound_by"],
-            cause
-        );
-    }
-}
-
 #[test]
 fn a_replacement_shader_gets_the_programs_uniforms_and_its_picture_is_compared() {
     let mut script = Script::glx().with_square();
@@ -202,7 +142,7 @@ fn a_replacement_shader_gets_the_programs_uniforms_and_its_picture_is_compared()
             format!("\u{feff}uniform vec4 tint[2];\r\nvoid main() {{ {body} }}"),
         )
         .unwrap();
-        trace.attempt("explain --program 21 --runs 3 --replace-shader new.frag --pictures p-")
+        trace.attempt("explain --program 21 --runs 3 --replace-shader new.frag --pictures p- --source")
     };
     replace("gl_FragColor = tint[1] + tint[0];")
         .prints("leaves the picture as it is")

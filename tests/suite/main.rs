@@ -1,5 +1,6 @@
 //! The tests that use glprof from outside. Those that replay need an EGL driver, and fail without one.
 
+mod advice;
 mod answers;
 mod api;
 mod bad_calls;

@@ -171,3 +171,11 @@ fn a_recording_that_only_loads_has_no_steady_frames() {
     assert_eq!(summary["checklist"].as_array().unwrap().len(), 0);
     trace.run("report");
 }
+
+#[test]
+fn a_progress_screen_is_loading_and_what_it_makes_is_no_leak() {
+    let trace = with_frames("", |frame| {
+        (0..3).map(|part| buffer(100 + 3 * frame + part, 64 * (3 * frame + part + 1))).collect()
+    });
+    assert!(!trace.run("summary").prints("no steady frames").text.contains("never deleted"));
+}

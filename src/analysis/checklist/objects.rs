@@ -55,7 +55,7 @@ impl Inspector<'_> {
             }
             self.add(
                 "leak",
-                piled.iter().map(|resource| (resource.call, None)).collect(),
+                piled.iter().map(|resource| resource.call),
                 title,
                 "Delete each when it is replaced, or keep one and fill it again.",
             );
@@ -81,7 +81,7 @@ impl Inspector<'_> {
             );
             self.add(
                 "unused-memory",
-                holders.iter().map(|resource| (resource.call, None)).collect(),
+                holders.iter().map(|resource| resource.call),
                 title,
                 "Load them when they are first needed, or not at all.",
             );
@@ -89,7 +89,7 @@ impl Inspector<'_> {
         let title = format!("Programs that the recording links and never uses: {}", programs.len());
         self.add(
             "unused-programs",
-            programs.iter().map(|resource| (resource.call, None)).collect(),
+            programs.iter().map(|resource| resource.call),
             title,
             "Each costs loading time. Link only those that the scene can need.",
         );

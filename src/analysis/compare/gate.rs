@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{Comparison, mismatches};
-use crate::analysis::statistics::{Estimate, MISS};
 use crate::analysis::table::Cell;
+use crate::statistics::{Estimate, MISS};
 
 /// As [`MISS`], for stopping early. Looking after every run gives chance many tries.
 const EARLY_MISS: f64 = 0.002;

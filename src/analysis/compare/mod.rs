@@ -15,8 +15,8 @@ use likeness::mismatches;
 pub use pictures::{PictureChange, PictureChanges, Tolerance, difference_picture};
 pub use side::Side;
 
-use super::statistics::MISS;
 use super::table::{Cell, Section, counted};
+use crate::statistics::MISS;
 
 pub struct Comparison<'a> {
     pub before: &'a Side,

@@ -30,19 +30,13 @@ pub struct PictureChanges {
     pub first_call: Option<u64>,
 }
 
-/// The largest difference in a colour channel, for each pixel.
-fn differences<'a>(one: &'a Picture, other: &'a Picture) -> impl Iterator<Item = u8> + Clone + 'a {
-    let pixels = one.rgba.as_chunks::<4>().0.iter().zip(other.rgba.as_chunks::<4>().0);
-    pixels.map(|(one, other)| (0..3).map(|channel| one[channel].abs_diff(other[channel])).max().unwrap_or(0))
-}
-
 /// Black where they are the same, and from dark red to white as they differ more.
 pub fn difference_picture(one: &Picture, other: &Picture) -> Option<Picture> {
     let color =
         |level: u8| if level == 0 { [0, 0, 0, 255] } else { [level.saturating_mul(4).max(96), level, level, 255] };
     (one.size == other.size).then(|| Picture {
         size: one.size,
-        rgba: differences(one, other).flat_map(color).collect(),
+        rgba: one.differences(other).flat_map(color).collect(),
         opaque: true,
     })
 }
@@ -53,10 +47,16 @@ impl PictureChange {
         let Some((one, other)) = pictures.filter(|(one, other)| one.size == other.size) else {
             return Self { frame, changed: 1.0, beyond: 1.0, largest: u8::MAX, is_too_much: true };
         };
-        let all = differences(one, other);
-        let share_above = |level| all.clone().filter(|each| *each > level).count() as f64 / one.size.area() as f64;
+
+        let share_above = |level| one.share_beyond(other, level);
         let (changed, beyond) = (share_above(0), share_above(tolerance.levels));
-        Self { frame, changed, beyond, largest: all.max().unwrap_or(0), is_too_much: beyond > tolerance.share }
+        Self {
+            frame,
+            changed,
+            beyond,
+            largest: one.differences(other).max().unwrap_or(0),
+            is_too_much: beyond > tolerance.share,
+        }
     }
 }
 

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::side::{Key, ProgramKey};
 use super::{Comparison, Side};
-use crate::analysis::statistics::{Estimate, MISS};
 use crate::analysis::table::{Cell, Section, Table};
+use crate::statistics::{Estimate, MISS};
 
 /// Only the costliest draws are compared, or the correction for their number would hide them all.
 const MOST_DRAWS: usize = 100;

@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use super::Count;
 use crate::analysis::Study;
 use crate::analysis::naming::source_hash;
-use crate::analysis::statistics::Estimate;
 use crate::profile::{About, CONTENDED_CORES, CallRecord, Detail, Profile};
 use crate::replay::Operation;
+use crate::statistics::Estimate;
 
 /// A program by the hash of its sources.
 pub(super) type ProgramKey = u64;

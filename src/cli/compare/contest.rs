@@ -13,11 +13,12 @@ use crate::analysis::compare::{Comparison, Gates, PictureChanges, Side};
 use crate::analysis::loading_frames;
 use crate::cli::Usage;
 use crate::cli::measuring::refuse_idle;
-use crate::cli::progress::Shown;
+use crate::cli::progress::{Shown, log_progress};
+use crate::cli::shaders::draws_nothing;
 use crate::cli::source::{Source, completed, usable};
 use crate::measure::{Input, Measurement, Runner, cache_environment, interrupted, temporary_folder};
 use crate::profile::{About, Detail, Measures, Profile, ShaderCache, TimeLine};
-use crate::replay::Problem;
+use crate::replay::{Problem, Replacement};
 
 /// A trace with no more frames than this has its last one repeated, since its real run compiles shaders.
 const MOST_FRAMES_REPEATED: usize = 2;
@@ -112,6 +113,17 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Op
             Source::Saved(profile) => Entrant::Saved(completed(profile).map(|()| profile)?),
             Source::Trace(input) => Entrant::Live(Box::new(session(arguments, input, saved, environment, cache)?)),
         });
+    }
+    if let Some((file, program)) = arguments.replace_shader.as_ref().zip(arguments.program) {
+        let Entrant::Live(after) = &mut entrants[1] else {
+            return Err(Usage("a saved profile cannot be run with another shader".into()).into());
+        };
+        let replaying = &mut after.request.replaying;
+        after
+            .input
+            .typical_frame(replaying.frames, replaying.frame_end, Some(program))?
+            .ok_or_else(|| draws_nothing(program))?;
+        replaying.replacement = Some(Replacement { program, source: file.read()? });
     }
     let bar = ProgressBar::new_spinner().with_message("warming up");
     bar.enable_steady_tick(Duration::from_millis(200));
@@ -231,7 +243,9 @@ impl Contest {
                 }
             }
             let comparison = self.comparison();
-            bar.set_message(format!("{} runs: {}", round + 1, comparison.in_brief()));
+            let so_far = format!("{} runs: {}", round + 1, comparison.in_brief());
+            log_progress(&so_far);
+            bar.set_message(so_far);
             let goes_on = match runs {
                 Some(runs) => round + 1 < runs as usize,
                 None => comparison.needs_more(start.elapsed(), deadline.saturating_duration_since(Instant::now())),

@@ -15,6 +15,7 @@ use clap::ValueEnum;
 
 use super::answer::Answer;
 use super::measuring::{Replaying, seconds};
+use super::shaders::ShaderFile;
 use super::{Usage, is_closed_pipe, say};
 use crate::analysis::compare::{Comparison, Count, Gates, Tolerance, Verdict};
 use crate::output::junit::{self, Case, Outcome};
@@ -29,6 +30,7 @@ const LIMIT_FOR_ONE: Duration = Duration::from_secs(24);
 #[command(after_help = "Examples:
   glprof compare before.trace after.trace
   glprof compare game.trace --after-env LD_LIBRARY_PATH=$HOME/mesa/lib --fail-above 5%
+  glprof compare game.trace --program 27 --replace-shader faster.frag
   glprof compare baselines/ traces/ --fail-above 5% --format junit -o results.xml
 
 The exit status is 3 for a regression, 4 if one is neither found nor ruled out,
@@ -45,6 +47,12 @@ pub struct Arguments {
     /// Set a variable for the replays of AFTER
     #[arg(long, value_name = "NAME=VALUE", value_parser = setting)]
     after_env: Vec<(OsString, OsString)>,
+    /// Run AFTER with this source in place of one stage of --program: [STAGE=]FILE
+    #[arg(long, value_name = "FILE", requires = "program")]
+    replace_shader: Option<ShaderFile>,
+    /// The program that --replace-shader is for
+    #[arg(long, value_name = "N", requires = "replace_shader")]
+    program: Option<u32>,
     /// Fail on a regression larger than this, such as 5%
     #[arg(long, value_name = "PERCENT", value_parser = percentage, group = "gate")]
     fail_above: Option<f64>,
@@ -159,15 +167,23 @@ impl Arguments {
     }
 
     fn compare(&self) -> Result<u8> {
-        if self.after.is_none() && self.before_env.is_empty() && self.after_env.is_empty() {
+        if self.after.is_none()
+            && self.before_env.is_empty()
+            && self.after_env.is_empty()
+            && self.replace_shader.is_none()
+        {
             return Err(Usage(
-                "give AFTER, or --before-env or --after-env to run BEFORE under two environments".into(),
+                "give AFTER, or --before-env or --after-env to run BEFORE under two environments, or --replace-shader"
+                    .into(),
             )
             .into());
         }
         let (before, after) = (&self.before, self.after.as_ref().unwrap_or(&self.before));
-        let out = self.answer.open(&[before, after])?;
+        let out = self.answer.open(&[before, after, self.replace_shader.as_ref().map_or(before, |file| &file.path)])?;
         let (sections, cases) = match (before.is_dir(), after.is_dir()) {
+            (true, true) if self.replace_shader.is_some() => {
+                return Err(Usage("--replace-shader is for one trace".into()).into());
+            }
             (true, true) => folder::compare(self, before, after)?,
             (false, false) => {
                 let start = Instant::now();

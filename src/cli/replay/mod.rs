@@ -2,7 +2,7 @@
 
 mod options;
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -141,7 +141,9 @@ impl Arguments {
         let lists = self.listed() != Measures::default() || self.profiling.pframe_times;
         let streams = self.snapshots.prefix.as_deref() == Some("-");
         let prints = lists || self.verbose > 0 || request.replaying.snapshots.is_some();
-        let worker = self.replaying.worker(if out.is_terminal() && prints { Shown::WARNINGS } else { Shown::ALL });
+        // glretrace's clients take any line on standard error for a warning.
+        let has_bar = io::stderr().is_terminal() && !(out.is_terminal() && prints);
+        let worker = self.replaying.worker(if has_bar { Shown::ALL } else { Shown::WARNINGS });
         let timeout = if self.watchdog { Some(WATCHDOG) } else { worker.timeout };
         let measurement = Measurement { input, request, runner: Runner::Worker(Worker { timeout, ..worker }) };
         let mut exporter: Box<dyn Exporter> = if lists { Box::new(Glretrace(self.listed())) } else { Box::new(Silent) };

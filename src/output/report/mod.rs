@@ -103,7 +103,10 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
     let mean_frame =
         study.steady().iter().map(|frame| study.whole_ns(frame) as f64).sum::<f64>() / study.steady().len() as f64;
     let with_cost = |finding: Finding| {
-        let cost = finding.cost_ns.map(|cost| (Cell::Time(cost), Cell::Share(cost / mean_frame)));
+        let cost = finding
+            .spent
+            .as_ref()
+            .map(|spent| (Cell::Time(spent.per_frame_ns), Cell::Share(spent.per_frame_ns / mean_frame)));
         (finding, cost)
     };
     let hitches = summary::hitch_table(study, HITCH_ROWS);

@@ -20,7 +20,7 @@ pub struct Subject {
     pub bytes: u64,
     pub texels: u64,
     /// A bit for each [`Trait`].
-    pub traits: u8,
+    pub traits: u16,
 }
 
 /// Saved profiles hold these as bits, so their numbers stay as they are.
@@ -39,15 +39,17 @@ pub enum Trait {
     SideEffects = 64,
     /// It reads back into a buffer, and so need not wait.
     Buffered = 128,
+    /// The driver refused it with an error.
+    Failed = 256,
 }
 
 impl Subject {
     pub fn has(&self, which: Trait) -> bool {
-        self.traits & which as u8 != 0
+        self.traits & which as u16 != 0
     }
 
     pub(in crate::profile) fn mark(&mut self, which: Trait, on: bool) {
-        self.traits |= which as u8 * u8::from(on);
+        self.traits |= which as u16 * u16::from(on);
     }
 
     /// Adds one draw's vertices.

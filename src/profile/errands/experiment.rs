@@ -5,6 +5,8 @@
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::edit::{Edit, Undo, texture_binding};
+use super::photographer::target;
 use crate::gl::{Class, Driver, Picture, Source, Stage, filter_name, format_name};
 use crate::profile::tracker::Tracker;
 use crate::replay::{Context, ContextId, Contexts, Issue, Observer, Operation, Step};
@@ -21,6 +23,8 @@ pub enum Variant {
     Scissor,
     TrivialShader,
     TinyTextures,
+    /// Only the first, the second or a later one of those that a draw samples.
+    TinyTexture(usize),
     NoBlending,
     LeftOut,
 }
@@ -38,25 +42,22 @@ pub struct Plan {
     pub frame: u64,
     pub variants: Vec<Variant>,
     pub replacement: Option<Source>,
+    pub takes_pictures: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     /// Of the first draw. Empty if none was met.
     pub state: Vec<(String, String)>,
+    /// Those that it samples, in words.
+    pub textures: Vec<String>,
+    pub bytes: u64,
     pub program: u32,
     pub sources: Vec<Source>,
     /// The variants that change nothing here, or could not be made, with the reason.
     pub inapplicable: Vec<(Variant, String)>,
-    /// The frame as recorded, and with the user's shader.
+    /// The frame as recorded and with the user's shader, or else the target before and after the subject.
     pub pictures: [Option<Picture>; 2],
-}
-
-enum Undo {
-    Scissor(bool, [i32; 4]),
-    Program(u32),
-    Texture { unit: u32, target: u32, texture: u32 },
-    Blending,
 }
 
 pub struct Experiments {
@@ -69,12 +70,14 @@ pub struct Experiments {
     tiny_textures: FxHashMap<Key, u32>,
     undo: Vec<Undo>,
     omits_end: bool,
+    /// Whether the call in progress is a subject whose result is to be pictured.
+    is_pictured: bool,
     applied: Vec<Variant>,
 }
 
 impl Subjects {
-    pub fn contains(self, call: u64, program: u32) -> bool {
-        self == Self::Call(call) || self == Self::Program(program)
+    pub fn contains(self, call: u64, operation: Operation, program: u32) -> bool {
+        self == Self::Call(call) || (self == Self::Program(program) && operation.runs_program())
     }
 }
 
@@ -106,30 +109,29 @@ impl Experiments {
             tiny_textures: FxHashMap::default(),
             undo: Vec::new(),
             omits_end: false,
+            is_pictured: false,
             applied: Vec::new(),
         }
     }
 
     fn apply(&mut self, variant: Variant, step: &Step) -> Result<(), String> {
-        let driver = &step.context.driver;
+        let (context, driver) = (&*step.context, &step.context.driver);
         let rasterises = step.operation == Operation::Draw;
         match variant {
-            Variant::Unchanged | Variant::LeftOut => {}
+            Variant::Unchanged => {}
+            Variant::LeftOut if step.operation == Operation::Compile => return Err("the frame needs its result".into()),
+            Variant::LeftOut => {}
+            _ if !step.operation.runs_program() => return Err("it runs no program".into()),
             Variant::Scissor | Variant::TrivialShader | Variant::NoBlending if !rasterises => {
                 return Err("it draws no pixels".into());
             }
-            Variant::Scissor => {
-                self.undo
-                    .push(Undo::Scissor(driver.is_enabled(glow::SCISSOR_TEST), driver.integers(glow::SCISSOR_BOX)));
-                driver.enable(glow::SCISSOR_TEST);
-                driver.scissor(0, 0, 1, 1);
-            }
+            Variant::Scissor => [Edit::Switch(glow::SCISSOR_TEST, true), Edit::Scissor([0, 0, 1, 1])]
+                .iter()
+                .for_each(|edit| edit.apply_to(context, &mut self.undo)),
             Variant::NoBlending if !driver.is_enabled(glow::BLEND) => return Err("blending is off already".into()),
-            Variant::NoBlending => {
-                self.undo.push(Undo::Blending);
-                driver.disable(glow::BLEND);
-            }
-            Variant::TinyTextures => self.shrink_textures(step)?,
+            Variant::NoBlending => Edit::Switch(glow::BLEND, false).apply_to(context, &mut self.undo),
+            Variant::TinyTextures => self.shrink_textures(step, None)?,
+            Variant::TinyTexture(only) => self.shrink_textures(step, Some(only))?,
             Variant::TrivialShader | Variant::Replaced => self.change_program(variant, step)?,
         }
         Ok(())
@@ -140,28 +142,25 @@ impl Experiments {
             let Some(base) = self.tracker.state.object(sampled.texture).storage.base() else { continue };
             let text =
                 format!("{} {}, {}", base.size, format_name(base.internal_format), filter_name(sampled.min_filter));
+            let object = self.tracker.state.object(sampled.texture);
+            let name = object.label.clone().unwrap_or_else(|| format!("texture {}", object.name));
+            self.findings.textures.push(format!("{name} ({text})"));
             self.findings.state.push((format!("texture unit {}", sampled.unit), text));
         }
     }
 
-    fn shrink_textures(&mut self, step: &Step) -> Result<(), String> {
-        let (driver, all) = (&step.context.driver, self.tracker.sampled(step));
+    fn shrink_textures(&mut self, step: &Step, only: Option<usize>) -> Result<(), String> {
+        let mut all = self.tracker.sampled(step);
+        if let Some(only) = only {
+            all = all.get(only).filter(|_| all.len() > 1).copied().into_iter().collect();
+        }
         // A shadow sampler needs its depth texture.
         for sampled in all.iter().filter(|sampled| !sampled.compares) {
             let (unit, target) = (sampled.unit.into(), sampled.target);
-            let binding = match target {
-                glow::TEXTURE_2D => glow::TEXTURE_BINDING_2D,
-                glow::TEXTURE_CUBE_MAP => glow::TEXTURE_BINDING_CUBE_MAP,
-                _ => continue,
-            };
+            let Some(binding) = texture_binding(target) else { continue };
             let tiny = self.tiny_textures.entry((step.context.share_group(), target));
-            let tiny = *tiny.or_insert_with(|| driver.create_tiny_texture(target, binding));
-            let texture = on_unit(driver, unit, || {
-                let before = driver.bound(binding);
-                driver.set("glBindTexture", &[target, tiny]);
-                before
-            });
-            self.undo.push(Undo::Texture { unit, target, texture });
+            let texture = *tiny.or_insert_with(|| step.context.driver.create_tiny_texture(target, binding));
+            Edit::Texture { unit, target, texture }.apply_to(step.context, &mut self.undo);
         }
         match (all.is_empty(), self.undo.is_empty()) {
             (true, _) => Err("it samples no texture".into()),
@@ -179,7 +178,7 @@ impl Experiments {
         let (key, live) =
             ((context.share_group(), recorded), context.known_name(Class::Program, recorded.into()) as u32);
         let program = self.programs.entry((key, variant)).or_insert_with(|| {
-            let mut sources = self.tracker.sources(step, recorded);
+            let mut sources = self.tracker.program(step, recorded).sources;
             let new = self
                 .plan
                 .replacement
@@ -191,32 +190,8 @@ impl Experiments {
             context.driver.link_like(live, &sources)
         });
         context.driver.use_like(program.clone()?, live);
-        self.undo.push(Undo::Program(live));
+        self.undo.push(Undo::Call("glUseProgram", vec![live]));
         Ok(())
-    }
-}
-
-fn on_unit<T>(driver: &Driver, unit: u32, body: impl FnOnce() -> T) -> T {
-    let active = driver.bound(glow::ACTIVE_TEXTURE);
-    driver.set("glActiveTexture", &[glow::TEXTURE0 + unit]);
-    let result = body();
-    driver.set("glActiveTexture", &[active]);
-    result
-}
-
-impl Undo {
-    fn run(self, driver: &Driver) {
-        match self {
-            Self::Scissor(enabled, [x, y, width, height]) => {
-                driver.scissor(x, y, width, height);
-                (!enabled).then(|| driver.disable(glow::SCISSOR_TEST));
-            }
-            Self::Program(program) => _ = driver.set("glUseProgram", &[program]),
-            Self::Texture { unit, target, texture } => {
-                _ = on_unit(driver, unit, || driver.set("glBindTexture", &[target, texture]))
-            }
-            Self::Blending => driver.enable(glow::BLEND),
-        }
     }
 }
 
@@ -232,18 +207,27 @@ impl Observer for Experiments {
             return Issue::Omit;
         }
         let program = step.context.program_run_by(step.operation);
-        let chosen = step.operation.runs_program() && self.plan.subjects.contains(step.call.no(), program);
+        let chosen = self.plan.subjects.contains(step.call.no(), step.operation, program);
         let Some(variant) = self.plan.variant(self.frame).filter(|_| chosen) else {
             return Issue::Call;
         };
         if self.findings.state.is_empty() {
             self.findings.state = step.context.unchecked(Driver::describe_state);
-            self.describe_textures(step);
+            if step.operation.runs_program() {
+                self.describe_textures(step);
+            }
+            self.findings.bytes = step.bytes;
             self.findings.program = program;
-            self.findings.sources = self.tracker.sources(step, program);
+            self.findings.sources = self.tracker.program(step, program).sources;
+        }
+        self.is_pictured =
+            self.plan.takes_pictures && self.plan.replacement.is_none() && self.frame == self.plan.frame + 1;
+        if self.is_pictured && self.findings.pictures[0].is_none() {
+            self.findings.pictures[0] = target(step.context);
         }
         // One draw that a variant applies to is enough.
         let outcome = step.context.unchecked(|_| self.apply(variant, step));
+        let is_left_out = variant == Variant::LeftOut && outcome.is_ok();
         let inapplicable = &mut self.findings.inapplicable;
         if !self.applied.contains(&variant) {
             inapplicable.retain(|(other, _)| *other != variant);
@@ -252,12 +236,15 @@ impl Observer for Experiments {
                 Err(reason) => inapplicable.push((variant, reason)),
             }
         }
-        self.omits_end = variant == Variant::LeftOut && step.stem() == "glBegin";
-        if variant == Variant::LeftOut { Issue::Omit } else { Issue::Call }
+        self.omits_end = is_left_out && step.stem() == "glBegin";
+        if is_left_out { Issue::Omit } else { Issue::Call }
     }
 
     fn stop(&mut self, context: &Context) {
-        self.undo.drain(..).for_each(|undo| undo.run(&context.driver));
+        self.undo.drain(..).rev().for_each(|undo| undo.run(&context.driver));
+        if std::mem::take(&mut self.is_pictured) {
+            self.findings.pictures[1] = target(context);
+        }
     }
 
     fn checkpoint(&mut self) {

@@ -1,5 +1,7 @@
 //! Observers that go around a profiler, for `explain` and `report`.
 
+mod edit;
 pub mod experiment;
 pub mod inspector;
 pub mod photographer;
+pub mod trials;

@@ -71,7 +71,7 @@ fn shrink(picture: &Picture, side: u32) -> Picture {
 }
 
 /// The colour of the target, or for one without any, its depth spread over the range of greys.
-fn target(context: &Context) -> Option<Picture> {
+pub(super) fn target(context: &Context) -> Option<Picture> {
     context.peek(Buffer::Color(0)).or_else(|| {
         let mut depth = context.peek(Buffer::Depth)?;
         let nearest = u32::from(*depth.rgba.iter().min()?).min(254);

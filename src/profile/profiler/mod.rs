@@ -29,7 +29,7 @@ use super::timing::clock::Clock;
 use super::timing::queries::{LiveGpu, Queries, nanos_since};
 use super::{
     Calibration, Cuts, Detail, DriverInfo, Event, Fingerprint, FrameEnding, Job, Piece, Report, SegmentEnd, SegmentId,
-    Status, Stopwatch, Timing, calibrate,
+    Status, Stopwatch, Timing, Trait, calibrate,
 };
 use crate::gl::{Bench, Buffer, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
 use crate::replay::{self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
@@ -391,6 +391,15 @@ impl<S: Sink> Observer for Profiler<S> {
             scene.follow(step, &mut |event| self.sink.event(event));
         }
         self.follow_up(step);
+    }
+
+    fn failed(&mut self, step: &Step) {
+        let segment = self.stopwatch.segment();
+        let is_latest =
+            segment.calls.last().is_some_and(|call| call.no == step.call.no() && call.operation.is_gpu_work());
+        if let Some(subject) = segment.work.last_mut().and_then(|work| work.subject.as_mut()).filter(|_| is_latest) {
+            subject.mark(Trait::Failed, true);
+        }
     }
 
     fn frame_end(&mut self, contexts: &mut Contexts) {

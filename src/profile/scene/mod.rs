@@ -103,6 +103,7 @@ impl Scene {
     pub fn reach(&mut self, call: Call, frame: u64) {
         self.resources.frame = frame;
         self.resources.changed = None;
+        self.resources.shaders_write = false;
         self.tracker.state.apply(call, &mut self.resources);
     }
 
@@ -184,7 +185,7 @@ impl Scene {
         match step.operation {
             Operation::Draw => {
                 subject.target = Some(self.target(context, context.render_target(), emit));
-                subject.mark(Trait::SideEffects, in_query);
+                subject.mark(Trait::SideEffects, in_query || self.resources.shaders_write);
                 self.primitive_mode = step.word(Field::Mode);
                 describe_draw(step, &mut subject);
             }

@@ -15,6 +15,8 @@ pub struct Resources {
     used_in: FxHashMap<ObjectId, u64>,
     /// What the latest call has given data or a label.
     pub changed: Option<ObjectId>,
+    /// Whether the latest call writes to a buffer or an image from a shader.
+    pub shaders_write: bool,
 }
 
 impl Follower for Resources {
@@ -24,6 +26,8 @@ impl Follower for Resources {
         let renders = matches!(effects.kind, Kind::Renders);
         for access in effects.accesses {
             match *access {
+                Access::Paints(cell, _) if renders => self.shaders_write |= cell.is_written_by_shaders(),
+
                 // The model has every texture that a draw may sample, and the driver says which it does.
                 Access::Uses(object) if renders && state.object(object).is(Class::Buffer) => self.note_use(object),
                 Access::Sets(cell, _) | Access::Changes(cell) | Access::Paints(cell, _)

@@ -136,7 +136,7 @@ impl Cutter {
                 Cut { before: alone, after: alone, tries_empty: alone && self.is_empty_due(piece, EMPTY_EVERY) }
             }
             Cuts::Around(subjects) => {
-                let chosen = piece.operation.runs_program() && subjects.contains(piece.no, piece.program);
+                let chosen = subjects.contains(piece.no, piece.operation, piece.program);
                 let before = std::mem::replace(&mut self.in_subject, chosen) != chosen;
                 Cut { before, after: false, tries_empty: before && chosen && self.is_empty_due(piece, 3) }
             }

@@ -218,3 +218,20 @@ fn read_texture(step: &mut Step) -> Handled {
     step.bytes = laid_out.max(about(glow::TEXTURE_COMPRESSED_IMAGE_SIZE) * faces);
     step.output_data(step.bytes)
 }
+
+impl Step<'_> {
+    /// Has a read-back into memory go to a buffer, which stays bound. Says whether it does.
+    pub(crate) fn read_into_buffer(&mut self, buffer: u32) -> bool {
+        let driver = &self.context.driver;
+        if self.operation != Operation::Readback || self.stem().contains("Buffer") || !driver.capabilities.pixel_buffers
+        {
+            return false;
+        }
+        driver.set("glBindBuffer", &[glow::PIXEL_PACK_BUFFER, buffer]);
+        let is_bound = Transfer::Pack.uses_buffer(driver);
+        if is_bound {
+            self.set(Field::Data, 0);
+        }
+        is_bound
+    }
+}

@@ -122,7 +122,9 @@ pub(super) fn find(command: &Command) -> Option<Special> {
                 "compile",
             )
         }),
-        "glLinkProgram" => Special::after(|step| linked(step, step.word_at(0))),
+        "glLinkProgram" => {
+            Special { instead: Some(link_with_replacement), ..Special::after(|step| linked(step, step.word_at(0))) }
+        }
         "glCreateShaderProgram" | "glCreateShaderProgramv" => Special::after(|step| linked(step, step.result as u32)),
         // A binary is of no use to another driver, and the program usually has its shaders too.
         "glProgramBinary" => Special {
@@ -216,6 +218,12 @@ fn give_es_version(step: &mut Step) -> Handled {
         }
     }
     Ok(())
+}
+
+fn link_with_replacement(step: &mut Step) -> bool {
+    let replacement = step.context.process.options.replacement.as_ref();
+    let replacement = replacement.filter(|replacement| step.call.argument(0).bits() == u64::from(replacement.program));
+    replacement.inspect(|replacement| step.context.driver.link_with(step.word_at(0), &replacement.source)).is_some()
 }
 
 fn linked(step: &mut Step, program: u32) -> Handled {

@@ -61,7 +61,11 @@ fn pointing(handler: fn(&mut Step) -> Handled) -> Special {
         client.in_buffer.iter_mut().for_each(|(_, layout)| layout.offset = u64::MAX);
         bindings.array.stale = true;
     };
-    Special { failed: Some(failed), ..Special::claiming("pointer", handler) }
+    Special {
+        failed: Some(failed),
+        restore: Some(|step| step.context.kept_arrays.unbind(&step.context.driver)),
+        ..Special::claiming("pointer", handler)
+    }
 }
 
 fn find_binding(command: &Command) -> Option<Special> {
@@ -204,9 +208,17 @@ fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
 fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
     outside_primitive(step)?;
     let stride = step.amount(Field::Stride).filter(|stride| *stride > 0).unwrap_or(element.max(1));
-    let data = Pointer::from(step.recorded(Field::Data));
-    let bindings = &mut step.context.arrays.bound;
-    let buffered = bindings.array_buffer != 0;
+    let mut data = Pointer::from(step.recorded(Field::Data));
+    let context = &mut *step.context;
+    let bindings = &mut context.arrays.bound;
+    let mut buffer = bindings.array_buffer;
+    if let (Pointer::Memory(bytes), 0) = (&data, buffer)
+        && let Some(kept) = context.kept_arrays.bind(&context.driver, step.call.no(), bytes)
+    {
+        buffer = kept;
+        data = Pointer::Number(0);
+    }
+    let buffered = buffer != 0;
     let (address, elements) = match data {
         Pointer::Number(offset) if buffered || offset == 0 => (offset, None),
         Pointer::Number(address) => {
@@ -221,7 +233,7 @@ fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
             (bindings.array.client(slot).store(bytes), Some(elements))
         }
     };
-    let in_buffer = buffered.then_some((bindings.array_buffer, Layout { offset: address, stride, element }));
+    let in_buffer = buffered.then_some((buffer, Layout { offset: address, stride, element }));
     let client = bindings.array.client(slot);
     (client.elements, client.in_buffer, bindings.last_pointed) = (elements, in_buffer, slot);
     set_bit(&mut bindings.array.buffered, slot, buffered);

@@ -5,7 +5,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::calls::{Handler, Request};
 use super::drawable::{Drawable, SharedDrawable, Sizing};
@@ -107,6 +107,11 @@ impl Contexts {
             self.idle.extend(self.current.take().map(|context| (context.id, context)));
         }
         result
+    }
+
+    /// Says which pointer calls have their client arrays kept in buffers from now on.
+    pub(crate) fn keep_arrays(&mut self, calls: Option<&Rc<FxHashSet<u64>>>) {
+        self.idle.values_mut().chain(&mut self.current).for_each(|context| context.kept_arrays.calls = calls.cloned());
     }
 
     /// Every context that has been current and still exists.

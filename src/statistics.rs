@@ -3,7 +3,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 /// The chance that an interval misses.
-pub(super) const MISS: f64 = 0.05;
+pub const MISS: f64 = 0.05;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Estimate {
