@@ -12,6 +12,26 @@ const COLUMNS: &str = "change subject saved_ns margin_ns frame_ns saved pixels_c
 const BRIEF_COLUMNS: &str = "change subject saved_ns margin_ns saved pixels_changed result";
 
 impl Change {
+    /// As the subject of a sentence.
+    pub fn in_words(self) -> &'static str {
+        match self {
+            Self::Cull => "Culling unseen draws",
+            Self::DepthOrder => "Drawing from front to back",
+            Self::RedundantState => "Dropping redundant state changes",
+            Self::NeedlessClears => "Dropping needless clears",
+            Self::UnusedPasses => "Skipping unused passes",
+            Self::StaticArrays => "Keeping static arrays in buffers",
+            Self::Stalls => "Taking out stalls",
+            Self::Together => "Making all of those changes",
+            Self::HalfResolution => "Halving a pass's resolution",
+            Self::NoMultisampling => "Turning multisampling off",
+            Self::NarrowFormat => "A narrower target format",
+            Self::CheapFiltering => "Cheaper filtering",
+            Self::Mipmaps => "Using mipmaps",
+            Self::TinyTexture => "Making one texture tiny",
+        }
+    }
+
     /// What to do in the program's code.
     pub fn advice(self) -> &'static str {
         match self {

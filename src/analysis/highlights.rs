@@ -1,18 +1,23 @@
 //! Chooses the frames, passes, draws and textures that a report has pictures of.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
 
+use rustc_hash::FxHashMap;
+
+use super::checklist::findings;
 use super::summary::typical_frame;
-use super::{Pass, Study};
-use crate::profile::{CallRecord, Shot, Shots};
+use super::{Pass, Study, hitches};
+use crate::profile::{CallRecord, Frame, Shot, Shots};
 
 const SCENE_CHANGES: usize = 3;
 /// The frames on each side of a change that are averaged, and the least factor between them.
 const SCENE_WINDOW: usize = 5;
 const SCENE_FACTOR: f64 = 1.4;
-const PASSES: usize = 24;
+const PASSES: usize = 16;
 const DRAWS: usize = 6;
-const TEXTURES: usize = 160;
+const MOST_QUOTED: usize = 10_000;
+/// So many of the costliest, of those that the chosen frames sample, and of the largest.
+const TEXTURES: usize = 48;
 
 pub struct Highlight<'a> {
     /// Into the profile's frames.
@@ -24,8 +29,7 @@ pub struct Highlight<'a> {
 
 pub struct Highlights<'a> {
     pub frames: Vec<Highlight<'a>>,
-    /// Into the catalog, from the largest.
-    pub textures: Vec<usize>,
+
     pub shots: Shots,
     /// The number of the last frame that has a shot.
     pub last_frame: u64,
@@ -53,6 +57,35 @@ fn scene_changes(study: &Study) -> Vec<usize> {
     chosen
 }
 
+/// A texture is read after a chosen frame that samples it. Failing that, one that was loaded is read after its loading.
+fn add_textures(study: &Study, chosen: &[Highlight], shots: &mut Shots) {
+    let catalog = &study.profile.catalog;
+    let draws = |frame| Frame::work(frame).filter(|record| record.runs_program());
+    let mut sampled_by = FxHashMap::default();
+    for record in chosen.iter().flat_map(|highlight| draws(&study.profile.frames[highlight.index])) {
+        catalog.textures_of(&record.subject()).for_each(|index| _ = sampled_by.entry(index).or_insert(record.no));
+    }
+    let mut costs = vec![0_u64; catalog.textures.len()];
+    for record in study.profile.frames.iter().flat_map(draws) {
+        for index in catalog.textures_of(&record.subject()) {
+            costs[index as usize] = costs[index as usize].saturating_add(study.cost(record).unwrap_or(0));
+        }
+    }
+    let texture = |index: u32| &catalog.textures[index as usize];
+    let mut all: Vec<u32> = (0..catalog.textures.len() as u32).collect();
+    all.retain(|index| texture(*index).loaded || sampled_by.contains_key(index));
+    all.sort_by_key(|index| Reverse(costs[*index as usize]));
+    let mut wanted: Vec<u32> = all.iter().copied().take(TEXTURES).collect();
+    wanted.extend(all.iter().filter(|index| sampled_by.contains_key(index)).take(TEXTURES));
+    all.sort_by_key(|index| Reverse(study.texture_bytes(texture(*index))));
+    for index in wanted.into_iter().chain(all.into_iter().take(TEXTURES)) {
+        if shots.wanted.insert(Shot::Texture(index)) {
+            let call = sampled_by.get(&index).copied().unwrap_or(texture(index).call);
+            shots.textures.entry(call).or_default().push((index, texture(index).number));
+        }
+    }
+}
+
 impl Pass<'_> {
     /// The picture of its target when it is done.
     pub fn shot(&self) -> Option<Shot> {
@@ -62,6 +95,14 @@ impl Pass<'_> {
 }
 
 impl<'a> Highlights<'a> {
+    /// The calls that a reader is likely to open, whose arguments are worth their room.
+    pub fn quoted_calls(&self, study: &Study) -> impl Iterator<Item = u64> {
+        let chosen = self.frames.iter().flat_map(|frame| &study.profile.frames[frame.index].records);
+        let work = chosen.filter(|record| record.operation.is_gpu_work()).map(|record| record.no).take(MOST_QUOTED);
+        let found = findings(study).into_iter().flat_map(|finding| finding.calls);
+        work.chain(found).chain(hitches(study.profile, study.loading).into_iter().filter_map(|hitch| hitch.call))
+    }
+
     pub fn of(study: &Study<'a>) -> Self {
         let frames = &study.profile.frames;
         let slowest = (if study.steady().is_empty() { 0 } else { study.loading }..frames.len())
@@ -79,29 +120,21 @@ impl<'a> Highlights<'a> {
                 continue;
             }
             let mut draws: Vec<_> = frames[index].work().filter(|record| record.runs_program()).collect();
-            draws.sort_by_key(|record| std::cmp::Reverse(study.cost(record)));
+            draws.sort_by_key(|record| Reverse(study.cost(record)));
             draws.truncate(DRAWS);
             let mut passes: Vec<_> = study.passes[index].iter().collect();
-            passes.sort_by_key(|pass| {
-                std::cmp::Reverse(pass.records.iter().filter_map(|record| study.cost(record)).sum::<u64>())
-            });
+            passes
+                .sort_by_key(|pass| Reverse(pass.records.iter().filter_map(|record| study.cost(record)).sum::<u64>()));
             shots.wanted.insert(Shot::Frame(frames[index].totals.frame));
             shots.wanted.extend(passes.iter().filter_map(|pass| pass.shot()).take(PASSES));
             shots.wanted.extend(draws.iter().filter(|record| record.is_draw()).map(|record| Shot::Change(record.no)));
             chosen.push(Highlight { index, reason, draws });
         }
 
-        let catalog = &study.profile.catalog.textures;
-        let mut textures: Vec<usize> = (0..catalog.len()).filter(|index| catalog[*index].loaded).collect();
-        textures.sort_by_key(|index| std::cmp::Reverse(study.texture_bytes(&catalog[*index])));
-        textures.truncate(TEXTURES);
-        shots.textures =
-            textures.iter().map(|index| (catalog[*index].call, catalog[*index].number)).collect::<BTreeMap<_, _>>();
-        shots.wanted.extend(shots.textures.keys().map(|call| Shot::Texture(*call)));
-
+        add_textures(study, &chosen, &mut shots);
         let frame_of = |call: &u64| frames.get(frames.partition_point(|frame| frame.totals.last_call < *call));
         shots.texture_frames = shots.textures.keys().filter_map(frame_of).map(|frame| frame.totals.frame).collect();
         let last_frame = shots.frames().chain(shots.texture_frames.last().copied()).max().unwrap_or(0);
-        Self { last_frame, frames: chosen, textures, shots }
+        Self { last_frame, frames: chosen, shots }
     }
 }

@@ -20,8 +20,8 @@ pub mod table;
 pub mod tiler;
 pub mod trim;
 
-pub use frames::loading_frames;
+pub use frames::{hitches, loading_frames};
 pub use memory::target_bytes;
-pub use naming::{formats, target_name, texture_name};
+pub use naming::{formats, texture_name};
 pub use passes::Pass;
 pub use study::Study;

@@ -140,10 +140,13 @@ pub fn hitch_table(study: &Study, top: usize) -> Section {
     )
 }
 
-/// The index of the steady frame whose time is the median.
+/// The index of the first steady frame whose time is near the median. An early one is quick to replay again.
 pub fn typical_frame(study: &Study) -> Option<usize> {
     let usual = median(study.steady().iter().map(|frame| frame.totals.true_ns()))?;
-    Some(study.loading + study.steady().iter().position(|frame| frame.totals.true_ns() == usual)?)
+    Some(
+        study.loading
+            + study.steady().iter().position(|frame| frame.totals.true_ns().abs_diff(usual) <= usual / 100)?,
+    )
 }
 
 /// With `brief`, only the columns that fit a terminal.

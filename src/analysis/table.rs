@@ -54,6 +54,20 @@ pub struct Section {
 }
 
 impl Section {
+    /// Its sentences, if it has facts.
+    pub fn lines(&self) -> &[String] {
+        if let Body::Facts { lines, .. } = &self.body { lines } else { &[] }
+    }
+
+    pub fn fact(&self, key: &str) -> Cell {
+        let Body::Facts { values, .. } = &self.body else { return Cell::Missing };
+        values.iter().find(|value| value.0 == key).map_or(Cell::Missing, |value| value.1.clone())
+    }
+
+    pub fn into_table(self) -> Option<Table> {
+        if let Body::Table(table) = self.body { Some(table) } else { None }
+    }
+
     pub fn table(key: &str, title: impl Into<String>, table: Table) -> Self {
         Self { key: key.into(), title: title.into(), body: Body::Table(table) }
     }
@@ -68,6 +82,10 @@ impl Table {
         Self { columns: columns.split_whitespace().map(String::from).collect(), rows: Vec::new() }
     }
 
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
+    }
+
     pub fn is_text(&self, column: usize) -> bool {
         self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
     }
@@ -75,8 +93,7 @@ impl Table {
     /// Keeps these columns, in this order.
     pub fn select(self, columns: &str) -> Self {
         let mut chosen = Self::new(columns);
-        let place = |name: &String| self.columns.iter().position(|column| column == name);
-        let places: Vec<_> = chosen.columns.iter().map(place).collect();
+        let places: Vec<_> = chosen.columns.iter().map(|name| self.position(name)).collect();
         chosen.rows = self
             .rows
             .iter()
@@ -87,7 +104,7 @@ impl Table {
 
     /// Adds a column `source` with the place of the call in another, if the trace has backtraces.
     pub fn with_places(mut self, calls: &str, places: &Places) -> Self {
-        if let Some(column) = self.columns.iter().position(|name| name == calls).filter(|_| !places.is_empty()) {
+        if let Some(column) = self.position(calls).filter(|_| !places.is_empty()) {
             self.columns.push("source".into());
             for row in &mut self.rows {
                 let place = if let Cell::Id(call) = row[column] { places.of(call) } else { None };

@@ -11,7 +11,7 @@ use super::suite;
 pub struct Answer {
     /// Write to a file
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// How many rows a table has at most
     #[arg(long, value_name = "N")]
     pub top: Option<usize>,

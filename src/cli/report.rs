@@ -1,9 +1,11 @@
 //! `glprof report`.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
+use rustc_hash::FxHashSet;
 
 use super::caveats::caveats;
 use super::destination::Destination;
@@ -11,13 +13,16 @@ use super::measuring::{Measuring, refuse_idle};
 use super::progress::Shown;
 use super::source::{Source, completed};
 use super::{Usage, say};
-use crate::analysis::Study;
 use crate::analysis::highlights::Highlights;
-use crate::measure::{Input, SideJob, SideResult};
+use crate::analysis::{Study, summary};
+use crate::measure::{Error, Input};
 use crate::output::dump::one_line;
-use crate::output::report::{self, Illustrations};
-use crate::profile::{Measures, Profile};
-use crate::replay::FrameRange;
+use crate::output::report::{self, CallTexts, Illustrations};
+use crate::profile::{Measures, TrialPlan};
+
+const TRIAL_TIME: Duration = Duration::from_millis(1500);
+const MOST_CALLS_NAMED: u64 = 50_000_000;
+const LONGEST_LINE: usize = 400;
 
 /// Write one HTML page that opens offline
 #[derive(clap::Args)]
@@ -63,40 +68,101 @@ impl Arguments {
         } else {
             let study = Study::new(&profile);
             let highlights = Highlights::of(&study);
-            let illustrations = trace.map(|trace| self.illustrate(&trace, &profile, &highlights)).transpose()?;
+            let illustrations = trace.map(|trace| self.illustrate(&trace, &study, &highlights, fresh)).transpose()?;
             report::page(&study, &highlights, &illustrations.unwrap_or_default())?
         })?;
         ending.map(|()| say(format!("wrote {}", self.output.display())))
     }
 
-    /// Pictures come from a replay of their own, since reading them would disturb a timed one.
-    fn illustrate(&self, trace: &Input, profile: &Profile, highlights: &Highlights) -> Result<Illustrations> {
+    /// Pictures and savings come from replays of their own, since either would disturb the timed one.
+    fn illustrate(
+        &self,
+        trace: &Input,
+        study: &Study,
+        highlights: &Highlights,
+        is_fresh: bool,
+    ) -> Result<Illustrations> {
+        let about = &study.profile.about;
         trace.spool()?;
-        if profile.about.trace.ends_md5.as_ref().is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref()) {
+        if about.trace.ends_md5.as_ref().is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref()) {
             return Err(Usage(format!("{} is not the trace that the profile was made from", trace.name)).into());
         }
         let mut request = self.measuring.replaying.request().frames_only();
-        profile.about.replayed.apply_to(&mut request.replaying);
+        about.replayed.apply_to(&mut request.replaying);
         request.options.measures = Measures::default();
         request.shader_cache = Default::default();
-        let last = highlights.last_frame.min(request.replaying.frames.last);
-        request.replaying.frames = FrameRange { first: 0, last };
         request.replaying.preload = false;
-        request.side_job = Some(SideJob::Photograph(highlights.shots.clone()));
-        let photos = match self.measuring.replaying.measurement(trace, request, Shown::BAR).collect()? {
-            (_, Some(SideResult::Photos(photos))) => photos,
-            (failed, _) => {
-                say(format!("warning: the report has no pictures: {}", failed.about.failure.unwrap_or_default()));
-                Vec::new()
+        let measurement = self.measuring.replaying.measurement(trace, request, Shown::BAR);
+
+        let mut illustrations = Illustrations::default();
+        // A saved profile may be of another driver, whose savings this one cannot tell.
+        if let Some(plan) = trial_plan(study).filter(|_| is_fresh && about.failure.is_none()) {
+            match measurement.try_changes(plan) {
+                Ok((results, _)) if results.frame_ns.is_some() => illustrations.trials = Some(results),
+                Ok((results, _)) => illustrations
+                    .notes
+                    .push(format!("No savings were measured: frame {} does not repeat exactly", results.frame)),
+                Err(error) => illustrations.notes.push(format!("No savings were measured: {}", cause(error)?)),
             }
-        };
-        let draws = highlights.frames.iter().flat_map(|frame| &frame.draws);
-        let (wanted, mut calls) = (draws.map(|record| record.no).collect::<BTreeSet<_>>(), BTreeMap::new());
-        // Damage after the last of them is the replay's to report.
-        let _ = trace.find_map(|call| {
-            calls.extend(wanted.contains(&call.no()).then(|| (call.no(), one_line(call))));
-            (calls.len() == wanted.len()).then_some(())
+        }
+        let tried = illustrations.trials.iter().flat_map(|results| &results.trials);
+        let quoted =
+            highlights.quoted_calls(study).chain(tried.filter_map(|trial| trial.calls.first().copied())).collect();
+        let last_call = study.profile.frames.last().map_or(0, |frame| frame.totals.last_call);
+        let (calls, photos) = thread::scope(|scope| {
+            let calls = scope.spawn(|| call_texts(trace, &quoted, last_call));
+            let photos = measurement.photograph(&highlights.shots, highlights.last_frame);
+            (calls.join().expect("reading does not panic"), photos)
         });
-        Ok(Illustrations { photos, calls })
+        illustrations.calls = calls;
+        match photos {
+            Ok(photos) => illustrations.photos = Some(photos),
+            Err(error) => illustrations.notes.push(format!("There are no pictures: {}", cause(error)?)),
+        }
+        illustrations.notes.iter().for_each(|note| say(format!("warning: {note}")));
+        Ok(illustrations)
     }
+}
+
+/// A replay that has failed leaves the rest of the report worth having.
+fn cause(error: Error) -> Result<String> {
+    match error {
+        Error::Failed { cause, .. } => Ok(cause),
+        other => Err(other.into()),
+    }
+}
+
+fn trial_plan(study: &Study) -> Option<TrialPlan> {
+    let index = summary::typical_frame(study).filter(|index| *index < study.profile.real_frames())?;
+    let frame = &study.profile.frames[index];
+    frame.work().any(|record| record.runs_program()).then(|| TrialPlan {
+        frame: frame.totals.frame,
+        time_limit: TRIAL_TIME,
+        // They take work off the GPU alone.
+        tries_trade_offs: summary::frame_times(study).fact("bound_by") != "cpu".into(),
+    })
+}
+
+fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTexts {
+    let mut texts = CallTexts::default();
+    let last_call = last_call.min(MOST_CALLS_NAMED);
+    texts.functions.resize(last_call as usize + 1, 0);
+    let mut left = texts.functions.len();
+    // Damage is the replay's to report.
+    let _ = trace.find_map(|call| {
+        let index = call.function_index();
+        texts.function_names.resize(texts.function_names.len().max(index + 1), String::new());
+        if texts.function_names[index].is_empty() {
+            texts.function_names[index] = call.name().into();
+        }
+        if let Some(function) = texts.functions.get_mut(call.no() as usize) {
+            *function = u16::try_from(index + 1).unwrap_or(0);
+            left = left.saturating_sub(1);
+        }
+        texts.lines.extend(
+            quoted.contains(&call.no()).then(|| (call.no(), one_line(call).chars().take(LONGEST_LINE).collect())),
+        );
+        (left == 0).then_some(())
+    });
+    texts
 }

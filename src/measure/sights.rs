@@ -2,7 +2,8 @@
 
 use super::{Error, Measurement, Request, SideJob, SideResult};
 use crate::gl::Buffer;
-use crate::profile::{Inspection, Profile, Sight};
+use crate::profile::{Inspection, Photo, Profile, Shot, Shots, Sight};
+use crate::replay::FrameRange;
 
 pub struct Seen {
     pub sights: Vec<Sight>,
@@ -18,6 +19,20 @@ pub enum Likeness {
 }
 
 impl Measurement<'_> {
+    /// Replays up to the frame `last` for a report's pictures.
+    pub fn photograph(&self, shots: &Shots, last: u64) -> Result<Vec<(Shot, Photo)>, Error> {
+        let mut photographing = self.clone();
+        let request = &mut photographing.request;
+        request.replaying.frames = FrameRange { first: 0, last: last.min(request.replaying.frames.last) };
+        request.side_job = Some(SideJob::Photograph(shots.clone()));
+        match photographing.run::<Error>(&mut |_| Ok(()))? {
+            (_, Some(SideResult::Photos(photos))) => Ok(photos),
+            (about, _) => {
+                Err(Error::Failed { file: self.input.name.clone(), cause: about.failure.unwrap_or_default() })
+            }
+        }
+    }
+
     /// Runs one replay. One that stops short is an error.
     pub fn inspect(&self, inspection: Inspection) -> Result<Seen, Error> {
         let mut request =

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::profile::{
-    Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Plan, Profiler, Shots, Sight, Sink,
+    Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Plan, Profiler, Shot, Shots, Sight, Sink,
     TrialPlan, TrialResults, Trials,
 };
 use crate::replay::{self, replay};
@@ -30,7 +30,7 @@ pub enum SideJob {
 #[derive(Serialize, Deserialize)]
 pub enum SideResult {
     Findings(Box<Findings>),
-    Photos(Vec<Photo>),
+    Photos(Vec<(Shot, Photo)>),
     Sights(Vec<Sight>),
     Trials(TrialResults),
 }

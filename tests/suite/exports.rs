@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fs;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::run::Trace;
 use crate::script::Script;
 
@@ -78,7 +80,10 @@ fn a_reports_command_quotes_the_traces_name() {
     let trace = Trace { path, ..trace };
     trace.run("report --frames 0-2");
     let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
-    assert!(page.contains("glprof explain &#39;a $(b).trace&#39; --call"));
+    let packed = page.split("id=\"data\">").nth(1).unwrap().split('<').next().unwrap();
+    let json = BASE64_STANDARD.decode(packed).unwrap();
+    let data: serde_json::Value = serde_json::from_reader(flate2::read::GzDecoder::new(&json[..])).unwrap();
+    assert_eq!(data["trace"], "'a $(b).trace'");
 }
 
 #[test]

@@ -5,7 +5,7 @@
 
 #include "window.h"
 
-enum { WIDTH = 640, HEIGHT = 480, FRAMES = 30, MESH_VERTICES = 60000 };
+enum { WIDTH = 640, HEIGHT = 480, FRAMES = 100, MESH_VERTICES = 60000 };
 
 static int is_fixed;
 static GLuint square, mesh_buffer, target;

@@ -93,7 +93,7 @@ impl Comparison<'_> {
                 differing[0]
             ),
         }];
-        let PictureChanges { frames, unsteady, first_call } = self.changes;
+        let PictureChanges { frames, unsteady, first_call, .. } = self.changes;
         lines.extend(frames.iter().max_by(|one, other| one.changed.total_cmp(&other.changed)).map(|worst| {
             let largest = frames.iter().map(|change| change.largest).max().unwrap_or(0);
             format!("Up to {} of a frame's pixels changed, by up to {largest} of 255", Cell::Share(worst.changed))

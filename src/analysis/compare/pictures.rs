@@ -2,6 +2,7 @@
 
 use crate::analysis::table::{Cell, Table};
 use crate::gl::Picture;
+use crate::profile::Photo;
 
 #[derive(Clone, Copy, Default)]
 pub struct Tolerance {
@@ -28,6 +29,8 @@ pub struct PictureChanges {
     pub unsteady: usize,
     /// The first call whose result differs, in the first frame that differs too much.
     pub first_call: Option<u64>,
+    /// For the first few frames that differ: before, after and the difference.
+    pub photos: Vec<(u64, [Option<Photo>; 3])>,
 }
 
 /// Black where they are the same, and from dark red to white as they differ more.

@@ -203,15 +203,17 @@ impl Contest {
         arguments: &Arguments,
         folder: Option<&Path>,
     ) -> Result<PictureChanges> {
-        let (comparison, mut changes) = (self.comparison(), PictureChanges::default());
+        let comparison = self.comparison();
+        let mut unsteady = 0;
         let mut frames = comparison.differing_frames();
         if !frames.is_empty() && comparison.pictures_must_match() {
             let again = Side::new(&whole_profile(sessions[0])?, 0);
             let differing = frames.len();
             frames.retain(|frame| again.pictures.get(frame) == comparison.before.pictures.get(frame));
-            changes.unsteady = differing - frames.len();
+            unsteady = differing - frames.len();
         }
-        changes.frames = pictures::measure(sessions, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
+        let mut changes = pictures::measure(sessions, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
+        changes.unsteady = unsteady;
         if comparison.pictures_must_match() {
             changes.first_call = pictures::first_differing_call(sessions, &changes)?;
         }

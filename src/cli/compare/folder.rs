@@ -6,13 +6,14 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Arguments, Format, LIMIT_FOR_ONE, case, contest};
+use super::{Arguments, Format, LIMIT_FOR_ONE, PAGE_ROWS, Results, case, contest, name_of};
 use crate::analysis::compare::{Comparison, Verdict};
 use crate::analysis::table::{Cell, Section, Table};
 use crate::cli::suite::{Kind, files};
 use crate::measure::interrupted;
 use crate::output::junit::{Case, Outcome};
 use crate::output::printable;
+use crate::output::report::comparison::Entry;
 
 const COLUMNS: &str = "trace verdict before_ns after_ns change change_low change_high pictures_differ note \
     program call before_warnings after_warnings before_driver after_driver";
@@ -49,7 +50,13 @@ fn for_people(mut table: Table) -> (Table, Section) {
     (table, Section::facts("drivers", "Drivers", lines.collect(), Vec::new()))
 }
 
-pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Vec<Section>, Vec<Case>)> {
+fn without_folders(message: &str, folders: [&Path; 2]) -> String {
+    folders
+        .iter()
+        .fold(message.into(), |message, path| message.replace(path.to_string_lossy().as_ref(), &name_of(path)))
+}
+
+pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<Results> {
     let start = Instant::now();
     let (baselines, candidates) = match arguments.after {
         Some(_) => (files(before, &[Kind::Saved, Kind::Trace])?, files(after, &[Kind::Trace, Kind::Saved])?),
@@ -57,7 +64,8 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
     };
     let mut pairs_left = candidates.keys().filter(|name| baselines.contains_key(*name)).count() as u32;
     let budget = arguments.time_limit.unwrap_or(LIMIT_FOR_ONE * pairs_left);
-    let (mut table, mut cases) = (Table::new(COLUMNS), Vec::new());
+    let mut table = Table::new(COLUMNS);
+    let mut results = Results::default();
     for key in baselines.keys().chain(candidates.keys()).collect::<BTreeSet<_>>() {
         let (began, name) = (Instant::now(), key.display().to_string());
         let result = match (baselines.get(key), candidates.get(key)) {
@@ -78,21 +86,32 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
             }
         };
         let (mut row, seconds) = (vec![name.as_str().into()], began.elapsed().as_secs_f64());
-        cases.push(match result {
+        let case = match result {
             Ok(contest) => {
                 row.extend(cells(&contest.comparison()));
+                results.entries.push(Entry::of(
+                    name.clone(),
+                    &contest.comparison(),
+                    arguments.answer.top.unwrap_or(PAGE_ROWS),
+                ));
                 case(name, &contest.comparison(), seconds)
             }
             Err((outcome, verdict, message)) => {
                 row.push(verdict.into());
+                results.entries.push(Entry::not_compared(
+                    name.clone(),
+                    verdict,
+                    without_folders(&message, [before, after]),
+                ));
                 row.resize(table.columns.len(), Cell::Missing);
                 row[NOTE_COLUMN] = message.as_str().into();
                 Case { name, seconds, outcome, details: printable(&message).into(), message }
             }
-        });
+        };
+        results.cases.push(case);
         table.rows.push(row);
     }
-    let (table, drivers) = match arguments.format {
+    let (table, drivers) = match arguments.format() {
         Format::Text | Format::Markdown => {
             let (table, drivers) = for_people(table);
             (table, Some(drivers))
@@ -100,5 +119,6 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<(Ve
         _ => (table, None),
     };
     let traces = Section::table("traces", "Frame time by trace, with 95% intervals", table);
-    Ok(([traces].into_iter().chain(drivers).collect(), cases))
+    results.sections = [traces].into_iter().chain(drivers).collect();
+    Ok(results)
 }

@@ -6,7 +6,7 @@ mod folder;
 mod pictures;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
@@ -18,11 +18,14 @@ use super::measuring::{Replaying, seconds};
 use super::shaders::ShaderFile;
 use super::{Usage, is_closed_pipe, say};
 use crate::analysis::compare::{Comparison, Count, Gates, Tolerance, Verdict};
+use crate::analysis::table::Section;
 use crate::output::junit::{self, Case, Outcome};
+use crate::output::report::comparison::{self, Entry};
 use crate::output::tables::{TableFormat, render};
 
 const REGRESSED: u8 = 3;
 const ROWS: usize = 5;
+const PAGE_ROWS: usize = 30;
 const LIMIT_FOR_ONE: Duration = Duration::from_secs(24);
 
 /// Say what changed, by how much and how surely
@@ -78,8 +81,9 @@ pub struct Arguments {
     /// Replay each side exactly N times, however long that takes
     #[arg(long, value_name = "N", conflicts_with = "time_limit", value_parser = clap::value_parser!(u32).range(1..))]
     runs: Option<u32>,
-    #[arg(long, value_enum, default_value = "text")]
-    format: Format,
+    /// [default: html for a file that ends in .html, and else text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
     #[command(flatten)]
     answer: Answer,
     #[command(flatten)]
@@ -93,6 +97,15 @@ enum Format {
     Json,
     Markdown,
     Junit,
+    Html,
+}
+
+/// The result, in the forms that the formats take.
+#[derive(Default)]
+struct Results {
+    sections: Vec<Section>,
+    cases: Vec<Case>,
+    entries: Vec<Entry>,
 }
 
 fn setting(text: &str) -> Result<(OsString, OsString), &'static str> {
@@ -132,6 +145,11 @@ fn case(name: String, comparison: &Comparison, seconds: f64) -> Case {
     }
 }
 
+/// A page is sent to others, so it has no paths.
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+}
+
 fn exit_code(cases: &[Case]) -> u8 {
     let any = |outcome| cases.iter().any(|case| case.outcome == outcome);
     let codes = [(Outcome::Failure, REGRESSED), (Outcome::Error, 1), (Outcome::Unlike, 5), (Outcome::Skipped, 4)];
@@ -152,6 +170,12 @@ impl Arguments {
                 if error.is::<Usage>() || crate::measure::interrupted() { BISECT_ABORTS } else { BISECT_SKIPS }
             }
         }))
+    }
+
+    fn format(&self) -> Format {
+        let is_page =
+            self.answer.output.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "html"));
+        self.format.unwrap_or(if is_page { Format::Html } else { Format::Text })
     }
 
     fn gates(&self) -> Gates {
@@ -180,7 +204,7 @@ impl Arguments {
         }
         let (before, after) = (&self.before, self.after.as_ref().unwrap_or(&self.before));
         let out = self.answer.open(&[before, after, self.replace_shader.as_ref().map_or(before, |file| &file.path)])?;
-        let (sections, cases) = match (before.is_dir(), after.is_dir()) {
+        let results = match (before.is_dir(), after.is_dir()) {
             (true, true) if self.replace_shader.is_some() => {
                 return Err(Usage("--replace-shader is for one trace".into()).into());
             }
@@ -191,16 +215,26 @@ impl Arguments {
                 let result = contest::run(self, [before, after], limit, self.pictures.as_deref())?;
                 let comparison = result.comparison();
                 let case = case(after.display().to_string(), &comparison, start.elapsed().as_secs_f64());
-                (comparison.sections(self.answer.top.unwrap_or(ROWS)), vec![case])
+                let entry = Entry::of(name_of(after), &comparison, self.answer.top.unwrap_or(PAGE_ROWS));
+                Results {
+                    sections: comparison.sections(self.answer.top.unwrap_or(ROWS)),
+                    cases: vec![case],
+                    entries: vec![entry],
+                }
             }
             _ => return Err(Usage("compare two folders or two files, and not one of each".into()).into()),
         };
-        match out.finish(
-            TableFormat::named_as(self.format)
-                .map_or_else(|| junit::render(&cases), |format| render(&sections, format)),
-        ) {
+        let text = match TableFormat::named_as(self.format()) {
+            Some(format) => render(&results.sections, format),
+            None if self.format() == Format::Junit => junit::render(&results.cases),
+            None => {
+                let [before, after] = [before, after].map(|path| name_of(path));
+                comparison::page(&format!("{before} against {after}"), &results.entries, self.fail_above)?
+            }
+        };
+        match out.finish(text) {
             Err(error) if !is_closed_pipe(&error) => Err(error),
-            _ => Ok(exit_code(&cases)),
+            _ => Ok(exit_code(&results.cases)),
         }
     }
 }

@@ -12,10 +12,12 @@ use crate::cli::destination::Destination;
 use crate::gl::{Buffer, Picture};
 use crate::measure::{Measurement, Seen};
 use crate::output::snapshot;
-use crate::profile::{Event, Inspection, Moments};
+use crate::profile::{Event, Inspection, Moments, Photo};
 use crate::replay::FrameRange;
 
 const MOST_FRAMES_WRITTEN: usize = 20;
+const MOST_FRAMES_SHOWN: usize = 3;
+const SHOWN_SIDE: u32 = 960;
 
 /// A measurement of nothing, that ends with a frame.
 fn plain<'a>(session: &Measurement<'a>, last: u64) -> Measurement<'a> {
@@ -63,13 +65,14 @@ pub fn measure(
     differing: &[u64],
     tolerance: Tolerance,
     folder: Option<&Path>,
-) -> Result<Vec<PictureChange>> {
+) -> Result<PictureChanges> {
     let (frames, lost): (Vec<u64>, Vec<u64>) =
         differing.iter().partition(|frame| sides[1].pictures.contains_key(frame));
     let mut changes: Vec<_> = lost.into_iter().map(|frame| PictureChange::of(frame, None, tolerance)).collect();
     if frames.is_empty() {
-        return Ok(changes);
+        return Ok(PictureChanges { frames: changes, ..PictureChanges::default() });
     }
+    let mut photos = Vec::new();
     let (sender, receiver) = mpsc::sync_channel(1);
     let (frames, mut next, mut written) = (&frames, frames.iter(), [0; 2]);
     thread::scope(|scope| {
@@ -82,6 +85,11 @@ pub fn measure(
             // Frames that differ by rounding alone must not crowd the others out.
             let written = &mut written[usize::from(change.is_too_much)];
             *written += 1;
+            if let Some((before, after)) = pair.filter(|_| *written <= MOST_FRAMES_SHOWN) {
+                let difference = difference_picture(before, after);
+                let shown = [Some(before), Some(after), difference.as_ref()];
+                photos.push((frame, shown.map(|picture| Photo::of(picture?, SHOWN_SIDE, false))));
+            }
             folder
                 .zip(pair)
                 .filter(|_| *written <= MOST_FRAMES_WRITTEN)
@@ -92,7 +100,7 @@ pub fn measure(
     })?;
     changes.extend(next.map(|frame| PictureChange::of(*frame, None, tolerance)));
     changes.sort_by_key(|change| change.frame);
-    Ok(changes)
+    Ok(PictureChanges { frames: changes, photos, ..PictureChanges::default() })
 }
 
 /// For one trace under two environments.

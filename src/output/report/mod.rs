@@ -1,163 +1,136 @@
-//! The report: one HTML page that needs nothing from anywhere else.
+//! HTML pages that need nothing from anywhere else: the report, and a comparison.
 //!
-//! The template escapes all text, and the script puts text into the page only as text.
+//! The templates escape all text, and the scripts put text into a page only as text.
 
-mod cards;
+pub mod comparison;
+mod gallery;
+mod grid;
 pub mod no_work;
-mod timeline;
+mod overview;
+mod packing;
+mod records;
+mod subjects;
+mod tables;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use askama::Template;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use cards::{Bar, Builder, Card, FrameView, Tile};
+use gallery::{Card, FramePictures};
+use grid::Grid;
+use overview::{Bar, Lead, Overview, Tile};
+use records::Records;
+use serde::Serialize;
+use subjects::{Subject, Subjects};
 
 use crate::analysis::checklist::{self, Finding};
 use crate::analysis::highlights::Highlights;
-use crate::analysis::rollup::{By, Phase, Rollup};
-use crate::analysis::table::{Body, Cell, Table, heading};
+use crate::analysis::table::Cell;
 use crate::analysis::{Study, summary};
-use crate::gl::{Picture, Source};
-use crate::profile::{Detail, Photo};
+use crate::profile::{Photo, Shot, TrialResults};
 
-const STYLE: &str = include_str!("page.css");
-const TABLE_ROWS: usize = 300;
-const HITCH_ROWS: usize = 8;
-const JPEG_QUALITY: u8 = 85;
+const STYLE: &str = include_str!("web/page.css");
+const SCRIPT: &str = concat!(
+    include_str!("web/format.js"),
+    include_str!("web/address.js"),
+    include_str!("web/grid.js"),
+    include_str!("web/pictures.js"),
+    include_str!("web/records.js"),
+    include_str!("web/plots.js"),
+    include_str!("web/timeline.js"),
+    include_str!("web/frame.js"),
+    include_str!("web/subjects.js"),
+    include_str!("web/gallery.js"),
+    include_str!("web/page.js"),
+);
 
 /// What only the trace itself can give.
 #[derive(Default)]
 pub struct Illustrations {
-    pub photos: Vec<Photo>,
-    /// The text of some calls.
-    pub calls: BTreeMap<u64, String>,
+    /// `None` if no replay took any.
+    pub photos: Option<Vec<(Shot, Photo)>>,
+    pub calls: CallTexts,
+    pub trials: Option<TrialResults>,
+    /// Why any of that is missing.
+    pub notes: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct CallTexts {
+    /// Of some calls, with their arguments.
+    pub lines: BTreeMap<u64, String>,
+    pub function_names: Vec<String>,
+    /// By call number, one more than an index into those.
+    #[serde(skip)]
+    pub functions: Vec<u16>,
 }
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/output/report/askama.toml")]
 struct Page<'a> {
-    title: String,
+    title: &'a str,
     style: &'static str,
     script: &'static str,
-    circumstances: Vec<String>,
+    lead: Lead,
     tiles: Vec<Tile>,
-    lead: Option<Card>,
-    bars: Vec<(&'static str, Vec<Bar>)>,
-    findings: Vec<(Finding, Option<(Cell, Cell)>)>,
-    hitches: Option<Grid>,
+    bars: Vec<(String, Vec<Bar>)>,
+    findings: Vec<Finding>,
+    notes: &'a [String],
+    circumstances: Vec<String>,
     statistics: Vec<(&'static str, Cell)>,
     histogram: Vec<Bar>,
-    frames: Vec<FrameView>,
-    tables: Vec<Grid>,
-    programs: Vec<(u32, &'a str, &'a [Source])>,
-    targets: Vec<Card>,
-    textures: Vec<Card>,
-    textures_note: String,
     data: String,
+    pictures: String,
+    functions: String,
 }
 
-struct Grid {
-    key: &'static str,
-    title: String,
-    /// Each heading, and whether its column is text.
-    columns: Vec<(String, bool)>,
-    /// Each cell as shown, and the number that it sorts by.
-    rows: Vec<Vec<(String, Option<f64>)>>,
+/// What the script builds its views from.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Data<'a> {
+    /// Quoted for a shell.
+    trace: Option<String>,
+    records: Records,
+    subjects: BTreeMap<&'static str, Vec<Subject<'a>>>,
+    texture_sets: &'a [Vec<u32>],
+    calls: &'a CallTexts,
+    /// By phase.
+    tables: BTreeMap<&'static str, Vec<Grid>>,
+    grids: BTreeMap<&'static str, Grid>,
+    frame_pictures: Vec<FramePictures>,
+    gallery: Vec<Card>,
 }
 
-impl Grid {
-    fn new(key: &'static str, title: impl Into<String>, table: Table) -> Self {
-        let table = table.compact();
-        let columns = table.columns.iter().enumerate().map(|(index, column)| (heading(column), table.is_text(index)));
-        let rows = table.rows.iter().map(|row| row.iter().map(|cell| (cell.to_string(), cell.number())).collect());
-        Self { key, title: title.into(), columns: columns.collect(), rows: rows.collect() }
-    }
-}
-
-fn jpeg(picture: &Picture) -> Option<String> {
-    let (mut file, size) = (Vec::new(), picture.size);
-    jpeg_encoder::Encoder::new(&mut file, JPEG_QUALITY)
-        .encode(&picture.rgba, size.width as u16, size.height as u16, jpeg_encoder::ColorType::Rgba)
-        .ok()?;
-    Some(BASE64_STANDARD.encode(file))
-}
-
-pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> Result<String, askama::Error> {
-    let images = illustrations.photos.iter().filter_map(|photo| Some((photo.shot, jpeg(&photo.picture)?))).collect();
-    let builder = Builder { study, highlights, calls: &illustrations.calls, images };
-    let (profile, rollup) = (study.profile, Rollup::new(study, Phase::All, TABLE_ROWS));
-    let (second, by) =
-        if profile.catalog.is_fixed_function() { ("Textures", By::Texture) } else { ("Programs", By::Program) };
-    let has = |least: Detail| profile.about.detail >= least;
-    let tables = [
-        ("passes", "Passes", By::Pass),
-        ("programs", "Programs", By::Program),
-        ("operations", "Operations", By::Operation),
-        ("functions", "Functions", By::Function),
-        ("textures", "Textures", By::Texture),
-        ("groups", "Groups", By::Group),
-        ("draws", "Draws", By::Draw),
-    ];
-    let tables = tables.into_iter().filter(|table| has(if table.2 == By::Pass { Detail::Pass } else { Detail::Draw }));
-    let mean_frame =
-        study.steady().iter().map(|frame| study.whole_ns(frame) as f64).sum::<f64>() / study.steady().len() as f64;
-    let with_cost = |finding: Finding| {
-        let cost = finding
-            .spent
-            .as_ref()
-            .map(|spent| (Cell::Time(spent.per_frame_ns), Cell::Share(spent.per_frame_ns / mean_frame)));
-        (finding, cost)
+pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> askama::Result<String> {
+    let about = &study.profile.about;
+    let subjects = Subjects::of(study);
+    let overview = Overview::new(study, &subjects, illustrations.trials.as_ref());
+    let data = Data {
+        trace: shlex::try_quote(&about.trace.file).ok().map(String::from),
+        records: Records::of(study, &subjects),
+        subjects: subjects.described(highlights),
+        texture_sets: &study.profile.catalog.texture_sets,
+        calls: &illustrations.calls,
+        tables: tables::by_phase(&subjects),
+        grids: overview.grids(),
+        frame_pictures: gallery::frames(highlights, &subjects),
+        gallery: gallery::cards(highlights, &subjects),
     };
-    let hitches = summary::hitch_table(study, HITCH_ROWS);
-    let loaded = || profile.catalog.textures.iter().filter(|texture| texture.loaded);
-    Page {
-        title: Path::new(&profile.about.trace.file).file_name().unwrap_or_default().to_string_lossy().into_owned(),
+    let findings = checklist::findings(study);
+    let functions: Vec<u8> = illustrations.calls.functions.iter().flat_map(|index| index.to_le_bytes()).collect();
+    packing::render(&Page {
+        title: &about.trace.file,
         style: STYLE,
-        script: concat!(
-            include_str!("format.js"),
-            include_str!("plots.js"),
-            include_str!("timeline.js"),
-            include_str!("page.js")
-        ),
-        circumstances: if let Body::Facts { lines, .. } = summary::circumstances(study).body {
-            lines
-        } else {
-            Vec::new()
-        },
-        tiles: builder.tiles(),
-        lead: builder.lead(by).filter(|_| has(Detail::Draw)),
-        bars: [("Passes", By::Pass, Detail::Pass), (second, by, Detail::Draw)]
-            .into_iter()
-            .filter(|bar| has(bar.2))
-            .map(|bar| (bar.0, builder.shares(bar.1)))
-            .collect(),
-        findings: checklist::findings(study).into_iter().map(with_cost).collect(),
-        hitches: match hitches.body {
-            Body::Table(table) if !table.rows.is_empty() => Some(Grid::new("hitches", hitches.title, table)),
-            _ => None,
-        },
-        statistics: builder.statistics(),
-        histogram: builder.histogram(),
-        frames: highlights.frames.iter().map(|highlight| builder.frame(highlight)).collect(),
-        tables: tables.map(|(key, title, by)| Grid::new(key, title, rollup.table(by))).collect(),
-        programs: profile
-            .catalog
-            .programs
-            .iter()
-            .zip(&study.program_names)
-            .map(|(program, name)| (program.number, name.as_str(), &program.sources[..]))
-            .take(TABLE_ROWS)
-            .collect(),
-        targets: builder.targets(),
-        textures: builder.textures(),
-        textures_note: format!(
-            "The largest {} of {}, which take about {} in all.",
-            highlights.textures.len(),
-            loaded().count(),
-            Cell::Bytes(loaded().map(|texture| study.texture_bytes(texture)).fold(0, u64::saturating_add))
-        ),
-        data: timeline::packed(study),
-    }
-    .render()
+        script: SCRIPT,
+        lead: overview.lead(highlights, &findings),
+        tiles: overview.tiles(),
+        bars: overview.shares(),
+        findings,
+        notes: &illustrations.notes,
+        circumstances: summary::circumstances(study).lines().to_vec(),
+        statistics: overview.statistics(),
+        histogram: overview.histogram(),
+        data: packing::json(&data),
+        pictures: gallery::pictures(highlights, illustrations.photos.as_deref()),
+        functions: packing::bytes(&functions),
+    })
 }

@@ -8,10 +8,11 @@ use crate::profile::About;
 #[derive(Template)]
 #[template(path = "no_work.html", config = "src/output/report/askama.toml")]
 struct Page<'a> {
+    title: &'a str,
     about: &'a About,
     style: &'static str,
 }
 
 pub fn page(about: &About) -> askama::Result<String> {
-    Page { about, style: STYLE }.render()
+    super::packing::render(&Page { title: &about.trace.file, about, style: STYLE })
 }

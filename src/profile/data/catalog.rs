@@ -13,6 +13,9 @@ pub struct Subject {
     pub target: Option<u32>,
     /// The first that it samples, or the one that is uploaded to.
     pub texture: Option<u32>,
+    /// The others that it samples, as one of the catalog's sets.
+    #[serde(default)]
+    pub more_textures: Option<u32>,
     pub group: Option<u32>,
     /// `None` where only the GPU or a display list knows.
     pub vertices: Option<u64>,
@@ -80,6 +83,9 @@ pub struct Catalog {
     pub targets: Vec<Target>,
     pub textures: Vec<Texture>,
     pub groups: Vec<Group>,
+    /// Each has indices into `textures`.
+    #[serde(default)]
+    pub texture_sets: Vec<Vec<u32>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,6 +94,7 @@ pub enum Description {
     Target(Target),
     Texture(Texture),
     Group(Group),
+    TextureSet(Vec<u32>),
 }
 
 /// One linking of a program.
@@ -152,6 +159,7 @@ impl Catalog {
             Description::Target(entry) => put(&mut self.targets, index as usize, entry),
             Description::Texture(entry) => put(&mut self.textures, index as usize, entry),
             Description::Group(entry) => put(&mut self.groups, index as usize, entry),
+            Description::TextureSet(entry) => put(&mut self.texture_sets, index as usize, entry),
         }
     }
 
@@ -162,6 +170,14 @@ impl Catalog {
             && within(subject.target, self.targets.len())
             && within(subject.texture, self.textures.len())
             && within(subject.group, self.groups.len())
+            && within(subject.more_textures, self.texture_sets.len())
+            && self.textures_of(subject).all(|index| within(Some(index), self.textures.len()))
+    }
+
+    /// All that a piece of work samples, or the one that it uploads to.
+    pub fn textures_of(&self, subject: &Subject) -> impl Iterator<Item = u32> + use<'_> {
+        let more = subject.more_textures.map(|set| &self.texture_sets[set as usize]);
+        subject.texture.into_iter().chain(more.into_iter().flatten().copied())
     }
 
     /// A group and its ancestors, from the outermost.

@@ -3,5 +3,6 @@
 mod edit;
 pub mod experiment;
 pub mod inspector;
+pub mod photo;
 pub mod photographer;
 pub mod trials;

@@ -177,8 +177,9 @@ impl Scene {
         if step.operation.runs_program() {
             let sampled = self.tracker.sampled(step);
             sampled.iter().for_each(|each| self.resources.note_use(each.texture));
-            if let Some(first) = sampled.first() {
+            if let Some((first, others)) = sampled.split_first() {
                 subject.texture = self.resources.index(first.texture);
+                subject.more_textures = self.resources.set_of(others, emit);
                 subject.mark(Trait::NoMipmaps, matches!(first.min_filter, glow::NEAREST | glow::LINEAR));
             }
         }

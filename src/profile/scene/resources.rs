@@ -5,13 +5,14 @@ use rustc_hash::FxHashMap;
 use super::Emit;
 use crate::gl::{Class, format_name};
 use crate::profile::{Description, Event, Texture};
-use crate::state::{Access, Effects, Follower, Kind, ObjectId, Part, State};
+use crate::state::{Access, Effects, Follower, Kind, ObjectId, Part, Sampled, State};
 
 #[derive(Default)]
 pub struct Resources {
     pub frame: u64,
     /// Each with its place in the catalog.
     textures: FxHashMap<ObjectId, (u32, Texture)>,
+    sets: FxHashMap<Vec<u32>, u32>,
     used_in: FxHashMap<ObjectId, u64>,
     /// What the latest call has given data or a label.
     pub changed: Option<ObjectId>,
@@ -56,6 +57,18 @@ impl Resources {
 
     pub fn index(&self, texture: ObjectId) -> Option<u32> {
         Some(self.textures.get(&texture)?.0)
+    }
+
+    /// The index in the catalog of these textures as a set, unless there are none.
+    pub fn set_of(&mut self, sampled: &[Sampled], emit: Emit) -> Option<u32> {
+        let set: Vec<_> = sampled.iter().filter_map(|each| self.index(each.texture)).collect();
+        let next = self.sets.len() as u32;
+        (!set.is_empty()).then(|| {
+            *self.sets.entry(set).or_insert_with_key(|set| {
+                emit(Event::Describe(next, Description::TextureSet(set.clone())));
+                next
+            })
+        })
     }
 
     /// Brings an object's entry up to date, if it is a texture with storage.
