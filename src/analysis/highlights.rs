@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::checklist::findings;
 use super::summary::typical_frame;
 use super::{Pass, Study, hitches};
-use crate::profile::{CallRecord, Frame, Shot, Shots};
+use crate::profile::{CallRecord, Frame, Shot, Shots, WantedTexture};
 
 const SCENE_CHANGES: usize = 3;
 /// The frames on each side of a change that are averaged, and the least factor between them.
@@ -81,7 +81,11 @@ fn add_textures(study: &Study, chosen: &[Highlight], shots: &mut Shots) {
     for index in wanted.into_iter().chain(all.into_iter().take(TEXTURES)) {
         if shots.wanted.insert(Shot::Texture(index)) {
             let call = sampled_by.get(&index).copied().unwrap_or(texture(index).call);
-            shots.textures.entry(call).or_default().push((index, texture(index).number));
+            shots.textures.entry(call).or_default().push(WantedTexture {
+                index,
+                name: texture(index).number,
+                is_drawn: !texture(index).loaded,
+            });
         }
     }
 }

@@ -19,7 +19,7 @@ use crate::analysis::table::Section;
 use crate::measure::{Input, Listener, SideJob, SideResult};
 use crate::output::snapshot;
 use crate::output::tables::{TableFormat, render};
-use crate::profile::{Detail, Findings, Measures, Plan, Subjects, TrialPlan, Variant};
+use crate::profile::{Detail, Findings, Measures, Plan, Scope, Subjects, Variant};
 use crate::replay::{FrameRange, Operation, Problem};
 
 const TIME_LIMIT: Duration = Duration::from_secs(45);
@@ -104,8 +104,12 @@ impl Arguments {
         let frame = self.typical_frame(input)?.with_context(|| format!("{}: no frame draws anything", input.name))?;
         let mut request = self.replaying.request();
         request.reads_contents = true;
-        let plan = TrialPlan { frame, time_limit: self.time_limit.unwrap_or(TIME_LIMIT), tries_trade_offs: true };
-        let (results, about) = self.replaying.measurement(input, request, Shown::BAR).try_changes(plan)?;
+        let time_limit = self.time_limit.unwrap_or(TIME_LIMIT);
+        let (results, about) = self.replaying.measurement(input, request, Shown::BAR).try_changes(
+            frame,
+            Scope::EachTexture,
+            time_limit,
+        )?;
         results.warnings.iter().take(WARNINGS_SHOWN).for_each(|warning| Shown::WARNINGS.warned(warning));
         let advice = Advice::of(&results, &about.places).with_context(|| inexact(frame))?;
         Ok(match self.format {

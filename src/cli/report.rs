@@ -18,7 +18,7 @@ use crate::analysis::{Study, summary};
 use crate::measure::{Error, Input};
 use crate::output::dump::one_line;
 use crate::output::report::{self, CallTexts, Illustrations};
-use crate::profile::{Measures, TrialPlan};
+use crate::profile::{Measures, Scope};
 
 const TRIAL_TIME: Duration = Duration::from_millis(1500);
 const MOST_CALLS_NAMED: u64 = 50_000_000;
@@ -96,8 +96,8 @@ impl Arguments {
 
         let mut illustrations = Illustrations::default();
         // A saved profile may be of another driver, whose savings this one cannot tell.
-        if let Some(plan) = trial_plan(study).filter(|_| is_fresh && about.failure.is_none()) {
-            match measurement.try_changes(plan) {
+        if let Some((frame, scope)) = trial_plan(study).filter(|_| is_fresh && about.failure.is_none()) {
+            match measurement.try_changes(frame, scope, TRIAL_TIME) {
                 Ok((results, _)) if results.frame_ns.is_some() => illustrations.trials = Some(results),
                 Ok((results, _)) => illustrations
                     .notes
@@ -132,15 +132,13 @@ fn cause(error: Error) -> Result<String> {
     }
 }
 
-fn trial_plan(study: &Study) -> Option<TrialPlan> {
+fn trial_plan(study: &Study) -> Option<(u64, Scope)> {
     let index = summary::typical_frame(study).filter(|index| *index < study.profile.real_frames())?;
     let frame = &study.profile.frames[index];
-    frame.work().any(|record| record.runs_program()).then(|| TrialPlan {
-        frame: frame.totals.frame,
-        time_limit: TRIAL_TIME,
-        // They take work off the GPU alone.
-        tries_trade_offs: summary::frame_times(study).fact("bound_by") != "cpu".into(),
-    })
+    // Trade-offs take work off the GPU alone.
+    let is_bound_by_cpu = summary::frame_times(study).fact("bound_by") == "cpu".into();
+    let scope = if is_bound_by_cpu { Scope::KeepingPicture } else { Scope::TradeOffs };
+    frame.work().any(|record| record.runs_program()).then_some((frame.totals.frame, scope))
 }
 
 fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTexts {

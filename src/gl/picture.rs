@@ -72,7 +72,7 @@ impl Picture {
     }
 
     /// From rows that start at the bottom. Depth and stencil have one byte for a pixel, and become grey.
-    fn from_gl(size: Size, bytes: &[u8], format: u32) -> Self {
+    pub(crate) fn from_gl(size: Size, bytes: &[u8], format: u32) -> Self {
         let grey: Vec<u8>;
         let rgba = if format == glow::RGBA {
             bytes

@@ -1,6 +1,8 @@
 //! Finds the earlier draws that a measurement of late frames can leave out.
 
-use super::{Error, Input, Measurement, Request, SideJob, interrupted};
+use std::thread;
+
+use super::{Error, Input, Measurement, Request, Runner, SideJob, interrupted};
 use crate::profile::{Inspection, Moments, ShaderCache};
 use crate::replay::{FrameEnd, FrameRange, Options};
 use crate::state::{CallBits, Forgetting, Slice, Slicer, State, Wanted};
@@ -84,6 +86,14 @@ impl Measurement<'_> {
                 probe.inspect(Inspection { frames: frames.clone(), moments: Moments::Frames, fill: Some(level) });
             seen.ok().map(|seen| seen.sights).filter(|sights| sights.len() == frames.len())
         };
-        over(0.0).is_some_and(|black| Some(black) == over(1.0))
+        let (black, white) = match self.runner {
+            Runner::Worker(_) => thread::scope(|scope| {
+                let black = scope.spawn(|| over(0.0));
+                let white = over(1.0);
+                (black.join().ok().flatten(), white)
+            }),
+            _ => (over(0.0), over(1.0)),
+        };
+        black.is_some() && black == white
     }
 }

@@ -1,11 +1,18 @@
-//! Chooses a frame to experiment on by what it draws, which takes no replay.
+//! Chooses a frame to experiment on by what it draws, which takes no replay, and tries changes on it.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashSet;
 
 use super::{Error, Input, Measurement, SideJob, SideResult, interrupted};
 use crate::gl::{CommandId, Operation};
-use crate::profile::{About, Detail, Measures, TrialPlan, TrialResults, median};
+use crate::profile::{About, Detail, Measures, Scope, TrialPlan, TrialResults, median};
 use crate::replay::{FrameEnd, FrameRange};
-use crate::state::State;
+use crate::state::{Access, Effects, Follower, ObjectId, State};
 use crate::trace::Call;
+
+/// So many frames each way may use what a frame draws.
+const NEIGHBOURS: u64 = 60;
 
 #[derive(Clone, Copy, Default)]
 struct Counts {
@@ -87,9 +94,40 @@ impl Input {
     }
 }
 
+/// The objects that calls have read.
+#[derive(Default)]
+struct Reads(FxHashSet<ObjectId>);
+
+impl Follower for Reads {
+    fn follow(&mut self, _: &State, effects: &Effects) {
+        let read = |access: &Access| if let Access::Uses(object) = access { Some(*object) } else { None };
+        self.0.extend(effects.accesses.iter().filter_map(read));
+    }
+}
+
 impl Measurement<'_> {
-    /// Reaches the plan's frame once, and tries changes on it.
-    pub fn try_changes(&self, plan: TrialPlan) -> Result<(TrialResults, About), Error> {
+    /// A program may draw a texture in one frame and show it in another, which no repeat of the first can tell.
+    fn read_by_others(&self, frame: u64) -> Vec<ObjectId> {
+        let mut state = State::default();
+        let mut own = Reads::default();
+        let mut others = Reads::default();
+        let mut current = 0_u64;
+        // Damage is the replay's to report.
+        let _ = self.input.find_map(|call| {
+            match current.abs_diff(frame) {
+                0 => state.apply(call, &mut own),
+                1..=NEIGHBOURS => state.apply(call, &mut others),
+                _ => state.apply(call, &mut ()),
+            }
+            current += u64::from(self.request.replaying.frame_end.is(call));
+            (current > frame + NEIGHBOURS || interrupted()).then_some(())
+        });
+        others.0.difference(&own.0).copied().collect()
+    }
+
+    /// Reaches a frame once, and tries changes on it.
+    pub fn try_changes(&self, frame: u64, scope: Scope, time_limit: Duration) -> Result<(TrialResults, About), Error> {
+        let plan = TrialPlan { frame, time_limit, scope, read_by_others: self.read_by_others(frame) };
         let mut trying = self.clone();
         let request = &mut trying.request;
         request.options.measures = Measures::default();

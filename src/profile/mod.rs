@@ -30,8 +30,8 @@ pub(crate) use data::segment::{EmptySpan, FrameEnding, Report, Segment, SegmentE
 pub(crate) use errands::experiment::{Experiments, Findings, Plan, Subjects, Variant};
 pub(crate) use errands::inspector::{Inspection, Inspector, Moments, Sight};
 pub(crate) use errands::photo::Photo;
-pub(crate) use errands::photographer::{Photographer, Shot, Shots};
-pub(crate) use errands::trials::{COARSE_MARGIN, Change, Saving, Trial, TrialPlan, TrialResults, Trials};
+pub(crate) use errands::photographer::{Photographer, Shot, Shots, WantedTexture};
+pub(crate) use errands::trials::{COARSE_MARGIN, Change, Saving, Scope, Trial, TrialPlan, TrialResults, Trials};
 pub(crate) use job::Job;
 pub(crate) use profiler::{Profiler, Sink};
 pub(crate) use timing::calibration::{Architecture, Calibration, calibrate};

@@ -5,7 +5,7 @@ use super::settings::Setting;
 use crate::trace::Call;
 
 /// A context, a window or a GL object. Unlike a name, it is never used again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct ObjectId(pub u32);
 
 /// A family of cells. Only those that the model itself looks at have names.

@@ -125,7 +125,7 @@ test("no two figures on a page disagree", async () => {
       const tiles = await page.locator(".tiles a").evaluateAll((all) => all.slice(0, 2).map((tile) => [tile.hash, tile.querySelector("b").textContent]));
       const bars = await page.locator(".bars li:has(a)").evaluateAll((all) => all.map((bar) => [bar.querySelector("a").hash, bar.lastElementChild.textContent]));
       const gain = /saves (\S+%)/.exec(await text(page, ".headline"));
-      assert.equal(Boolean(gain), (await column(page, "savings", 6)).includes("saves"));
+      assert.equal(Boolean(gain), (await column(page, "savings", 2)).includes("saves"));
       assert.ok(!gain || (await column(page, "savings", 3)).includes(gain[1]));
       for (const [address, time] of tiles) {
         await go(page, address);

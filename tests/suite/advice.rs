@@ -224,3 +224,30 @@ fn a_shader_is_written_out_edited_tried_and_compared() {
         Some(5)
     );
 }
+
+#[test]
+fn a_target_that_the_next_frame_shows_is_not_unused() {
+    let mut script = Script::glx().with_square();
+    script.program(21, VERTEX, "uniform sampler2D image; void main() { gl_FragColor = texture2D(image, vec2(0.5)); }");
+    [3, 4].into_iter().for_each(|target| script.target(target, 64));
+    for frame in 0..6 {
+        let [drawn, shown] = [3 + frame % 2, 4 - frame % 2];
+        let draw = square(0, 64);
+        script.add(format!(
+            "glBindTexture(GL_TEXTURE_2D, {shown}) glBindFramebuffer(GL_FRAMEBUFFER, {drawn}) glUseProgram(11) {draw}"
+        ));
+        script.add(format!("{WINDOW} glUseProgram(21) {draw}"));
+        script.swap();
+    }
+    let text = script.save().run("explain --time-limit 0 --format csv").text;
+    assert!(text.contains("half-resolution") && !text.contains("unused-passes"), "{text}");
+}
+
+#[test]
+fn a_pointer_is_redundant_only_into_the_same_buffer() {
+    let point = |buffer| {
+        format!("glBindBuffer(GL_ARRAY_BUFFER, {buffer}) glVertexAttribPointer(5, 2, GL_FLOAT, GL_FALSE, 0, NULL)")
+    };
+    let calls = |second| tried("redundant-state", "", &format!("{} {} {}", point(8), point(second), square(0, 9)));
+    assert_eq!([calls(8), calls(9)], [Some((2, 0.0)), None]);
+}

@@ -6,7 +6,7 @@ use super::grid::Grid;
 use super::{STYLE, packing};
 use crate::analysis::compare::{Comparison, Verdict};
 use crate::analysis::table::Section;
-use crate::profile::Photo;
+use crate::profile::{Photo, file_name};
 
 const SCRIPT: &str = concat!(
     include_str!("web/format.js"),
@@ -50,11 +50,14 @@ impl Entry {
     pub fn of(name: String, comparison: &Comparison, top: usize) -> Self {
         let mut tables = comparison.sections(top);
         let facts = tables.remove(0);
+        let driver_files = || comparison.before.about.driver_files.iter().chain(&comparison.after.about.driver_files);
+        let without_paths =
+            |line: &String| driver_files().fold(line.clone(), |line, path| line.replace(path, file_name(path)));
         Self {
             name,
             verdict: comparison.verdict().map_or(comparison.direction(), Verdict::name).to_lowercase(),
             headline: comparison.in_brief(),
-            lines: facts.lines()[1..].to_vec(),
+            lines: facts.lines()[1..].iter().map(without_paths).collect(),
             change: Some(comparison.change())
                 .filter(|change| comparison.mismatches().is_empty() && change[1].is_finite()),
             tables,

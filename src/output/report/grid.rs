@@ -75,7 +75,8 @@ impl Grid {
     pub fn new(key: impl Into<String>, title: impl Into<String>, table: Table) -> Self {
         let table = table.compact();
         let column = |(index, name): (usize, &String)| Column {
-            name: heading(name),
+            // A table may have one figure both as a time and as a share.
+            name: heading(name) + if table.position(&format!("{name}_ns")).is_some() { " %" } else { "" },
             meaning: meaning(name),
             is_text: table.is_text(index),
         };

@@ -141,8 +141,11 @@ impl<'a> Overview<'a> {
             .collect();
         let best = *savings.first()?;
         let saves = |trial: &Trial| {
-            let share = trial.saving.map_or(Cell::Missing, |saving| Cell::Share(saving.saved_ns / advice.frame_ns));
-            format!("{} saves {share} of the frame", trial.change.in_words())
+            let share =
+                |time_ns: Option<f64>| time_ns.map_or(Cell::Missing, |time_ns| Cell::Share(time_ns / advice.frame_ns));
+            let saved = share(trial.saving.map(|saving| saving.saved_ns));
+            let margin = share(trial.saving.map(|saving| saving.margin_ns));
+            format!("{} saves {saved} ± {margin} of the frame", trial.change.in_words())
         };
         let picture = if best.keeps_picture() { "The picture stays the same" } else { "It changes the picture" };
         let mut lines = vec![format!(
@@ -216,9 +219,12 @@ impl<'a> Overview<'a> {
     fn savings(advice: &Advice) -> Grid {
         let trials = advice.ranked();
         let mut table =
-            advice.table(&trials).select("change subject saved margin_ns pixels_changed result call source advice");
+            advice.table(&trials).select("change result saved margin_ns pixels_changed subject call source advice");
         table.columns[3] = "margin".into();
-        for row in &mut table.rows {
+        for (row, trial) in table.rows.iter_mut().zip(&trials) {
+            if !advice.saves(trial) {
+                row[8] = "".into();
+            }
             row[3] = row[3].number().map_or(Cell::Missing, |margin_ns| Cell::Share(margin_ns / advice.frame_ns));
         }
         let links = trials.iter().map(|trial| trial.calls.first().map(|call| format!("#call={call}")));

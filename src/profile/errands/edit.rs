@@ -7,8 +7,8 @@ use crate::replay::{Context, Step};
 pub enum Edit {
     Switch(u32, bool),
     Scissor([i32; 4]),
-    /// The viewport, and the scissor box, which is also what keeps a clear to that part.
-    Halve(Size),
+    /// The viewport and the scissor box. A whole clear stays whole, since one of a part would take a slower path.
+    Halve,
     DepthFunction(u32),
     /// Puts the draw behind everything, at this depth, and has it write none.
     Behind(f32),
@@ -111,14 +111,11 @@ impl Edit {
             Self::Scissor(area) => {
                 undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, |_| area.map(|side| side as u32)))
             }
-            Self::Halve(size) => {
+            Self::Halve => {
                 let half = |area: [u32; 4]| area.map(|side| (side as i32 / 2) as u32);
-                let is_clipped = driver.is_enabled(glow::SCISSOR_TEST);
+
                 undo.push(set(driver, "glViewport", glow::VIEWPORT, half));
-                undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, |area| {
-                    half(if is_clipped { area } else { [0, 0, size.width, size.height] })
-                }));
-                undo.push(switch(driver, glow::SCISSOR_TEST, true));
+                undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, half));
             }
             Self::DepthFunction(function) => undo.push(set(driver, "glDepthFunc", glow::DEPTH_FUNC, |_| [function])),
             Self::Behind(depth) => {

@@ -27,10 +27,19 @@ pub enum Shot {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Shots {
     pub wanted: BTreeSet<Shot>,
-    /// By a call that fills or samples them, the index and the recorded name of each [`Shot::Texture`].
-    pub textures: BTreeMap<u64, Vec<(u32, u32)>>,
+    /// By a call that fills or samples them, what each [`Shot::Texture`] is of.
+    pub textures: BTreeMap<u64, Vec<WantedTexture>>,
     /// The frames of those calls.
     pub texture_frames: BTreeSet<u64>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct WantedTexture {
+    pub index: u32,
+    /// As it was recorded.
+    pub name: u32,
+    /// If so, its first row is its bottom. Programs load pictures from the top.
+    pub is_drawn: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +50,7 @@ pub struct Photographer {
     /// The call in progress, and the picture before it.
     open: Option<(u64, Option<Picture>)>,
     /// Textures that have storage, and will have their pixels by the end of the frame.
-    due: Vec<(ContextId, u32, u32)>,
+    due: Vec<(ContextId, WantedTexture)>,
 }
 
 /// The colour of the target, or for one without any, its depth spread over the range of greys.
@@ -82,7 +91,7 @@ impl Observer for Photographer {
             self.open = Some((no, None));
         }
         let textures = self.shots.textures.get(&no).into_iter().flatten();
-        self.due.extend(textures.map(|(index, name)| (step.context.id, *index, *name)));
+        self.due.extend(textures.map(|texture| (step.context.id, *texture)));
         Issue::Call
     }
 
@@ -105,11 +114,14 @@ impl Observer for Photographer {
             let picture = contexts.current().and_then(|context| context.window_picture().or_else(|| context.picture()));
             self.keep(Shot::Frame(self.frame), picture.as_ref(), FRAME_SIDE);
         }
-        for (id, index, name) in std::mem::take(&mut self.due) {
+        for (id, WantedTexture { index, name, is_drawn }) in std::mem::take(&mut self.due) {
             let read = |context: &mut Context| {
                 context.unchecked(|driver| driver.read_texture(context.known_name(Class::Texture, name.into()) as u32))
             };
-            self.keep(Shot::Texture(index), contexts.visit(id, read).flatten().as_ref(), TEXTURE_SIDE);
+            let upright = |picture: Picture| {
+                if is_drawn { Picture::from_gl(picture.size, &picture.rgba, glow::RGBA) } else { picture }
+            };
+            self.keep(Shot::Texture(index), contexts.visit(id, read).flatten().map(upright).as_ref(), TEXTURE_SIDE);
         }
         self.frame += 1;
     }

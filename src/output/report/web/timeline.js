@@ -66,7 +66,8 @@ class Timeline {
     const subjectLane = (title, shade, kind) =>
       new Lane(title, shade, (number) => [subjects[kind][number].name], (number) => subjects[kind][number].name, hue, (number) => `#${kind}=${number}`);
     const frameName = (index) => `Frame ${frames[index].number}${frames[index].hitch ? ", a hitch" : ""}`;
-    const frameLane = new Lane("Frames", SHADES.submitted, (index) => [frameName(index), asTime(frames[index].time)], frameName, (index) => (frames[index].hitch ? HITCH_HUE : null), (index) => `#frame=${frames[index].number}`);
+    const frameHue = (index) => (frames[index].hitch ? HITCH_HUE : index === this.frame ? hue(0) : null);
+    const frameLane = new Lane("Frames", SHADES.submitted, (index) => [frameName(index), asTime(frames[index].time)], frameName, frameHue, (index) => `#frame=${frames[index].number}`);
     frames.forEach((frame, index) => frameLane.add(frame.start, frame.end, index));
     const passes = subjectLane("Passes", SHADES.waiting, "pass");
     const groups = Array.from({ length: MOST_GROUP_ROWS }, (_, depth) => subjectLane(depth ? "" : "Groups", SHADES.submitted, "group"));

@@ -59,6 +59,8 @@ pub struct Edits {
     pub left_out: CallBits,
     pub before: FxHashMap<u64, Vec<Edit>>,
     pub after: FxHashMap<u64, Vec<Edit>>,
+    /// The calls after which the edits so far stay in force. Edits that have any are not merged further.
+    pub held: CallBits,
     pub kept_arrays: Option<Rc<FxHashSet<u64>>>,
 }
 

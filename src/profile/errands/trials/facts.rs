@@ -4,6 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
+use super::coalescing::Disturbance;
 use crate::gl::{AttachedImage, Attachment, Buffer, Class, Driver, Query, Sampling, Size, Transfer, format_name};
 use crate::profile::Program;
 use crate::profile::errands::edit::texture_binding;
@@ -36,6 +37,7 @@ pub struct Piece {
     pub stall: Option<u64>,
     /// A rough time, which only chooses what is worth trying.
     pub weight_ns: f64,
+    pub disturbance: Disturbance,
 }
 
 #[derive(Clone)]
@@ -73,8 +75,8 @@ struct Touched {
     uses: Vec<ObjectId>,
     does_more: bool,
     is_vertex: bool,
-    /// What swaps have shown.
-    presented: Vec<ObjectId>,
+    /// What swaps have shown, or other frames read.
+    results: Vec<ObjectId>,
 }
 
 #[derive(Default)]
@@ -93,6 +95,7 @@ pub struct Facts {
     queries: Vec<(usize, Query)>,
     open_query: Option<u32>,
     is_in_primitive: bool,
+    disturbance: Disturbance,
 }
 
 impl Follower for Touched {
@@ -101,7 +104,7 @@ impl Follower for Touched {
         self.does_more |= effects.is_from_list && !matches!(effects.kind, Kind::Renders | Kind::Vertex | Kind::Nothing);
         for access in effects.accesses {
             match *access {
-                Access::Uses(object) if matches!(effects.kind, Kind::Presents) => self.presented.push(object),
+                Access::Uses(object) if matches!(effects.kind, Kind::Presents) => self.results.push(object),
                 Access::Uses(object) => self.uses.push(object),
                 Access::Paints(cell, _) if cell.is_written_by_shaders() => self.does_more = true,
                 Access::Paints(cell, _) | Access::Passes(cell) if cell.key.part != Part::Mipmaps => {
@@ -133,16 +136,17 @@ impl Facts {
         self.earlier_arrays.extend(client_array(call));
     }
 
-    pub fn begin(&mut self, state: State) {
+    pub fn begin(&mut self, state: State, read_by_others: &[ObjectId]) {
+        self.touched.results = read_by_others.into();
         self.redundancy = Redundancy::starting_from(state);
     }
 
-    pub fn presented(&self) -> &[ObjectId] {
-        &self.touched.presented
+    pub fn results(&self) -> &[ObjectId] {
+        &self.touched.results
     }
 
     pub fn reach(&mut self, call: Call) {
-        self.touched = Touched { presented: std::mem::take(&mut self.touched.presented), ..Touched::default() };
+        self.touched = Touched { results: std::mem::take(&mut self.touched.results), ..Touched::default() };
         if self.redundancy.judge_beside(call, &mut self.touched) == Some(Needless::Redundant) {
             self.redundant_calls.push(call.no());
         }
@@ -158,7 +162,7 @@ impl Facts {
         let (context, operation) = (&*step.context, step.operation);
         let is_finish = step.stem() == "glFinish";
         if !operation.is_gpu_work() && !is_finish {
-            return;
+            return self.disturbance.add(step);
         }
         let driver = &context.driver;
         let clear_mask = if step.stem() == "glClear" { step.word_at(0) } else { 0 };
@@ -194,6 +198,7 @@ impl Facts {
             clear_mask,
             stall: (is_finish || reads_memory).then_some(step.bytes),
             weight_ns: 0.0,
+            disturbance: std::mem::take(&mut self.disturbance),
         };
         if piece.program != 0 && self.programs.iter().all(|known| known.number != piece.program) {
             self.programs.push(tracker.program(step, piece.program));
@@ -251,7 +256,12 @@ impl Facts {
                 && !(self.passes[*index].has_drawn && clear_mask & glow::DEPTH_BUFFER_BIT != 0)
         };
         let index = self.current_passes.get(&context.id).copied().filter(goes_on).unwrap_or_else(|| {
-            self.passes.push(context.unchecked(|_| Pass::of(context, objects, state)));
+            let earlier = self.passes.iter().filter(|other| other.objects == objects).count();
+            let mut pass = context.unchecked(|_| Pass::of(context, objects, state));
+            if earlier > 0 {
+                pass.name += &format!(" ({})", earlier + 1);
+            }
+            self.passes.push(pass);
             self.passes.len() - 1
         });
         self.current_passes.insert(context.id, index);

@@ -147,7 +147,7 @@ impl Facts {
 
     /// Whatever the frame reads counts, even before it is drawn, since the next frame will read it then.
     fn unused_passes(&self) -> Vec<Candidate> {
-        let mut needed: FxHashSet<_> = self.presented().iter().copied().collect();
+        let mut needed: FxHashSet<_> = self.results().iter().copied().collect();
         let mut is_used = vec![false; self.passes.len()];
         loop {
             let before = needed.len();

@@ -4,6 +4,7 @@
 //! then run once for its picture, and timed in turn with the unchanged frame until it is known well enough.
 
 mod candidate;
+mod coalescing;
 mod facts;
 mod lossless;
 mod pace;
@@ -29,6 +30,7 @@ use crate::gl::{Buffer, Picture};
 use crate::profile::Program;
 use crate::profile::tracker::Tracker;
 use crate::replay::{Context, ContextId, Contexts, Issue, Observer, Problem, Step, Warning};
+use crate::state::ObjectId;
 use crate::statistics::MISS;
 use crate::trace::Call;
 
@@ -40,7 +42,17 @@ pub struct TrialPlan {
     pub frame: u64,
     /// From the frame's real run on.
     pub time_limit: Duration,
-    pub tries_trade_offs: bool,
+    pub scope: Scope,
+    /// What the frames around it read, and it does not.
+    pub read_by_others: Vec<ObjectId>,
+}
+
+/// Which changes are tried. Each has those before it too.
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, Serialize, Deserialize)]
+pub enum Scope {
+    KeepingPicture,
+    TradeOffs,
+    EachTexture,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -193,8 +205,11 @@ impl Trials {
 
     fn think_of_changes(&mut self, contexts: &mut Contexts) {
         let mut candidates = self.facts.lossless_changes(&self.facts.costliest_passes(), contexts);
-        if self.plan.tries_trade_offs {
+        if self.plan.scope >= Scope::TradeOffs {
             candidates.extend(self.facts.trade_offs(contexts));
+        }
+        if self.plan.scope >= Scope::EachTexture {
+            candidates.extend(self.facts.tiny_textures(contexts));
         }
         let mut preparation = Edits::default();
         candidates.iter().for_each(|candidate| preparation.merge(&candidate.preparation));
@@ -238,7 +253,8 @@ impl Trials {
             .filter(|_| candidate.presentation.is_some())
             .map(|real| picture.map_or(1.0, |picture| real.share_beyond(&picture, 0)));
         self.schedule.add(candidate.control.is_some());
-        let (edits, control) = (Rc::new(candidate.edits.clone()), candidate.control.clone().map(Rc::new));
+        let (edits, control) =
+            (Rc::new(self.facts.coalesced(&candidate.edits)), candidate.control.clone().map(Rc::new));
 
         self.on_trial.push(OnTrial { candidate, edits, control, pixels_changed });
     }
@@ -264,7 +280,7 @@ impl Trials {
         }
         let limit = self.plan.time_limit.mul_f64(if self.has_tried_together { 1.0 } else { 1.0 - TOGETHER_SHARE });
         let (purpose, edits) = match self.queue.pop_front() {
-            Some((purpose, edits)) => (purpose, Rc::new(edits)),
+            Some((purpose, edits)) => (purpose, Rc::new(self.facts.coalesced(&edits))),
             None => match self.schedule.next(self.started.elapsed() < limit) {
                 Some(Arm::Unchanged) => (Purpose::Timing, Rc::default()),
                 Some(Arm::Changed(index)) => (Purpose::Timing, Rc::clone(&self.on_trial[index].edits)),
@@ -347,7 +363,9 @@ impl Observer for Trials {
             self.facts.stop(context);
         }
         start.inspect(|start| self.weigh(context, no, *start));
-        while let Some(undo) = self.undo.pop() {
+        while !self.edits.held.contains(no)
+            && let Some(undo) = self.undo.pop()
+        {
             if undo.waits_for_frame_end() {
                 self.undo_at_frame_end.push((context.id, undo))
             } else {
@@ -392,7 +410,7 @@ impl Observer for Trials {
     }
 
     fn checkpoint(&mut self) {
-        self.facts.begin(self.tracker.state.clone());
+        self.facts.begin(self.tracker.state.clone(), &self.plan.read_by_others);
         self.purpose = Purpose::Learning;
         self.started = Instant::now();
     }

@@ -79,6 +79,11 @@ impl Facts {
             all.extend(self.cheap_filtering(program, contexts));
             all.extend(self.mipmaps(program, contexts));
         }
+        all
+    }
+
+    pub fn tiny_textures(&self, contexts: &mut Contexts) -> Vec<Candidate> {
+        let mut all = Vec::new();
         let replaceable = |piece: &Piece| {
             Vec::from_iter(
                 piece
@@ -109,7 +114,7 @@ impl Facts {
             || self.pieces_of(index).filter(|piece| matches!(piece.operation, Operation::Draw | Operation::Clear));
         let last = pieces().next_back().filter(|_| pieces().any(|piece| piece.operation == Operation::Draw))?;
         let mut candidate = Candidate::new(Change::HalfResolution, format!("pass {}", pass.name), pieces());
-        pieces().for_each(|piece| candidate.edits.add_before(piece.no, Edit::Halve(pass.size)));
+        pieces().for_each(|piece| candidate.edits.add_before(piece.no, Edit::Halve));
         let color = pass.color.filter(|color| color.samples == 0 && pass.has_one_color);
         let spare = with_driver(contexts, pass.context, |driver| {
             let storage = Attachment { size: halved(pass.size), ..color? };
