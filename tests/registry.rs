@@ -178,7 +178,8 @@ fn formats(root: Node) -> String {
             || ungrouped.is_match(each.attribute("name").unwrap())
     };
     for each in all.filter(is_format) {
-        let (value, name) = (each.attribute("value").unwrap(), &each.attribute("name").unwrap()[3..]);
+        let value = each.attribute("value").unwrap();
+        let name = &each.attribute("name").unwrap()[3..];
         let known = names.entry(u32::from_str_radix(&value[2..], 16).unwrap()).or_insert(name);
         *known = std::cmp::min_by_key(*known, name, |name| name.len());
     }
@@ -186,12 +187,31 @@ fn formats(root: Node) -> String {
     format!("{NOTICE}/// Sorted by value.\npub static FORMATS: [(u32, &str); {}] = [\n{rows}];\n", names.len())
 }
 
+fn constants(root: Node) -> String {
+    let mut values = BTreeMap::new();
+    for each in children(root, "enums").flat_map(|list| children(list, "enum")) {
+        let name = &each.attribute("name").unwrap()[3..];
+        let prefix = if name.starts_with(char::is_numeric) { "_" } else { "" };
+        let digits = each.attribute("value").unwrap().strip_prefix("0x");
+        if let Some(value) = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()) {
+            values.entry(format!("{prefix}{name}")).or_insert(value);
+        }
+    }
+    let rows: String = values.iter().map(|(name, value)| format!("pub const {name}: u32 = {value:#x};\n")).collect();
+    format!("{NOTICE}{rows}")
+}
+
 #[test]
 fn the_generated_table_matches_the_registry() {
     let xml = fs::read_to_string(REGISTRY).expect("Debian's khronos-api should be installed");
     let document = Document::parse(&xml).unwrap();
     let (commands, thunks) = generate(document.root_element());
-    for (file, text) in [("commands", commands), ("thunks", thunks), ("formats", formats(document.root_element()))] {
+    for (file, text) in [
+        ("commands", commands),
+        ("thunks", thunks),
+        ("formats", formats(document.root_element())),
+        ("constant", constants(document.root_element())),
+    ] {
         let path = format!("{}/src/gl/generated/{file}.rs", env!("CARGO_MANIFEST_DIR"));
         if env::var_os("UPDATE_GENERATED").is_some() {
             fs::write(&path, &text).unwrap();

@@ -2,7 +2,7 @@
 
 use super::compare::{PictureChange, Tolerance};
 use super::table::{Body, Cell, Section, Table};
-use crate::profile::{CallRecord, Findings, Frame, Plan, Profile, Variant};
+use crate::profile::{CallRecord, ExperimentPlan, Findings, Frame, Profile, Variant};
 use crate::statistics::{Estimate, MISS};
 
 /// A cause must be sure to account for this much of the time, and for this much more than the next.
@@ -12,7 +12,7 @@ const LEAST_LEAD: f64 = 0.1;
 const LEAST_EXPLAINED_NS: f64 = 1000.0;
 
 pub struct Explanation<'a> {
-    pub plan: &'a Plan,
+    pub plan: &'a ExperimentPlan,
     pub findings: &'a Findings,
     /// Of the frame's runs.
     pub profile: &'a Profile,
@@ -127,7 +127,8 @@ impl Explanation<'_> {
     }
 
     fn verdict(&self) -> Section {
-        let (whole, causes) = (self.time(Variant::Unchanged), self.causes());
+        let whole = self.time(Variant::Unchanged);
+        let causes = self.causes();
         let bound = bound_by(whole, &causes);
         let texture = self.costliest_texture().filter(|_| bound.is_some_and(|(name, _)| name == "texturing"));
         let mut lines = Vec::new();
@@ -280,7 +281,7 @@ mod tests {
 
     /// For a draw that takes these microseconds under each variant, give or take the noise.
     fn verdict(times: [u64; 7], noise: u64) -> String {
-        let plan = Plan {
+        let plan = ExperimentPlan {
             subjects: Subjects::Call(1),
             frame: 0,
             variants: VARIANTS.into(),

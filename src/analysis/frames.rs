@@ -76,8 +76,11 @@ pub fn loading_frames(profile: &Profile) -> usize {
     let load = |frame: &Frame| frame.records.iter().map(|record| upload_ns(record) + compile_ns(record)).sum::<u64>();
     let draws = |frame: &Frame| frame.work().filter(|record| record.operation == Operation::Draw).count() as u64;
     let usual = |measure: &dyn Fn(&Frame) -> u64| median(frames[frames.len() / 2..].iter().map(measure)).unwrap_or(0);
-    let (usual_load, usual_draws, usual_time) = (usual(&load), usual(&draws), usual(&|frame| frame.totals.true_ns()));
-    let (mut loading, mut unusual) = (0, 0);
+    let usual_load = usual(&load);
+    let usual_draws = usual(&draws);
+    let usual_time = usual(&|frame| frame.totals.true_ns());
+    let mut loading = 0;
+    let mut unusual = 0;
     for (index, frame) in frames.iter().enumerate().take(frames.len() / 2) {
         let loads = frame.totals.frame == 0 || load(frame) > 3 * usual_load + usual_time / 4;
         unusual += usize::from(loads || 2 * draws(frame) < usual_draws);

@@ -67,7 +67,8 @@ pub fn sections(study: &Study, top: usize) -> Vec<Section> {
 
 /// The `top` programs, and as many textures.
 fn costliest(study: &Study, top: usize) -> Table {
-    let (catalog, about) = (&study.profile.catalog, &study.profile.about);
+    let catalog = &study.profile.catalog;
+    let about = &study.profile.about;
     let built = about
         .resources
         .iter()
@@ -92,7 +93,8 @@ fn costliest(study: &Study, top: usize) -> Table {
             }
             _ => continue,
         };
-        let (cost, work_ns) = (costs.entry(key).or_default(), upload_ns(record).saturating_add(drawing_ns(record)));
+        let cost = costs.entry(key).or_default();
+        let work_ns = upload_ns(record).saturating_add(drawing_ns(record));
         cost.compile_ns = cost.compile_ns.saturating_add(compile_ns(record));
         cost.work_ns = cost.work_ns.saturating_add(work_ns);
         cost.worst = cost.worst.max((compile_ns(record).saturating_add(work_ns), record.no));

@@ -54,7 +54,8 @@ pub fn families<'a, K: Eq + Hash>(
     resources: impl Iterator<Item = &'a Resource>,
     key: impl Fn(&'a Resource) -> K,
 ) -> Vec<Vec<&'a Resource>> {
-    let (mut indices, mut families) = (FxHashMap::default(), Vec::<Vec<_>>::new());
+    let mut indices = FxHashMap::default();
+    let mut families = Vec::<Vec<_>>::new();
     for resource in resources {
         let index = *indices.entry(key(resource)).or_insert(families.len());
         families.resize_with(families.len().max(index + 1), Vec::new);
@@ -89,7 +90,8 @@ impl<'a> Memory<'a> {
 
     /// The live bytes at the last frame's end, the most at any moment, and the growth in each steady frame.
     pub fn figures(&self, resources: impl Iterator<Item = &'a Resource>) -> [Cell; 3] {
-        let (history, first) = (history(resources), &self.frames[0].totals);
+        let history = history(resources);
+        let first = &self.frames[0].totals;
         let start = (first.last_call + 1).saturating_sub(first.calls);
         let during = history.iter().filter(|(call, _)| (start..=self.last_call()).contains(call));
         let peak = during.map(|(_, bytes)| *bytes).fold(bytes_at(&history, start), u64::max);

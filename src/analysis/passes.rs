@@ -26,8 +26,10 @@ pub fn loose_kind(operation: Operation) -> &'static str {
 
 /// Uploads between two draws do not end their pass, and do not belong to it. Nor does another context's work.
 pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
-    let (mut passes, mut current) = (Vec::<Pass>::new(), FxHashMap::default());
-    let (mut visits, mut loose) = (FxHashMap::<String, u32>::default(), FxHashMap::default());
+    let mut passes = Vec::<Pass>::new();
+    let mut current = FxHashMap::default();
+    let mut visits = FxHashMap::<String, u32>::default();
+    let mut loose = FxHashMap::default();
     for record in frame.work() {
         let target = record.subject().target;
         let mut start = |identity: String| {

@@ -8,7 +8,8 @@ use super::Study;
 /// Each stack from its outermost name, with the time of the calls at its end. They are the
 /// program's own if the trace has backtraces, and else debug groups, passes and programs.
 pub fn stacks(study: &Study, frames: Range<usize>) -> BTreeMap<Vec<String>, u64> {
-    let (catalog, places) = (&study.profile.catalog, &study.profile.about.places);
+    let catalog = &study.profile.catalog;
+    let places = &study.profile.about.places;
     let mut times = BTreeMap::new();
     for pass in study.passes[frames].iter().flatten() {
         for (record, time) in pass.records.iter().filter_map(|record| Some((record, study.cost(record)?))) {

@@ -15,7 +15,8 @@ pub struct Overview {
 
 /// Of the steady frames, with the counts of a median one.
 fn figures(profile: &Profile) -> Vec<Cell> {
-    let (steady, about) = (Study::new(profile).steady(), &profile.about);
+    let steady = Study::new(profile).steady();
+    let about = &profile.about;
     let mut times: Vec<_> = steady.iter().map(|frame| frame.totals.true_ns()).collect();
     times.sort_unstable();
     let usual = |count: &dyn Fn(&Frame) -> Option<u64>| {

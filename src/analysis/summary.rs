@@ -15,7 +15,8 @@ const GPU_BOUND: f64 = 0.7;
 
 /// What was replayed, on what, and how.
 pub fn circumstances(study: &Study) -> Section {
-    let (about, frames) = (&study.profile.about, &study.profile.frames);
+    let about = &study.profile.about;
+    let frames = &study.profile.frames;
     let driver = about.driver.as_ref();
     let (renderer, version) = driver.map_or(("", ""), |driver| (driver.renderer.as_str(), driver.version.as_str()));
     let timing = driver.and_then(|driver| driver.timing).map(|timing| timing.description());
@@ -92,9 +93,11 @@ pub fn frame_times(study: &Study) -> Section {
         true => "There are no steady frames: the recording ends while the program is loading".into(),
         false => format!("Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})"),
     }];
-    let (mut idle, mut verdict) = (Cell::Missing, Cell::Missing);
+    let mut idle = Cell::Missing;
+    let mut verdict = Cell::Missing;
     if let Cell::Share(busy) = share {
-        (idle, verdict) = (Cell::Share(1.0 - busy), bound.to_lowercase().into());
+        idle = Cell::Share(1.0 - busy);
+        verdict = bound.to_lowercase().into();
         lines.push(format!(
             "Bound by the {bound} in {count} of {judged} frames; the GPU is busy {share} of the time and idle {idle}"
         ));

@@ -187,7 +187,8 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
 fn scaled(formatter: &mut fmt::Formatter, mut value: f64, step: f64, units: &[&str]) -> fmt::Result {
     let mut unit = 0;
     while value.abs() >= 999.5 && unit + 1 < units.len() {
-        (value, unit) = (value / step, unit + 1);
+        value /= step;
+        unit += 1;
     }
     let decimals = if value.abs() >= 99.95 || (unit == 0 && value.fract() == 0.0) {
         0

@@ -32,7 +32,9 @@ pub fn repeat_cost(profile: &Profile, repeats: u64, cost: impl Fn(&Frame) -> Opt
 /// A word for machines, and words for people.
 fn verdict(before: Estimate, after: Estimate) -> (&'static str, &'static str) {
     let change = after.minus(before);
-    let (size, margin, allowed) = (change.value.abs(), change.margin(MISS), TOLERANCE * before.value);
+    let size = change.value.abs();
+    let margin = change.margin(MISS);
+    let allowed = TOLERANCE * before.value;
     match () {
         () if size + margin <= allowed => ("same", "the same within 10%"),
         () if size - margin > allowed => ("different", "not the same"),

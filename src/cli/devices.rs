@@ -56,7 +56,8 @@ impl Arguments {
         if devices.iter().all(|device| device.2.is_err()) {
             return devices.remove(0).2.map(drop);
         }
-        let (mut text, mut json) = (String::new(), Vec::new());
+        let mut text = String::new();
+        let mut json = Vec::new();
         for (key, name, device) in devices {
             match &device {
                 Err(error) => writeln!(text, "{key}: {name}: not usable: {error:#}")?,

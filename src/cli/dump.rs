@@ -57,7 +57,8 @@ impl Arguments {
         let mut dumper = Dumper::new(DumpOptions { verbose, calls, grep, thread_ids, colour });
         dumper.header(reader.header(), &mut out.buffer);
 
-        let (mut input, mut batch) = (reader.with_helpers(spare_cores()), Batch::default());
+        let mut input = reader.with_helpers(spare_cores());
+        let mut batch = Batch::default();
         // Calls come in the order of their return, so the end of a set is known by counting.
         let mut seen = 0;
         while seen <= last

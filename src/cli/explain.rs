@@ -19,7 +19,7 @@ use crate::analysis::table::Section;
 use crate::measure::{Input, Listener, SideJob, SideResult};
 use crate::output::snapshot;
 use crate::output::tables::{TableFormat, render};
-use crate::profile::{Detail, Findings, Measures, Plan, Scope, Subjects, Variant};
+use crate::profile::{Detail, ExperimentPlan, Findings, Measures, Scope, Subjects, Variant};
 use crate::replay::{FrameRange, Operation, Problem};
 
 const TIME_LIMIT: Duration = Duration::from_secs(45);
@@ -80,7 +80,8 @@ impl Arguments {
     pub fn run(self) -> Result<()> {
         refuse_idle(self.replaying.repeats.map(|_| "--loop"), "explain")?;
         refuse_idle(self.replaying.frames.and(self.call).map(|_| "--frames"), "--call")?;
-        let (input, out) = (Input::open(&self.trace)?, Destination::open(self.output.as_deref(), &self.inputs())?);
+        let input = Input::open(&self.trace)?;
+        let out = Destination::open(self.output.as_deref(), &self.inputs())?;
         input.spool()?;
         if let Some(folder) = &self.write_shaders {
             return shaders::write(&input, self.call.unwrap_or(0), self.program, folder);
@@ -118,7 +119,7 @@ impl Arguments {
         })
     }
 
-    fn plan(&self, input: &Input, subjects: Subjects) -> Result<Plan> {
+    fn plan(&self, input: &Input, subjects: Subjects) -> Result<ExperimentPlan> {
         let (frame, operation) = match subjects {
             Subjects::Program(program) => {
                 (self.typical_frame(input)?.ok_or_else(|| draws_nothing(program))?, Operation::Draw)
@@ -141,7 +142,7 @@ impl Arguments {
                 variants.extend([Variant::NoBlending, Variant::LeftOut]);
             }
         }
-        Ok(Plan { subjects, frame, variants, replacement, takes_pictures: self.pictures.is_some() })
+        Ok(ExperimentPlan { subjects, frame, variants, replacement, takes_pictures: self.pictures.is_some() })
     }
 
     fn explain(&self, input: &Input, subjects: Subjects) -> Result<Vec<Section>> {

@@ -75,8 +75,11 @@ impl Arguments {
         let out = Destination::open(self.output.as_deref(), &[&self.trace])?;
         let mut reader = input.reader()?.with_helpers(spare_cores());
         let mut info = Info::default();
-        let (mut batch, mut kinds, mut threads, mut thread, mut api) =
-            (Batch::default(), Vec::new(), BTreeSet::new(), None, None);
+        let mut batch = Batch::default();
+        let mut kinds = Vec::new();
+        let mut threads = BTreeSet::new();
+        let mut thread = None;
+        let mut api = None;
         while reader.read(&mut batch).inspect_err(|_| info.damaged = true).or_else(tolerate_damage)? {
             info.calls_count += batch.calls().len() as u64;
             for call in batch.calls() {

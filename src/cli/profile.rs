@@ -91,7 +91,8 @@ impl Arguments {
         }
         let folder = self.output.as_ref().filter(|_| self.format.is_none_or(|format| format == Format::Json));
         let folder = folder.ok_or_else(|| Usage("a folder of traces needs -o FOLDER, and is saved as JSON".into()))?;
-        let (traces, mut saved) = (suite::files(&self.trace, &[Kind::Trace])?, 0);
+        let traces = suite::files(&self.trace, &[Kind::Trace])?;
+        let mut saved = 0;
         let inputs: Vec<_> = traces.values().map(PathBuf::as_path).collect();
         for (name, trace) in traces.iter().take_while(|_| !interrupted()) {
             let output = suite::with_ending(folder, name, ".json");
@@ -110,7 +111,8 @@ impl Arguments {
     fn profile(&self, trace: &Path, inputs: &[&Path], output: Option<&Path>, format: Format) -> Result<()> {
         let input = Input::open(trace)?;
         let mut out = Destination::open(output, inputs)?;
-        let (detail, is_saved) = (self.measuring.detail, format == Format::Json);
+        let detail = self.measuring.detail;
+        let is_saved = format == Format::Json;
         let mut request = if is_saved { self.measuring.analysis_request() } else { self.measuring.request() };
         request.options.describe |= matches!(format, Format::Csv | Format::Perfetto);
         request.options.fingerprints = is_saved && detail > Detail::Frame;

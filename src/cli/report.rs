@@ -11,7 +11,7 @@ use super::caveats::caveats;
 use super::destination::Destination;
 use super::measuring::{Measuring, refuse_idle};
 use super::progress::Shown;
-use super::source::{Source, completed};
+use super::source::{OpenedInput, completed};
 use super::{Usage, say};
 use crate::analysis::highlights::Highlights;
 use crate::analysis::{Study, summary};
@@ -47,10 +47,10 @@ impl Arguments {
         let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
         self.measuring.check()?;
         let mut out = Destination::open(Some(&self.output), &inputs)?;
-        let (mut profile, trace, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
-            Source::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
-            Source::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
-            Source::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
+        let (mut profile, trace, fresh) = match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
+            OpenedInput::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
+            OpenedInput::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
+            OpenedInput::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
         };
         if fresh {
             refuse_idle(self.trace.as_ref().map(|_| "--trace"), "a trace")?;

@@ -22,7 +22,8 @@ pub fn rewrite(input: &Input, out: &mut Destination, mut fate: impl FnMut(Call) 
     let reader = input.reader()?.with_helpers(spare_cores());
     let properties = reader.header().properties.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
     let mut writer = Writer::new(&mut *out, reader.header().version, &properties.collect::<Vec<_>>())?;
-    let (mut calls, mut batch) = (ReadAhead::new(reader), Batch::default());
+    let mut calls = ReadAhead::new(reader);
+    let mut batch = Batch::default();
     'file: while calls.read(&mut batch).or_else(tolerate_damage)? {
         for call in batch.calls() {
             match fate(call) {

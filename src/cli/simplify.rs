@@ -67,9 +67,11 @@ impl Arguments {
                 Usage("simplify checks the whole trace once, and takes neither --frames nor --loop".into()).into()
             );
         }
-        let (input, mut out) = (Input::open(&self.trace)?, Destination::open(Some(&self.output), &[&self.trace])?);
+        let input = Input::open(&self.trace)?;
+        let mut out = Destination::open(Some(&self.output), &[&self.trace])?;
         input.spool()?;
-        let (mut redundancy, mut removed) = (Redundancy::default(), Removed::default());
+        let mut redundancy = Redundancy::default();
+        let mut removed = Removed::default();
         let simplified = rewrite(&input, &mut out, |call| removed.add(call, redundancy.judge(call)))
             .with_context(|| format!("cannot simplify {}", input.name))?;
         let moments = if removed.draws <= MOST_DRAWS_COMPARED { Moments::Draws } else { Moments::Passes };
@@ -77,7 +79,8 @@ impl Arguments {
             let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
             measurement.inspect(Inspection { frames: vec![FrameRange::default()], moments, fill: None })
         };
-        let (before, after) = (inspect(&input)?, inspect(&simplified)?);
+        let before = inspect(&input)?;
+        let after = inspect(&simplified)?;
         let compared = match likeness(&before.sights, &after.sights, || inspect(&input).map(|seen| seen.sights))? {
             Likeness::Same { compared, .. } => compared,
             Likeness::Different(how) => bail!("{how}, so the new trace is not kept"),
@@ -97,10 +100,11 @@ impl Arguments {
 }
 
 fn account(removed: &Removed, pictures: usize, bytes: [Option<u64>; 2], times: [u64; 2]) -> Vec<Section> {
-    let (redundant, queries) = (removed.redundant.total(), removed.queries.total());
+    let redundant = removed.redundant.total();
+    let queries = removed.queries.total();
     let share = Cell::ratio(Cell::Share, Some(redundant + queries), Some(removed.calls));
-    let ([size_before, size_after], [time_before, time_after]) =
-        (bytes.map(|bytes| bytes.map_or(Cell::Missing, Cell::Bytes)), times.map(|time| Cell::time(Some(time))));
+    let [size_before, size_after] = bytes.map(|bytes| bytes.map_or(Cell::Missing, Cell::Bytes));
+    let [time_before, time_after] = times.map(|time| Cell::time(Some(time)));
     let lines = vec![
         format!(
             "Removed {share} of {} calls: {redundant} redundant state changes and {queries} queries",

@@ -15,13 +15,13 @@ use crate::replay::{FrameEnd, FrameRange};
 
 const SNIFFED_BYTES: u64 = 4096;
 
-pub enum Source {
+pub enum OpenedInput {
     Trace(Input),
     Saved(Box<Profile>),
     Log(Log),
 }
 
-impl Source {
+impl OpenedInput {
     /// A saved profile is cut down to `frames`, as a trace's replay would be.
     pub fn open(path: &Path, frames: Option<FrameRange>) -> Result<Self> {
         let mut source = Self::read(path)?;

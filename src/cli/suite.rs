@@ -14,7 +14,8 @@ pub enum Kind {
 
 /// A file's path without its endings, and what those say that it is.
 fn name_and_kind(path: &Path) -> Option<(PathBuf, Kind)> {
-    let (name, ending) = (path.with_extension(""), path.extension()?.to_ascii_lowercase());
+    let name = path.with_extension("");
+    let ending = path.extension()?.to_ascii_lowercase();
     match ending.to_str()? {
         "trace" => Some((name, Kind::Trace)),
         "json" => Some((name, Kind::Saved)),

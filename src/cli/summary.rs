@@ -8,7 +8,7 @@ use clap::ValueEnum;
 use super::answer::Answer;
 use super::caveats::caveats;
 use super::measuring::{Measuring, refuse_idle};
-use super::source::{Source, completed, usable};
+use super::source::{OpenedInput, completed, usable};
 use super::suite::{self, Kind};
 use super::{Usage, say};
 use crate::analysis::Study;
@@ -88,8 +88,8 @@ impl Arguments {
             ensure!(overview.failures == 0, "{} of the files could not be summed up", overview.failures);
             return Ok(());
         }
-        let (profile, fresh) = match Source::open(&self.input, self.measuring.replaying.frames)? {
-            Source::Log(log) => {
+        let (profile, fresh) = match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
+            OpenedInput::Log(log) => {
                 let frames = self.measuring.replaying.frames.map(|_| "--frames");
                 refuse_idle(frames.into_iter().chain(self.measuring.given()), "a driver's log")?;
                 if !log.has_frame_ends() {
@@ -99,11 +99,11 @@ impl Arguments {
                 }
                 return out.finish(self.render(&self.of_log(&log)?)?);
             }
-            Source::Saved(profile) => {
+            OpenedInput::Saved(profile) => {
                 refuse_idle(self.measuring.given(), "a saved profile")?;
                 (*profile, false)
             }
-            Source::Trace(input) => {
+            OpenedInput::Trace(input) => {
                 self.require(self.measuring.detail)?;
                 let profile = usable(&self.measuring.for_analysis(&input))?;
                 caveats(&profile.about);
@@ -129,10 +129,10 @@ impl Arguments {
 
     fn whole_profile(&self, path: &Path) -> Result<Profile> {
         ensure!(!interrupted(), "interrupted");
-        let profile = match Source::open(path, self.measuring.replaying.frames)? {
-            Source::Log(_) => bail!("it is a driver's log"),
-            Source::Saved(profile) => *profile,
-            Source::Trace(input) => usable(&self.measuring.for_analysis(&input))?,
+        let profile = match OpenedInput::open(path, self.measuring.replaying.frames)? {
+            OpenedInput::Log(_) => bail!("it is a driver's log"),
+            OpenedInput::Saved(profile) => *profile,
+            OpenedInput::Trace(input) => usable(&self.measuring.for_analysis(&input))?,
         };
         completed(&profile).map(|()| profile)
     }
@@ -159,7 +159,8 @@ impl Arguments {
     }
 
     fn of_profile(&self, profile: &Profile) -> Result<String> {
-        let (study, phase) = (Study::new(profile), self.phase.unwrap_or(Phase::All));
+        let study = Study::new(profile);
+        let phase = self.phase.unwrap_or(Phase::All);
         if self.format == Format::Folded {
             return Ok(folded::render(&stacks(&study, phase.frames(&study))));
         }

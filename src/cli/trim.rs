@@ -15,7 +15,7 @@ use crate::analysis::table::Cell;
 use crate::analysis::trim::{Trimmed, repeat_cost};
 use crate::measure::{Input, Likeness, Seen, SideJob, likeness};
 use crate::output::tables::{TableFormat, render};
-use crate::profile::{Detail, Inspection, Measures, Moments, Plan, Profile, Subjects, Variant};
+use crate::profile::{Detail, ExperimentPlan, Inspection, Measures, Moments, Profile, Subjects, Variant};
 use crate::replay::FrameRange;
 use crate::state::{CallBits, Forgetting, Wanted};
 
@@ -77,7 +77,9 @@ impl Arguments {
 
         let wanted = self.call.map_or_else(|| Wanted::Frames(vec![first..=last]), Wanted::Call);
         let earlier = first.checked_sub(FRAMES_OF_HISTORY).map(Forgetting::TargetsUpTo);
-        let (mut again, mut tried, mut refusal) = (None, None, String::new());
+        let mut again = None;
+        let mut tried = None;
+        let mut refusal = String::new();
         for forgetting in
             [Some(Forgetting::TargetsUpTo(first)), earlier, Some(Forgetting::Nothing)].into_iter().flatten()
         {
@@ -122,7 +124,10 @@ impl Arguments {
     /// All earlier frames become one, which ends as the last of them did. A lone draw gets its frame's end.
     fn write(&self, input: &Input, chosen: Chosen, kept: &CallBits, out: &mut Destination) -> Result<Cut> {
         let FrameRange { first, last } = chosen.frames;
-        let (mut frame, mut calls, mut calls_read, mut new_call) = (0, 0, 0, None);
+        let mut frame = 0;
+        let mut calls = 0;
+        let mut calls_read = 0;
+        let mut new_call = None;
         let trace = rewrite(input, out, |call| {
             if frame > last {
                 return Fate::Stop;
@@ -169,7 +174,7 @@ impl Arguments {
         request.options.detail = Detail::Draw;
         request.replaying.frames = frames;
         request.replaying.repeats = COST_REPEATS;
-        let plan = Plan {
+        let plan = ExperimentPlan {
             subjects: Subjects::Call(no),
             frame: frames.first,
             variants: vec![Variant::Unchanged],

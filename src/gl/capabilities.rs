@@ -2,11 +2,11 @@
 //!
 //! `eglGetProcAddress` answers for any name at all, so it cannot be asked.
 
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_void};
 
 use rustc_hash::FxHashSet;
 
-use super::{Command, CommandId, Display, EntryPoint, MAX_PARAMETERS};
+use super::{Command, CommandId, EntryPoint, MAX_PARAMETERS};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Profile {
@@ -60,11 +60,12 @@ fn parse_version(text: &str) -> Option<Version> {
 
 impl Capabilities {
     /// Asks the current context.
-    pub(super) fn query(display: &Display) -> Option<Self> {
+    pub(super) fn query(address_of: impl Fn(&CStr) -> *const c_void) -> Option<Self> {
         let call = |name: &str, first: u32, second: u64| {
-            let entry = EntryPoint::new(display.address_of(&CString::new(name).ok()?).cast_mut())?;
+            let entry = EntryPoint::new(address_of(&CString::new(name).ok()?).cast_mut())?;
             let mut slots = [0; MAX_PARAMETERS];
-            (slots[0], slots[1]) = (first.into(), second);
+            slots[0] = first.into();
+            slots[1] = second;
             // SAFETY: the only pointer passed below is to room for one integer.
             Some(unsafe { CommandId::find(name)?.command().invoke(entry, &slots) })
         };

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use bytemuck::{CheckedBitPattern, NoUninit};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use super::constant;
 use super::generated::COMMANDS;
 use super::thunk::{EntryPoint, Slots, Thunk};
 
@@ -117,11 +118,11 @@ impl Class {
     pub fn of_kind(kind: u32) -> Option<Class> {
         // The second numbers are those of EXT_debug_label.
         Some(match kind {
-            glow::BUFFER | 0x9151 => Class::Buffer,
-            glow::SHADER | glow::PROGRAM | 0x8b48 | 0x8b40 => Class::Program,
-            glow::VERTEX_ARRAY | 0x9154 => Class::VertexArray,
-            glow::QUERY | 0x9153 => Class::Query,
-            glow::PROGRAM_PIPELINE | 0x8a4f => Class::Pipeline,
+            glow::BUFFER | constant::BUFFER_OBJECT_EXT => Class::Buffer,
+            glow::SHADER | glow::PROGRAM | constant::SHADER_OBJECT_EXT | constant::PROGRAM_OBJECT_EXT => Class::Program,
+            glow::VERTEX_ARRAY | constant::VERTEX_ARRAY_OBJECT_EXT => Class::VertexArray,
+            glow::QUERY | constant::QUERY_OBJECT_EXT => Class::Query,
+            glow::PROGRAM_PIPELINE | constant::PROGRAM_PIPELINE_OBJECT_EXT => Class::Pipeline,
             glow::TRANSFORM_FEEDBACK => Class::TransformFeedback,
             glow::SAMPLER => Class::Sampler,
             glow::RENDERBUFFER => Class::Renderbuffer,

@@ -57,7 +57,7 @@ macro_rules! forward {
 impl Driver {
     /// Loads the entry points for the context that is current.
     pub fn load(display: &Display) -> Result<Self, Error> {
-        let capabilities = Capabilities::query(display).ok_or(Error::NoVersion)?;
+        let capabilities = Capabilities::query(|name| display.address_of(name)).ok_or(Error::NoVersion)?;
         let load = |name: &CStr| match name.to_str().unwrap_or_default() {
             "glGetString" => plain_strings as *const c_void,
             // GLES has timer queries only under an extension's names.

@@ -1,18 +1,8 @@
 //! Framebuffer objects: what is attached to the program's, and making and resolving glprof's own.
 
-use std::fmt;
-use std::str::FromStr;
-
 use glow::HasContext;
-use serde::{Deserialize, Serialize};
 
-use super::Driver;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Size {
-    pub width: u32,
-    pub height: u32,
-}
+use super::{Driver, Size};
 
 /// The storage of a renderbuffer or of a texture's level.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -42,39 +32,6 @@ const TEXTURE_TARGETS: [(u32, u32); 10] = [
     (glow::TEXTURE_1D, glow::TEXTURE_BINDING_1D),
     (glow::TEXTURE_1D_ARRAY, glow::TEXTURE_BINDING_1D_ARRAY),
 ];
-
-impl Size {
-    pub fn new(width: i64, height: i64) -> Self {
-        let side = |length: i64| length.clamp(0, i32::MAX.into()) as u32;
-        Self { width: side(width), height: side(height) }
-    }
-
-    /// The least size that holds both.
-    pub fn union(self, other: Self) -> Self {
-        Self { width: self.width.max(other.width), height: self.height.max(other.height) }
-    }
-
-    pub fn area(self) -> u64 {
-        u64::from(self.width) * u64::from(self.height)
-    }
-}
-
-impl fmt::Display for Size {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}x{}", self.width, self.height)
-    }
-}
-
-impl FromStr for Size {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let side = |text: &str| text.parse().ok().filter(|side| (1..=1 << 15).contains(side));
-        let sides = text.split_once('x').and_then(|(width, height)| side(width).zip(side(height)));
-        let (width, height) = sides.ok_or("expected WIDTHxHEIGHT, each from 1 to 32768")?;
-        Ok(Self { width, height })
-    }
-}
 
 impl Driver {
     /// The framebuffer object that is drawn to, or 0.
@@ -127,7 +84,8 @@ impl Driver {
     /// Clears one of glprof's framebuffers, and its colour to one level whatever the program has set.
     pub fn wipe(&self, framebuffer: u32, level: f32, buffers: u32) {
         let clear = || {
-            let (mask, mut color) = (self.integers::<4>(glow::COLOR_WRITEMASK).map(|on| on as u32), [0.0; 4]);
+            let mask = self.integers::<4>(glow::COLOR_WRITEMASK).map(|on| on as u32);
+            let mut color = [0.0; 4];
             // SAFETY: the clear colour has four components.
             unsafe { self.glow.get_parameter_f32_slice(glow::COLOR_CLEAR_VALUE, &mut color) };
             let masked = mask.contains(&0);

@@ -1,6 +1,7 @@
 //! How many bytes a pixel transfer touches, by section 8.4.4 of the OpenGL 4.6 specification.
 
 use super::Driver;
+use super::constant;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Transfer {
@@ -28,19 +29,34 @@ pub struct PixelLayout {
     skip_images: u64,
 }
 
-const BITMAP: u32 = 0x1a00;
-
 fn components(format: u32) -> Option<u64> {
     Some(match format {
-        // COLOR_INDEX to ALPHA, LUMINANCE, INTENSITY, and the same as integers.
-        0x1900..=0x1906 | 0x1909 | 0x8049 | 0x8d94..=0x8d97 | 0x8d9c => 1,
-        // LUMINANCE_ALPHA, RG, DEPTH_STENCIL, the 4:2:2 formats, HILO, DSDT and DUDV.
-        0x190a | 0x8227 | 0x8228 | 0x84f9 | 0x8d9d | 0x85b9 | 0x8757 | 0x8a1f => 2,
-        0x86f4 | 0x86f5 | 0x8779 | 0x877a => 2,
+        constant::COLOR_INDEX
+        | constant::STENCIL_INDEX
+        | constant::DEPTH_COMPONENT
+        | constant::RED
+        | constant::GREEN
+        | constant::BLUE
+        | constant::ALPHA
+        | constant::LUMINANCE
+        | constant::INTENSITY
+        | constant::RED_INTEGER
+        | constant::GREEN_INTEGER
+        | constant::BLUE_INTEGER
+        | constant::ALPHA_INTEGER
+        | constant::LUMINANCE_INTEGER_EXT => 1,
+        constant::LUMINANCE_ALPHA
+        | constant::RG
+        | constant::RG_INTEGER
+        | constant::DEPTH_STENCIL
+        | constant::LUMINANCE_ALPHA_INTEGER_EXT
+        | constant::YCBCR_422_APPLE
+        | constant::YCBCR_MESA
+        | constant::RGB_422_APPLE => 2,
+        constant::HILO_NV | constant::DSDT_NV | constant::DUDV_ATI | constant::DU8DV8_ATI => 2,
         glow::RGB | glow::BGR | glow::RGB_INTEGER | glow::BGR_INTEGER | glow::SRGB => 3,
         glow::RGBA | glow::BGRA | glow::RGBA_INTEGER | glow::BGRA_INTEGER | glow::SRGB_ALPHA => 4,
-        // ABGR.
-        0x8000 => 4,
+        constant::ABGR_EXT => 4,
         _ => return None,
     })
 }
@@ -50,13 +66,24 @@ pub fn pixel_bytes(format: u32, kind: u32) -> Option<u64> {
     Some(match kind {
         glow::BYTE | glow::UNSIGNED_BYTE => components(format)?,
         // GLES 2 has its own number for half floats.
-        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | 0x8d61 => 2 * components(format)?,
+        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => 2 * components(format)?,
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | glow::FIXED => 4 * components(format)?,
         glow::UNSIGNED_BYTE_3_3_2 | glow::UNSIGNED_BYTE_2_3_3_REV => 1,
-        // 4444, 5551, 565 and their reverses, and the two 8_8 types.
-        0x8033 | 0x8034 | 0x8363..=0x8366 | 0x85ba | 0x85bb => 2,
-        // 8888, 1010102 and their reverses, 24_8, 10F_11F_11F and 5999.
-        0x8035 | 0x8036 | 0x8367 | 0x8368 | 0x84fa | 0x8c3b | 0x8c3e => 4,
+        constant::UNSIGNED_SHORT_4_4_4_4
+        | constant::UNSIGNED_SHORT_5_5_5_1
+        | constant::UNSIGNED_SHORT_5_6_5
+        | constant::UNSIGNED_SHORT_5_6_5_REV
+        | constant::UNSIGNED_SHORT_4_4_4_4_REV
+        | constant::UNSIGNED_SHORT_1_5_5_5_REV
+        | constant::UNSIGNED_SHORT_8_8_MESA
+        | constant::UNSIGNED_SHORT_8_8_REV_MESA => 2,
+        constant::UNSIGNED_INT_8_8_8_8
+        | constant::UNSIGNED_INT_10_10_10_2
+        | constant::UNSIGNED_INT_8_8_8_8_REV
+        | constant::UNSIGNED_INT_2_10_10_10_REV
+        | constant::UNSIGNED_INT_24_8
+        | constant::UNSIGNED_INT_10F_11F_11F_REV
+        | constant::UNSIGNED_INT_5_9_9_9_REV => 4,
         glow::FLOAT_32_UNSIGNED_INT_24_8_REV => 8,
         _ => return None,
     })
@@ -149,7 +176,7 @@ impl PixelLayout {
 
     /// The distance from the pointer to the end of the last pixel.
     pub fn bytes(&self, extent: Extent, format: u32, kind: u32) -> Option<u64> {
-        let bits = if kind == BITMAP { 1 } else { 8 * pixel_bytes(format, kind)? };
+        let bits = if kind == constant::BITMAP { 1 } else { 8 * pixel_bytes(format, kind)? };
         Some(self.span(extent, bits))
     }
 
@@ -177,7 +204,7 @@ mod tests {
         let flat = Extent { width: 3, height: 2, depth: None };
         let aligned = PixelLayout { alignment: 4, ..Default::default() };
         assert_eq!(aligned.bytes(flat, glow::RGB, glow::UNSIGNED_BYTE), Some(12 + 9));
-        assert_eq!(aligned.bytes(flat, 0x1900, BITMAP), Some(4 + 1));
+        assert_eq!(aligned.bytes(flat, constant::COLOR_INDEX, constant::BITMAP), Some(4 + 1));
         assert_eq!(aligned.bytes(flat, glow::RGB, 7), None);
 
         let window =

@@ -3,6 +3,7 @@
 use glow::{HasContext, PixelPackData};
 use serde::{Deserialize, Serialize};
 
+use super::constant;
 use super::{Attachment, Driver, Profile, Size, Transfer};
 
 /// The largest picture that is read: 1 GiB.
@@ -101,7 +102,8 @@ impl Driver {
 
     /// `window` is the size of framebuffer 0, if there is one. This may raise GL errors.
     pub fn read_buffer_of_target(&self, buffer: Buffer, window: Option<Size>) -> Option<Picture> {
-        let (framebuffer, format) = (self.draw_framebuffer(), buffer.format_and_bit().0);
+        let framebuffer = self.draw_framebuffer();
+        let format = buffer.format_and_bit().0;
         if framebuffer == 0 {
             let size = window.filter(|_| !matches!(buffer, Buffer::Color(1..)))?;
             return self.with_source(0, None, || self.read_pixels(size, format));
@@ -146,8 +148,7 @@ impl Driver {
 
     /// Whether calls that set state would go into a display list.
     fn defines_list(&self) -> bool {
-        const LIST_INDEX: u32 = 0x0b33;
-        self.capabilities.profile == Profile::Compatibility && self.bound(LIST_INDEX) != 0
+        self.capabilities.profile == Profile::Compatibility && self.bound(constant::LIST_INDEX) != 0
     }
 
     fn with_source<T>(&self, framebuffer: u32, point: Option<u32>, body: impl FnOnce() -> T) -> T {
@@ -166,7 +167,8 @@ impl Driver {
 
     fn read_resolved(&self, storage: Attachment, buffer: Buffer) -> Option<Picture> {
         let resolved = self.create_renderbuffer(Attachment { samples: 0, ..storage });
-        let (framebuffer, (format, bit)) = (self.get("glGenFramebuffers", &[1]), buffer.format_and_bit());
+        let framebuffer = self.get("glGenFramebuffers", &[1]);
+        let (format, bit) = buffer.format_and_bit();
         let point = if format == glow::RGBA { glow::COLOR_ATTACHMENT0 } else { self.attachment_point(buffer)? };
         self.attach(framebuffer, point, &resolved);
         self.blit_to(framebuffer, storage.size, bit);
@@ -202,15 +204,17 @@ impl Driver {
 
     /// Runs `body` with the pixel-store and pixel-transfer state at its defaults.
     fn with_plain_packing<T>(&self, body: impl FnOnce() -> T) -> T {
-        const PIXEL_MODE_BIT: u32 = 0x20;
-        const MAP_COLOR: u32 = 0x0d10;
-        const SCALES_AND_BIASES: [(u32, u32); 4] =
-            [(0x0d14, 0x0d15), (0x0d18, 0x0d19), (0x0d1a, 0x0d1b), (0x0d1c, 0x0d1d)];
+        const SCALES_AND_BIASES: [(u32, u32); 4] = [
+            (constant::RED_SCALE, constant::RED_BIAS),
+            (constant::GREEN_SCALE, constant::GREEN_BIAS),
+            (constant::BLUE_SCALE, constant::BLUE_BIAS),
+            (constant::ALPHA_SCALE, constant::ALPHA_BIAS),
+        ];
 
         let transfers = self.capabilities.profile == Profile::Compatibility && !self.defines_list();
         if transfers {
-            self.set("glPushAttrib", &[PIXEL_MODE_BIT]);
-            self.set("glPixelTransferi", &[MAP_COLOR, 0]);
+            self.set("glPushAttrib", &[constant::PIXEL_MODE_BIT]);
+            self.set("glPixelTransferi", &[constant::MAP_COLOR, 0]);
             for (scale, bias) in SCALES_AND_BIASES {
                 self.set("glPixelTransferi", &[scale, 1]);
                 self.set("glPixelTransferi", &[bias, 0]);

@@ -172,7 +172,8 @@ impl Driver {
             let locations = [model, program].map(|each| self.look_up("glGetUniformLocation", &[each], name.as_bytes()));
             let [Some(from @ 0..), Some(to @ 0..)] = locations else { continue };
             let mut value = [0_f64; 16];
-            let (address, transpose) = (value.as_mut_ptr() as u64, if set.contains("Matrix") { &[0][..] } else { &[] });
+            let address = value.as_mut_ptr() as u64;
+            let transpose = if set.contains("Matrix") { &[0][..] } else { &[] };
             // SAFETY: no uniform is larger than a matrix of doubles.
             unsafe {
                 self.call(&format!("glGetUniform{suffix}"), &[model.into(), from as u64, address]);

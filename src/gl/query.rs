@@ -3,6 +3,7 @@
 use glow::HasContext;
 
 use super::Driver;
+use super::constant;
 
 /// It belongs to one context, and keeps the target of its first use.
 pub type Query = glow::NativeQuery;
@@ -77,7 +78,6 @@ impl Driver {
 
     /// Whether the GPU's clock has jumped since this was last asked.
     pub fn was_disjoint(&self) -> bool {
-        const GPU_DISJOINT: u32 = 0x8fbb;
-        self.capabilities.is_es() && self.capabilities.timestamps && self.integer(GPU_DISJOINT) != 0
+        self.capabilities.is_es() && self.capabilities.timestamps && self.integer(constant::GPU_DISJOINT_EXT) != 0
     }
 }

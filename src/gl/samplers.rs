@@ -5,9 +5,7 @@ use std::num::NonZeroU32;
 use glow::{HasContext, NativeProgram, NativeUniformLocation};
 
 use super::Driver;
-
-const TEXTURE_EXTERNAL: u32 = 0x8d65;
-const SAMPLER_EXTERNAL: u32 = 0x8d66;
+use super::constant;
 
 /// The target that a uniform of this type samples.
 fn target(kind: u32) -> Option<u32> {
@@ -30,7 +28,7 @@ fn target(kind: u32) -> Option<u32> {
         SAMPLER_BUFFER | INT_SAMPLER_BUFFER | UNSIGNED_INT_SAMPLER_BUFFER => TEXTURE_BUFFER,
         SAMPLER_2D_MULTISAMPLE..=UNSIGNED_INT_SAMPLER_2D_MULTISAMPLE => TEXTURE_2D_MULTISAMPLE,
         SAMPLER_2D_MULTISAMPLE_ARRAY..=UNSIGNED_INT_SAMPLER_2D_MULTISAMPLE_ARRAY => TEXTURE_2D_MULTISAMPLE_ARRAY,
-        SAMPLER_EXTERNAL => TEXTURE_EXTERNAL,
+        constant::SAMPLER_EXTERNAL_OES => constant::TEXTURE_EXTERNAL_OES,
         _ => return None,
     })
 }

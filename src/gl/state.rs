@@ -72,7 +72,9 @@ impl Driver {
 
     /// Makes a texture of one opaque white texel.
     pub fn create_tiny_texture(&self, target: u32, binding: u32) -> u32 {
-        let (before, texture, texel) = (self.bound(binding), self.get("glGenTextures", &[1]), [255_u8; 4]);
+        let before = self.bound(binding);
+        let texture = self.get("glGenTextures", &[1]);
+        let texel = [255_u8; 4];
         self.set("glBindTexture", &[target, texture]);
         for filter in [glow::TEXTURE_MIN_FILTER, glow::TEXTURE_MAG_FILTER] {
             self.set("glTexParameteri", &[target, filter, glow::NEAREST]);

@@ -98,7 +98,8 @@ impl Driver {
 
     /// A 2D texture, which is bound while `fill` runs.
     fn create_texture(&self, storage: Attachment, levels: u32, fill: impl FnOnce(u32)) -> Option<u32> {
-        let (before, texture) = (self.bound(glow::TEXTURE_BINDING_2D), self.get("glGenTextures", &[1]));
+        let before = self.bound(glow::TEXTURE_BINDING_2D);
+        let texture = self.get("glGenTextures", &[1]);
         self.next_error();
         self.set("glBindTexture", &[glow::TEXTURE_2D, texture]);
         let made = self.set(
@@ -111,7 +112,8 @@ impl Driver {
     }
 
     pub fn copy_with_mipmaps(&self, original: u32, storage: Attachment) -> Option<u32> {
-        let (width, height) = (storage.size.width, storage.size.height);
+        let width = storage.size.width;
+        let height = storage.size.height;
         self.provides("glCopyImageSubData").then_some(())?;
         self.create_texture(storage, mipmap_chain([width, height, 1], 2).count() as u32, |copy| {
             let place = |texture| [texture, glow::TEXTURE_2D, 0, 0, 0, 0];

@@ -1,5 +1,6 @@
 //! The memory that a format takes, as GL defines it. A driver may pad or compress further.
 
+use super::constant;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -47,7 +48,8 @@ fn texel_bits(name: &str, unsized_bits: u32) -> u32 {
         _ if name.starts_with("DEPTH32F_STENCIL8") => return 64,
         _ => {}
     }
-    let (mut bits, mut waiting) = (0_u32, 0);
+    let mut bits = 0_u32;
+    let mut waiting = 0;
     for word in name.split('_') {
         let letters = word.split(|letter: char| letter.is_ascii_digit()).next().unwrap_or_default();
         waiting += match letters {
@@ -73,14 +75,13 @@ impl Block {
 
     /// The type of the pixels that were given decides what the name leaves open. Only GLES takes floats for that.
     pub fn of_upload(name: &str, pixel_type: u32, is_es: bool) -> Self {
-        const HALF_FLOAT_OES: u32 = 0x8d61;
         let is_unsized = !name.contains(|letter: char| letter.is_ascii_digit());
         let bits = match pixel_type {
             glow::UNSIGNED_SHORT_4_4_4_4 | glow::UNSIGNED_SHORT_5_5_5_1 | glow::UNSIGNED_SHORT_5_6_5 if is_unsized => {
                 16
             }
             glow::UNSIGNED_SHORT if name == "DEPTH_COMPONENT" => texel_bits(name, 16),
-            glow::HALF_FLOAT | HALF_FLOAT_OES if is_es => texel_bits(name, 16),
+            glow::HALF_FLOAT | constant::HALF_FLOAT_OES if is_es => texel_bits(name, 16),
             glow::FLOAT if is_es => texel_bits(name, 32),
             _ => texel_bits(name, 8),
         };

@@ -119,7 +119,8 @@ impl Program {
 
 impl<'a> Workload<'a> {
     pub fn new(bench: &'a Bench) -> Option<Self> {
-        let (driver, gl) = (&bench.driver, &bench.driver.glow);
+        let driver = &bench.driver;
+        let gl = &bench.driver.glow;
         let draw = Program::link(gl, &[(glow::VERTEX_SHADER, VERTEX), (glow::FRAGMENT_SHADER, FRAGMENT)])?;
         let version = if driver.capabilities.is_es() { "310 es" } else { "430" };
         let compute = driver.capabilities.since((4, 3), (3, 1)).then(|| format!("#version {version}\n{COMPUTE}"));

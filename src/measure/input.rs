@@ -120,7 +120,8 @@ impl Input {
 
     /// Shows each call to `look`, until that gives something.
     pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>, Error> {
-        let (mut reader, mut batch) = (self.reader()?.with_helpers(spare_cores()), Batch::default());
+        let mut reader = self.reader()?.with_helpers(spare_cores());
+        let mut batch = Batch::default();
         while reader.read(&mut batch).map_err(|error| self.unreadable(error))? {
             if let Some(found) = batch.calls().find_map(&mut look) {
                 return Ok(Some(found));

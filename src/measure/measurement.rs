@@ -53,7 +53,8 @@ impl<E: From<Error>> From<Error> for Stop<E> {
 impl Measurement<'_> {
     /// Gives every event to `sink`. A replay that fails is no error here: see [`About::failure`].
     pub fn run<E: From<Error>>(&self, sink: &mut EventSink<E>) -> Result<(About, Option<SideResult>), E> {
-        let (input, request) = (self.input, &self.clone().with_skips_found()?.request);
+        let input = self.input;
+        let request = &self.clone().with_skips_found()?.request;
         if !request.options.counters.is_empty() && request.options.detail == Detail::Frame {
             return Err(Error::Request("--counters needs --detail pass, draw or call".into()).into());
         }
@@ -63,7 +64,9 @@ impl Measurement<'_> {
             input.spool()?;
         }
         let warm_cache = is_warm.then(temporary_folder).transpose()?;
-        let (trace, runs, shader_cache) = (input.identity(), request.runs, request.shader_cache);
+        let trace = input.identity();
+        let runs = request.runs;
+        let shader_cache = request.shader_cache;
         let mut progress = Progress {
             input,
             request,
@@ -79,7 +82,8 @@ impl Measurement<'_> {
 
     /// Keeps the whole profile in memory.
     pub fn collect(&self) -> Result<(Profile, Option<SideResult>), Error> {
-        let (mut profile, mut open) = (Profile { schema: SCHEMA, ..Profile::default() }, Vec::new());
+        let mut profile = Profile { schema: SCHEMA, ..Profile::default() };
+        let mut open = Vec::new();
         let (about, side_result) = self.run::<Error>(&mut |event| {
             profile.add(event, &mut open);
             Ok(())
@@ -177,7 +181,8 @@ impl Progress<'_> {
     }
 
     fn read_counters(&mut self, mut replay: Replay) -> Result<Vec<(Spill, usize)>, Error> {
-        let (mut spills, mut passes) = (Vec::new(), 1);
+        let mut spills = Vec::new();
+        let mut passes = 1;
         while replay.job.counter_pass < passes {
             let (spill, account) = self.spill(replay.clone(), false)?;
             let Some((counters, needed)) = account.counters else {
@@ -209,7 +214,8 @@ impl Progress<'_> {
         counters: Vec<(Spill, usize)>,
     ) -> Result<Option<(Survey, Account)>, Error> {
         let reader = self.request.reads_contents.then(|| self.input.reader().ok()).flatten();
-        let (frames, frame_end) = (self.request.replaying.frames, self.request.replaying.frame_end);
+        let frames = self.request.replaying.frames;
+        let frame_end = self.request.replaying.frame_end;
         thread::scope(|scope| {
             let census =
                 reader.map(|reader| scope.spawn(move || Contents::read(reader, frames, frame_end, interrupted)));
@@ -285,7 +291,8 @@ impl Progress<'_> {
         is_undisturbed: bool,
         sink: &mut EventSink<E>,
     ) -> Result<(), E> {
-        let (options, counters) = (&self.request.options, self.about.counters.clone());
+        let options = &self.request.options;
+        let counters = self.about.counters.clone();
         let mut join = Join::new(options, &counters, survey.architecture, Some(survey.read()?), Vec::new());
         while join.add_surveyed(is_undisturbed) {
             join.take(sink)?;
@@ -310,7 +317,8 @@ impl Progress<'_> {
         survey: Option<(&Survey, &Account)>,
         sink: &mut EventSink<E>,
     ) -> Result<(), E> {
-        let (mut runs, mut accounts) = (Vec::new(), Vec::new());
+        let mut runs = Vec::new();
+        let mut accounts = Vec::new();
         // Joining on the thread that replays would leave the GPU idle between frames.
         let streams = matches!(self.runner, Runner::Worker(_));
         let spilled = self.request.runs as usize - usize::from(streams);
@@ -328,7 +336,8 @@ impl Progress<'_> {
             accounts.push(account);
         }
 
-        let (options, counters) = (&self.request.options, self.about.counters.clone());
+        let options = &self.request.options;
+        let counters = self.about.counters.clone();
         let architecture = survey.map_or(Architecture::Pipelined, |survey| survey.0.architecture);
         let earlier = runs.iter().map(Spill::segments).collect::<Result<_, _>>()?;
         let mut join = Join::new(options, &counters, architecture, survey.map(|it| it.0.read()).transpose()?, earlier);

@@ -145,7 +145,8 @@ impl Runner<'_> {
         let mut account = Account::default();
         account.ending = match self {
             Self::InProcess => {
-                let (reader, mut received) = (input.reader()?, Ok(()));
+                let reader = input.reader()?;
+                let mut received = Ok(());
                 account.program = reader.header().program();
                 let receive = &mut |report| account.note(report, &()).map_or(Ok(()), &mut *receive);
                 let ending = replay.execute(reader, LocalSink { receive, received: &mut received });

@@ -19,7 +19,9 @@ impl Input {
         frame_end: FrameEnd,
         last: u64,
     ) -> Result<Slice, Error> {
-        let (mut state, mut slicer, mut frame) = (State::default(), Slicer::new(wanted, forgetting), 0);
+        let mut state = State::default();
+        let mut slicer = Slicer::new(wanted, forgetting);
+        let mut frame = 0;
         let read = self.find_map(|call| {
             slicer.add(&mut state, call, frame);
             frame += u64::from(frame_end.is(call));

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::profile::{
-    Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Plan, Profiler, Shot, Shots, Sight, Sink,
-    TrialPlan, TrialResults, Trials,
+    ExperimentPlan, Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Profiler, Shot, Shots,
+    Sight, Sink, TrialPlan, TrialResults, Trials,
 };
 use crate::replay::{self, replay};
 use crate::trace::Reader;
@@ -21,7 +21,7 @@ pub struct Replay {
 /// What a replay can do besides measuring.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum SideJob {
-    Experiment(Plan),
+    Experiment(ExperimentPlan),
     Photograph(Shots),
     Inspect(Inspection),
     Try(TrialPlan),

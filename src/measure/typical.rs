@@ -62,8 +62,10 @@ impl Input {
         frame_end: FrameEnd,
         program: Option<u32>,
     ) -> Result<Option<u64>, Error> {
-        let (mut functions, mut state) = (Vec::<Option<Function>>::new(), State::default());
-        let (mut frames, mut counts) = (Vec::new(), Counts::default());
+        let mut functions = Vec::<Option<Function>>::new();
+        let mut state = State::default();
+        let mut frames = Vec::new();
+        let mut counts = Counts::default();
         let read = self.find_map(|call| {
             functions.resize(functions.len().max(call.function_index() + 1), None);
             let (operation, count) = *functions[call.function_index()].get_or_insert_with(|| function(call));

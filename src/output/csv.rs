@@ -40,8 +40,10 @@ impl Csv {
     }
 
     fn call(&self, record: &CallRecord, out: &mut Vec<u8>) {
-        let (subject, extra) = (record.subject(), record.extra.as_deref());
-        let (spread, memory) = (extra.and_then(|extra| extra.gpu_spread), extra.and_then(|extra| extra.memory));
+        let subject = record.subject();
+        let extra = record.extra.as_deref();
+        let spread = extra.and_then(|extra| extra.gpu_spread);
+        let memory = extra.and_then(|extra| extra.memory);
         out.extend_from_slice(b"call");
         numbers(out, [Some(self.frame), Some(record.no)]);
         out.extend_from_slice(&[",", record.name(), ",", record.operation.name()].concat().into_bytes());

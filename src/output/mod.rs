@@ -5,6 +5,7 @@ pub mod dump;
 pub mod folded;
 pub mod json;
 pub mod junit;
+pub mod metric_selection;
 pub mod metrics;
 mod number;
 pub mod perfetto;

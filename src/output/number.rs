@@ -72,7 +72,8 @@ fn round_quickly<const DIGITS: usize>(value: f64) -> Option<(u64, i32)> {
     (estimate..=estimate + 1).find_map(|exponent| {
         let scale = usize::try_from(DIGITS as i32 - 1 - exponent).ok().filter(|scale| *scale < 20)?;
         let scaled = significand * u128::from(POWERS[scale] as u64);
-        let (whole, rest) = ((scaled >> shift) as u64, scaled & ((1 << shift) - 1));
+        let whole = (scaled >> shift) as u64;
+        let rest = scaled & ((1 << shift) - 1);
         let half = 1 << (shift - 1);
         let rounded = whole + u64::from(rest > half || (rest == half && whole % 2 == 1));
         (whole >= limit / 10 && rounded < limit).then_some((rounded, exponent))

@@ -107,7 +107,9 @@ impl Perfetto {
         {
             let Some((start, duration)) = span else { continue };
             let span = self.place(out, track(context, kind), name(kind), start, duration);
-            let (call, program, pixels) = (record.no, record.program, record.pixels);
+            let call = record.no;
+            let program = record.program;
+            let pixels = record.pixels;
             let details = Details {
                 call,
                 program,

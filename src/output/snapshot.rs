@@ -27,7 +27,8 @@ fn raw(picture: &Picture) -> Vec<u8> {
 
 /// Appends a picture to a stream. `number` goes into a PNM's comment.
 pub fn stream(picture: &Picture, number: u64, format: StreamFormat, out: &mut Vec<u8>) {
-    let (width, height) = (picture.size.width, picture.size.height);
+    let width = picture.size.width;
+    let height = picture.size.height;
     match format {
         StreamFormat::Pnm => {
             write!(out, "P6\n#{number}\n{width} {height}\n255\n").and_then(|()| out.write_all(&rgb(picture)))

@@ -4,17 +4,17 @@
 
 mod census;
 mod data;
-mod errands;
 mod job;
 mod options;
 mod profiler;
 mod scene;
+mod side_jobs;
 mod timing;
 mod tracker;
 
 pub use census::{Census, Waste};
 pub use data::about::{About, Replayed, ShaderCache, TimeLine, TraceIdentity};
-pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, Trait};
+pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, WorkFlag};
 pub use data::places::{Place, Places};
 pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
 pub use data::resource::{Resource, ResourceKind};
@@ -23,18 +23,19 @@ pub use options::{Detail, Measures, Options, Timing};
 
 pub(crate) use census::Contents;
 pub(crate) use data::about::{CONTENDED_CORES, file_name};
+pub(crate) use data::calibration::{Architecture, Calibration};
 pub(crate) use data::catalog::Description;
 pub(crate) use data::fingerprint::Fingerprint;
 pub(crate) use data::record::{Event, median};
 pub(crate) use data::segment::{EmptySpan, FrameEnding, Report, Segment, SegmentEnd, SegmentId, Span, TimedCall, Work};
-pub(crate) use errands::experiment::{Experiments, Findings, Plan, Subjects, Variant};
-pub(crate) use errands::inspector::{Inspection, Inspector, Moments, Sight};
-pub(crate) use errands::photo::Photo;
-pub(crate) use errands::photographer::{Photographer, Shot, Shots, WantedTexture};
-pub(crate) use errands::trials::{COARSE_MARGIN, Change, Saving, Scope, Trial, TrialPlan, TrialResults, Trials};
 pub(crate) use job::Job;
 pub(crate) use profiler::{Profiler, Sink};
-pub(crate) use timing::calibration::{Architecture, Calibration, calibrate};
+pub(crate) use side_jobs::experiment::{ExperimentPlan, Experiments, Findings, Subjects, Variant};
+pub(crate) use side_jobs::inspector::{Inspection, Inspector, Moments, Sight};
+pub(crate) use side_jobs::photo::Photo;
+pub(crate) use side_jobs::photographer::{Photographer, Shot, Shots, WantedTexture};
+pub(crate) use side_jobs::trials::{COARSE_MARGIN, Change, Saving, Scope, Trial, TrialPlan, TrialResults, Trials};
+pub(crate) use timing::calibration::calibrate;
 pub(crate) use timing::cuts::{CutPlan, Cuts, Piece, is_negligible};
 pub(crate) use timing::stopwatch::Stopwatch;
 #[cfg(test)]

@@ -43,7 +43,9 @@ impl Tracker {
         if !self.state.enter(step.call.thread()) {
             return Vec::new();
         }
-        let (context, mut units, mut is_fixed) = (&*step.context, Vec::new(), step.operation == Operation::Draw);
+        let context = &*step.context;
+        let mut units = Vec::new();
+        let mut is_fixed = step.operation == Operation::Draw;
         for id in self.state.running_programs() {
             let program = self.state.object(id);
             let has = |stage| program.sources.iter().any(|source| source.stage == stage);

@@ -87,9 +87,12 @@ impl Recorder<'_> {
     /// Gives the program's status once it has ended, or `None` once it should be stopped.
     fn watch(&self, tracer: &mut Child, api: Api) -> io::Result<Option<ExitStatus>> {
         let start = Instant::now();
-        let (mut last_plausible, mut last_running, mut has_written) = (start, start, false);
+        let mut last_plausible = start;
+        let mut last_running = start;
+        let mut has_written = false;
         while !interrupted() && self.limit.is_none_or(|limit| start.elapsed() < limit) {
-            let (status, processes) = (tracer.try_wait()?, processes::descendants());
+            let status = tracer.try_wait()?;
+            let processes = processes::descendants();
             let is_writing = processes.iter().any(|process| process.has_open(self.trace));
             has_written |= is_writing;
             match status {

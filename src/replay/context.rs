@@ -23,7 +23,7 @@ pub type ContextId = u32;
 pub(super) const NO_SUCH_OBJECT: u64 = 0x7fff_fff0;
 
 /// What all contexts have in common.
-pub(super) struct Process {
+pub(super) struct CommonState {
     pub display: Display,
     pub options: Options,
     pub mappings: RefCell<Mappings>,
@@ -65,7 +65,7 @@ pub struct Context {
     /// Whether the recording's was a GLES context. This one may not be: see [`Options::es_on_desktop`].
     pub recorded_es: bool,
     pub(super) egl: Rc<EglContext>,
-    pub(super) process: Rc<Process>,
+    pub(super) process: Rc<CommonState>,
     pub(super) group: Rc<RefCell<ShareGroup>>,
     /// The recorded thread that it is current on.
     pub(super) thread: u32,
@@ -111,7 +111,7 @@ impl Context {
         id: ContextId,
         egl: Rc<EglContext>,
         driver: Driver,
-        process: Rc<Process>,
+        process: Rc<CommonState>,
         group: Rc<RefCell<ShareGroup>>,
         recorded_es: bool,
     ) -> Self {

@@ -81,9 +81,11 @@ impl Feed {
 
     /// Only the end of the next frame shows that a frame is not the last, so each is held until then.
     fn run_repeating<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
-        let (mut held, mut open) = (Vec::new(), Vec::<Batch>::new());
+        let mut held = Vec::new();
+        let mut open = Vec::<Batch>::new();
         let mut batch = Batch::default();
-        let (mut frames, mut recorder) = (0, Recorder::default());
+        let mut frames = 0;
+        let mut recorder = Recorder::default();
         let mut run_once = |replayer: &mut Replayer<O>, frame: &[Batch]| {
             frame.iter().flat_map(Batch::calls).for_each(|call| recorder.add(call));
             frame.iter().try_for_each(|batch| replayer.run(batch))

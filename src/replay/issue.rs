@@ -16,7 +16,8 @@ pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
         observer.succeeded(step);
         return Ok(());
     };
-    let (was_in_primitive, shown) = (step.context.in_primitive, step.context.list.is_none());
+    let was_in_primitive = step.context.in_primitive;
+    let shown = step.context.list.is_none();
     if step.context.programs.has_met_unlinked {
         programs::require_linked(step)?;
     }

@@ -7,7 +7,7 @@ use super::{Operation, unsupported};
 use crate::gl::{Class, Command, CommandId, Fields, Slots};
 use crate::trace::Call;
 
-pub(super) struct Plan {
+pub(super) struct CallPlan {
     pub id: CommandId,
     pub command: &'static Command,
     pub stem: &'static str,
@@ -47,7 +47,7 @@ const ACTIVE_QUERIES: &str = "glGetQueryBufferObject glGetTextureHandle glGetTex
 
 impl Support {
     pub fn of(id: CommandId) -> Self {
-        Plan::new(id).err().unwrap_or(Self::Replayed)
+        CallPlan::new(id).err().unwrap_or(Self::Replayed)
     }
 
     /// Each reason for not replaying a command, with the extensions that it applies to.
@@ -56,7 +56,7 @@ impl Support {
     }
 }
 
-impl Plan {
+impl CallPlan {
     pub fn new(id: CommandId) -> Result<Self, Support> {
         let command = id.command();
         let stem = command.stem();

@@ -57,7 +57,8 @@ fn run_script(
     rewind: &Rewind,
     on_window: fn(&mut Context),
 ) -> Result<(), Halt> {
-    let (options, mut observer) = (Options::default(), Unwatched);
+    let options = Options::default();
+    let mut observer = Unwatched;
     let mut replayer = Replayer::new(contexts, &options, &mut observer);
     replayer.functions = std::mem::take(functions);
     replayer.run_frame(script, false)?;

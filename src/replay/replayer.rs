@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::arguments::Scratch;
 use super::feed::Feed;
 use super::issue::issue;
-use super::plan::{Plan, Support};
+use super::plan::{CallPlan, Support};
 use super::special::buffers;
 use super::warning::{Trouble, trouble};
 use super::window_system::{self, Contexts};
@@ -67,7 +67,7 @@ impl From<Error> for Halt {
 
 /// What to do with the calls of one function.
 enum Action {
-    Gl(Plan),
+    Gl(CallPlan),
     WindowSystem(window_system::Handler),
     /// The tracer's record of a write to a mapped buffer.
     CopyToMapping,
@@ -145,7 +145,7 @@ impl Function {
     fn new(call: Call, frame_end: FrameEnd) -> Box<Self> {
         let function = call.function();
         let name = function.name.as_str();
-        let action = match CommandId::find(name).map(Plan::new) {
+        let action = match CommandId::find(name).map(CallPlan::new) {
             Some(Ok(plan)) if plan.rules.len() == function.arguments.len() => Action::Gl(plan),
             Some(Ok(plan)) => Action::Skip(
                 Problem::SkippedCall,
@@ -355,7 +355,8 @@ impl<'a, O: Observer> Replayer<'a, O> {
             context.throttle();
             context.shrink_window();
         }
-        let (least, rest) = (self.options.least_frame_time, self.options.rest_after_frame);
+        let least = self.options.least_frame_time;
+        let rest = self.options.rest_after_frame;
         if !(least + rest).is_zero() {
             self.observer.waiting(true);
             std::thread::sleep(least.saturating_sub(self.frame_start.elapsed()) + rest);

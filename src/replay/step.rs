@@ -1,7 +1,7 @@
 //! One call on its way to the driver.
 
 use super::arguments::Scratch;
-use super::plan::Plan;
+use super::plan::CallPlan;
 use super::{Context, Field, Operation};
 use crate::gl::{CommandId, Slots, Type};
 use crate::trace::{Call, Value};
@@ -15,7 +15,7 @@ pub struct Step<'a> {
     /// The bytes that it uploads or reads back, where that is known.
     pub bytes: u64,
     pub reads_client_arrays: bool,
-    pub(super) plan: &'a Plan,
+    pub(super) plan: &'a CallPlan,
     /// The arguments as the driver gets them.
     pub(super) slots: &'a mut Slots,
     pub(super) scratch: &'a mut Scratch,

@@ -9,6 +9,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::gl::Driver;
+use crate::gl::constant;
 
 /// A place in the masks: the generic attributes, then [`FIXED`], then the texture coordinates.
 pub type Slot = u32;
@@ -20,15 +21,15 @@ pub const TEXTURE_UNITS: u32 = 8;
 
 /// The fixed-function arrays: pointer command, client state, buffer binding, implied size.
 pub const FIXED: [(&str, u32, u32, u64); 9] = [
-    ("glVertexPointer", 0x8074, 0x8896, 0),
-    ("glNormalPointer", 0x8075, 0x8897, 3),
-    ("glColorPointer", 0x8076, 0x8898, 0),
-    ("glIndexPointer", 0x8077, 0x8899, 1),
-    ("glEdgeFlagPointer", 0x8079, 0x889b, 1),
-    ("glSecondaryColorPointer", 0x845e, 0x889c, 0),
-    ("glFogCoordPointer", 0x8457, 0x889d, 1),
-    ("glPointSizePointer", 0x8b9c, 0x8b9f, 1),
-    ("glTexCoordPointer", 0x8078, 0x889a, 0),
+    ("glVertexPointer", constant::VERTEX_ARRAY, constant::VERTEX_ARRAY_BUFFER_BINDING, 0),
+    ("glNormalPointer", constant::NORMAL_ARRAY, constant::NORMAL_ARRAY_BUFFER_BINDING, 3),
+    ("glColorPointer", constant::COLOR_ARRAY, constant::COLOR_ARRAY_BUFFER_BINDING, 0),
+    ("glIndexPointer", constant::INDEX_ARRAY, constant::INDEX_ARRAY_BUFFER_BINDING, 1),
+    ("glEdgeFlagPointer", constant::EDGE_FLAG_ARRAY, constant::EDGE_FLAG_ARRAY_BUFFER_BINDING, 1),
+    ("glSecondaryColorPointer", constant::SECONDARY_COLOR_ARRAY, constant::SECONDARY_COLOR_ARRAY_BUFFER_BINDING, 0),
+    ("glFogCoordPointer", constant::FOG_COORD_ARRAY, constant::FOG_COORD_ARRAY_BUFFER_BINDING, 1),
+    ("glPointSizePointer", constant::POINT_SIZE_ARRAY_OES, constant::POINT_SIZE_ARRAY_BUFFER_BINDING_OES, 1),
+    ("glTexCoordPointer", constant::TEXTURE_COORD_ARRAY, constant::TEXTURE_COORD_ARRAY_BUFFER_BINDING, 0),
 ];
 
 /// An array in our memory.
@@ -183,9 +184,10 @@ impl VertexArrays {
     #[cold]
     fn reread(&mut self, driver: &Driver) {
         let capabilities = &driver.capabilities;
-        let (es, fixed) = (capabilities.is_es(), capabilities.has_fixed_function());
+        let es = capabilities.is_es();
+        let fixed = capabilities.has_fixed_function();
         let generic = if es && fixed { 0 } else { driver.bound(glow::MAX_VERTEX_ATTRIBS).min(GENERIC_SLOTS) };
-        let units = if fixed { driver.bound(0x84e2).min(TEXTURE_UNITS) } else { 0 };
+        let units = if fixed { driver.bound(constant::MAX_TEXTURE_UNITS).min(TEXTURE_UNITS) } else { 0 };
         let exists = |slot: &Slot| match slot.checked_sub(POSITION) {
             None => *slot < generic,
             Some(0..=2) => fixed,
@@ -193,7 +195,8 @@ impl VertexArrays {
             Some(7) => fixed && es,
             Some(_) => slot - TEXTURE_COORDINATES < units,
         };
-        let (mut enabled, mut buffered) = (0, 0);
+        let mut enabled = 0;
+        let mut buffered = 0;
         for slot in (0..TEXTURE_COORDINATES + TEXTURE_UNITS).filter(exists) {
             let attribute = |name| driver.get::<u32>("glGetVertexAttribiv", &[slot, name]);
             let fixed =
@@ -214,7 +217,9 @@ impl VertexArrays {
         for slot in slots(buffered).take_while(|slot| (*slot as usize) < array.clients.len()).collect::<Vec<_>>() {
             array.client(slot).elements = None;
         }
-        (array.enabled, array.buffered, array.stale) = (enabled, buffered, false);
+        array.enabled = enabled;
+        array.buffered = buffered;
+        array.stale = false;
         array.has_element_buffer = driver.bound(glow::ELEMENT_ARRAY_BUFFER_BINDING) != 0;
     }
 

@@ -60,7 +60,8 @@ impl State {
         let Some(buffer) = self.buffer_at(call, effect, usize::from(action == BufferAction::Copy)) else {
             return Kind::Nothing;
         };
-        let (storage, mapping) = (buffer.cell(Part::Storage.key()), buffer.cell(Part::Mapping.key()));
+        let storage = buffer.cell(Part::Storage.key());
+        let mapping = buffer.cell(Part::Mapping.key());
         let offset = effect.argument(call, "offset").or(effect.argument(call, "writeOffset")).unwrap_or(0);
         let length = effect.value(call, Field::Size).or(effect.value(call, Field::Length));
         let length = length.map_or(self.object(buffer).storage.bytes, |length| length.bits());
@@ -126,7 +127,8 @@ impl State {
 
     /// The tracer's `memcpy(dest, src, n)`.
     pub(super) fn copy_to_mapping(&mut self, call: Call) -> Kind {
-        let (address, length) = (call.argument(0).bits(), call.argument(2).bits());
+        let address = call.argument(0).bits();
+        let length = call.argument(2).bits();
         let found = self.mappings.range(..=address).next_back().map(|(_, buffer)| *buffer);
         let Some((buffer, mapping)) = found.and_then(|buffer| Some((buffer, self.object(buffer).storage.mapping?)))
         else {

@@ -132,7 +132,8 @@ impl Effect {
     }
 
     fn action_of(&self, command: &'static Command) -> Action {
-        let (name, operation) = (&command.stem()[2..], Operation::of(command));
+        let name = &command.stem()[2..];
+        let operation = Operation::of(command);
         let made = self.named.iter().find(|(position, _)| command.parameters[*position].shape == Shape::Out);
         let makes = name.starts_with("Gen") || name.starts_with("Create") || name == "FenceSync";
         None.or_else(|| is_listed(WITHOUT_EFFECT, name).then_some(Action::Nothing))

@@ -7,10 +7,9 @@ use super::settings::{MODELVIEW, Owner};
 use super::windows::{OpenList, Pushed};
 use super::work::WorkAction;
 use super::{Access, Cell, Follower, Key, Kind, Part, Space, State};
+use crate::gl::constant;
 use crate::trace::{Batch, Call};
 
-const PROJECTION: u32 = 0x1701;
-const COMPILE_AND_EXECUTE: u32 = 0x1301;
 /// GL's own least limits, past which a call has no effect.
 const MAX_LIST_NESTING: usize = 64;
 const MAX_STACK_DEPTH: u64 = 128;
@@ -61,30 +60,27 @@ impl LegacyAction {
 
 /// Whether a pop brings back a setting that the model looks at.
 fn is_restored(stack: usize, mask: u32, key: Key) -> bool {
-    const CLIENT_PIXEL_STORE_BIT: u32 = 0x1;
-    const CLIENT_VERTEX_ARRAY_BIT: u32 = 0x2;
-    const TRANSFORM_BIT: u32 = 0x1000;
-    const ENABLE_BIT: u32 = 0x2000;
-    const LIST_BIT: u32 = 0x2_0000;
-    const TEXTURE_BIT: u32 = 0x4_0000;
-    const SCISSOR_BIT: u32 = 0x8_0000;
     let bits = match (stack, key.part, key.first) {
-        (0, Part::Enable, glow::SCISSOR_TEST) => ENABLE_BIT | SCISSOR_BIT,
-        (0, Part::Enable, glow::DEPTH_TEST) => ENABLE_BIT | glow::DEPTH_BUFFER_BIT,
-        (0, Part::Enable, glow::STENCIL_TEST) => ENABLE_BIT | glow::STENCIL_BUFFER_BIT,
-        (0, Part::Enable, target) if super::set::FIXED_TARGETS.contains(&target) => ENABLE_BIT | TEXTURE_BIT,
-        (0, Part::Enable, _) => ENABLE_BIT,
-        (0, Part::ActiveTexture | Part::TextureBinding, _) => TEXTURE_BIT,
-        (0, Part::MatrixMode, _) => TRANSFORM_BIT,
-        (0, Part::ListBase, _) => LIST_BIT,
-        (0, Part::Scissor, _) => SCISSOR_BIT,
+        (0, Part::Enable, glow::SCISSOR_TEST) => constant::ENABLE_BIT | constant::SCISSOR_BIT,
+        (0, Part::Enable, glow::DEPTH_TEST) => constant::ENABLE_BIT | glow::DEPTH_BUFFER_BIT,
+        (0, Part::Enable, glow::STENCIL_TEST) => constant::ENABLE_BIT | glow::STENCIL_BUFFER_BIT,
+        (0, Part::Enable, target) if super::set::FIXED_TARGETS.contains(&target) => {
+            constant::ENABLE_BIT | constant::TEXTURE_BIT
+        }
+        (0, Part::Enable, _) => constant::ENABLE_BIT,
+        (0, Part::ActiveTexture | Part::TextureBinding, _) => constant::TEXTURE_BIT,
+        (0, Part::MatrixMode, _) => constant::TRANSFORM_BIT,
+        (0, Part::ListBase, _) => constant::LIST_BIT,
+        (0, Part::Scissor, _) => constant::SCISSOR_BIT,
         (0, Part::ColorMask, _) => glow::COLOR_BUFFER_BIT,
         (0, Part::DepthMask, _) => glow::DEPTH_BUFFER_BIT,
         (0, Part::StencilMask, _) => glow::STENCIL_BUFFER_BIT,
-        (1, Part::BufferBinding, glow::PIXEL_PACK_BUFFER | glow::PIXEL_UNPACK_BUFFER) => CLIENT_PIXEL_STORE_BIT,
+        (1, Part::BufferBinding, glow::PIXEL_PACK_BUFFER | glow::PIXEL_UNPACK_BUFFER) => {
+            constant::CLIENT_PIXEL_STORE_BIT
+        }
         (1, Part::BufferBinding, glow::ARRAY_BUFFER | glow::ELEMENT_ARRAY_BUFFER)
         | (1, Part::ClientActiveTexture | Part::VertexArrayBinding | Part::ArrayEnable | Part::Pointer, _) => {
-            CLIENT_VERTEX_ARRAY_BIT
+            constant::CLIENT_VERTEX_ARRAY_BIT
         }
         _ => 0,
     };
@@ -100,7 +96,7 @@ impl State {
             LegacyAction::PopAttributes(stack) => self.pop_attributes(stack),
             LegacyAction::NewList => {
                 let list = self.make(Space::List, call.argument(0).bits());
-                let executes = call.argument(1).bits() as u32 == COMPILE_AND_EXECUTE;
+                let executes = call.argument(1).bits() as u32 == constant::COMPILE_AND_EXECUTE;
                 let (calls, attributes) = Default::default();
                 self.context_mut().list = Some(OpenList { list, executes, calls, has_drawn: false, attributes });
                 return Kind::Defines;
@@ -131,7 +127,7 @@ impl State {
 
     /// For what is transformed as it is set.
     pub(super) fn select_matrices(&mut self) {
-        for mode in [MODELVIEW, PROJECTION] {
+        for mode in [MODELVIEW, constant::PROJECTION] {
             let stack = self.own(Part::Matrix.at(mode));
             self.accesses.push(Access::Selects(Cell { key: stack.key.and(self.matrix_depth(stack)), ..stack }));
         }
@@ -305,22 +301,22 @@ fn goes_into_lists(effect: &Effect) -> bool {
 
 /// The numbers that `glCallLists` adds to the base.
 fn list_offsets(call: Call) -> Vec<u32> {
-    const TWO_BYTES: u32 = 0x1407;
-    const FOUR_BYTES: u32 = 0x1409;
-    let (count, kind, lists) = (call.argument(0).bits() as usize, call.argument(1).bits() as u32, call.argument(2));
+    let count = call.argument(0).bits() as usize;
+    let kind = call.argument(1).bits() as u32;
+    let lists = call.argument(2);
     let bytes: Vec<u8> =
         lists.bytes().map_or_else(|| lists.elements().map(|byte| byte.bits() as u8).collect(), Vec::from);
     let width = match kind {
         glow::BYTE | glow::UNSIGNED_BYTE => 1,
         glow::SHORT | glow::UNSIGNED_SHORT => 2,
-        TWO_BYTES..=FOUR_BYTES => (kind - TWO_BYTES + 2) as usize,
+        constant::_2_BYTES..=constant::_4_BYTES => (kind - constant::_2_BYTES + 2) as usize,
         _ => 4,
     };
     let offset = |bytes: &[u8]| {
         let joined = |number: u32, byte: &u8| number << 8 | u32::from(*byte);
         let little = bytes.iter().rev().fold(0, joined);
         match kind {
-            TWO_BYTES..=FOUR_BYTES => bytes.iter().fold(0, joined),
+            constant::_2_BYTES..=constant::_4_BYTES => bytes.iter().fold(0, joined),
             glow::BYTE => little as i8 as u32,
             glow::SHORT => little as i16 as u32,
             glow::FLOAT => f32::from_bits(little) as i32 as u32,

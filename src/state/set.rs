@@ -4,34 +4,31 @@ use super::effect::{Effect, Setter, names_owner};
 use super::object::Link;
 use super::settings::{FIRST_WITHOUT_POINTER, Owner, TEXTURE_COORDINATES};
 use super::{Access, Cell, Key, Kind, ObjectId, Part, Space, State};
+use crate::gl::constant;
 use crate::gl::{Class, Field, Size};
 use crate::trace::{Call, Value};
 
-const TEXTURE_COORD_ARRAY: u32 = 0x8078;
 /// From the one that fixed function prefers.
 pub(super) const FIXED_TARGETS: [u32; 6] = [
-    TEXTURE_EXTERNAL,
+    constant::TEXTURE_EXTERNAL_OES,
     glow::TEXTURE_CUBE_MAP,
     glow::TEXTURE_3D,
     glow::TEXTURE_RECTANGLE,
     glow::TEXTURE_2D,
     glow::TEXTURE_1D,
 ];
-const TEXTURE_EXTERNAL: u32 = 0x8d65;
 
 fn is_for_each_unit(capability: u32) -> bool {
-    const TEXTURE_GEN_S: u32 = 0x0c60;
-    const TEXTURE_GEN_Q: u32 = 0x0c63;
-    const TEXTURE_GEN_STR: u32 = 0x8d60;
-    FIXED_TARGETS.contains(&capability) || matches!(capability, TEXTURE_GEN_S..=TEXTURE_GEN_Q | TEXTURE_GEN_STR)
+    FIXED_TARGETS.contains(&capability)
+        || matches!(capability, constant::TEXTURE_GEN_S..=constant::TEXTURE_GEN_Q | constant::TEXTURE_GEN_STR_OES)
 }
 
 /// Drivers take these in `glEnable` too.
 fn is_client_array(capability: u32) -> bool {
-    const EDGE_FLAG_ARRAY: u32 = 0x8079;
-    const FOG_COORD_ARRAY: u32 = 0x8457;
-    const SECONDARY_COLOR_ARRAY: u32 = 0x845e;
-    matches!(capability, glow::VERTEX_ARRAY..=EDGE_FLAG_ARRAY | FOG_COORD_ARRAY | SECONDARY_COLOR_ARRAY)
+    matches!(
+        capability,
+        glow::VERTEX_ARRAY..=constant::EDGE_FLAG_ARRAY | constant::FOG_COORD_ARRAY | constant::SECONDARY_COLOR_ARRAY
+    )
 }
 
 pub(super) fn unit_number(unit: u64) -> u16 {
@@ -137,7 +134,8 @@ impl State {
                 return Kind::Nothing;
             }
         }
-        let (mut kind, mut also) = (Kind::Sets(setter.setting), None);
+        let mut kind = Kind::Sets(setter.setting);
+        let mut also = None;
         match setter.part {
             Part::Enable if is_client_array(key.first) => {
                 cell = self.selected_vertex_array().cell(Part::ArrayEnable.at(key.first));
@@ -197,7 +195,7 @@ impl State {
             Part::RasterPosition => self.accesses.push(Access::Uses(self.context().object)),
             _ => {}
         }
-        if cell.key.part == Part::ArrayEnable && (cell.key.variant, key.first) == (0, TEXTURE_COORD_ARRAY) {
+        if cell.key.part == Part::ArrayEnable && (cell.key.variant, key.first) == (0, constant::TEXTURE_COORD_ARRAY) {
             cell.key.unit = self.client_unit();
         }
         if let Some(link) = link.filter(|_| setter.setting.owner != Owner::Framebuffer && setter.part != Part::Pointer)
@@ -231,7 +229,8 @@ impl State {
     /// Binds a run of units or indices, as the commands of `ARB_multi_bind` do.
     pub(super) fn bind_many(&mut self, call: Call, effect: &Effect) -> Kind {
         let Some(&(position, class)) = effect.named.last() else { return Kind::Nothing };
-        let (names, stem) = (call.argument(position), effect.stem());
+        let names = call.argument(position);
+        let stem = effect.stem();
         let first = effect.word(call, Field::First).or(effect.word(call, Field::Unit)).unwrap_or(0);
         let count = effect.word(call, Field::Count).unwrap_or(1).min(u16::MAX.into());
         let target = effect.word(call, Field::Target).unwrap_or(0);

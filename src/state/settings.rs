@@ -1,6 +1,7 @@
 //! The table of commands that replace a piece of state, and what each starts as.
 
 use super::Part;
+use crate::gl::constant;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Owner {
@@ -88,7 +89,6 @@ impl Setting {
 }
 
 pub const MODELVIEW: u32 = 0x1700;
-const SMOOTH: u32 = 0x1d01;
 const ZERO: &[u32] = &[0];
 const ONE: &[u32] = &[1];
 const INDEX: &[&str] = &["index", "attribindex", "bindingindex", "buf", "maskNumber"];
@@ -146,7 +146,7 @@ pub static SETTINGS: &[Setting] = &[
     context(&["PointSize*"]).from(ONE),
     context(&["PointParameter*"]).by(&["pname"]),
     context(&["LineStipple"]).from(&[1, 0xffff]),
-    context(&["ShadeModel"]).from(&[SMOOTH]).shaping(),
+    context(&["ShadeModel"]).from(&[constant::SMOOTH]).shaping(),
     context(&["ProvokingVertex"]).from(&[glow::LAST_VERTEX_CONVENTION]),
     context(&["PrimitiveRestartIndex"]).from(ZERO),
     context(&["ClipControl"]).from(&[glow::LOWER_LEFT, glow::NEGATIVE_ONE_TO_ONE]).shaping(),
@@ -252,8 +252,6 @@ pub const FIRST_WITHOUT_POINTER: u8 = 9;
 
 /// What a parameter of a texture, a sampler, the pixel store or the texture environment starts as.
 pub fn initial_by_name(name: u32) -> Option<u32> {
-    const TEXTURE_ENV_MODE: u32 = 0x2200;
-    const MODULATE: u32 = 0x2100;
     Some(match name {
         glow::TEXTURE_MIN_FILTER => glow::NEAREST_MIPMAP_LINEAR,
         glow::TEXTURE_MAG_FILTER => glow::LINEAR,
@@ -263,7 +261,7 @@ pub fn initial_by_name(name: u32) -> Option<u32> {
         glow::TEXTURE_MAX_ANISOTROPY => 1,
         glow::TEXTURE_COMPARE_FUNC => glow::LEQUAL,
         glow::PACK_ALIGNMENT | glow::UNPACK_ALIGNMENT => 4,
-        TEXTURE_ENV_MODE => MODULATE,
+        constant::TEXTURE_ENV_MODE => constant::MODULATE,
         _ => return None,
     })
 }

@@ -317,7 +317,9 @@ impl Follower for Slicer {
             self.follow_shaders(state, effects);
         }
 
-        let (mut needs, mut reads_assumed, mut assumed) = (Vec::new(), false, Vec::new());
+        let mut needs = Vec::new();
+        let mut reads_assumed = false;
+        let mut assumed = Vec::new();
         if effects.is_from_list {
             self.add_list_needs(effects, &mut needs);
         }

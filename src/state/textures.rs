@@ -6,11 +6,9 @@ use super::effect::Effect;
 use super::object::Image;
 use super::set::FIXED_TARGETS;
 use super::{Access, Key, Kind, ObjectId, Part, Space, State};
+use crate::gl::constant;
 use crate::gl::{Class, Field, Operation, Size};
 use crate::trace::Call;
-
-const FRAGMENT_PROGRAM: u32 = 0x8804;
-const GENERATE_MIPMAP: u32 = 0x8191;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum TextureAction {
@@ -175,7 +173,7 @@ impl State {
     /// Reads what an image's pixels come from.
     fn take_pixels(&mut self, call: Call, effect: &Effect, texture: ObjectId) {
         // Levels may be made as the pixels arrive.
-        let generates = texture.cell(Part::Parameter.at(GENERATE_MIPMAP));
+        let generates = texture.cell(Part::Parameter.at(constant::GENERATE_MIPMAP));
         self.accesses.push(Access::Needs(generates));
         if self.number(generates).is_some_and(|on| on != 0) {
             self.generate_levels(texture);
@@ -255,9 +253,10 @@ impl State {
 
     /// The units and targets that a draw without a fragment shader samples, in the order of the units.
     pub fn fixed_samplers(&self) -> Vec<(u16, u32)> {
-        if self.is_enabled(FRAGMENT_PROGRAM) {
-            let program = self.linked(self.own(Part::AssemblyBinding.at(FRAGMENT_PROGRAM)));
-            let program = program.or_else(|| self.find(Space::AssemblyProgram, default_name(FRAGMENT_PROGRAM)));
+        if self.is_enabled(constant::FRAGMENT_PROGRAM_ARB) {
+            let program = self.linked(self.own(Part::AssemblyBinding.at(constant::FRAGMENT_PROGRAM_ARB)));
+            let program =
+                program.or_else(|| self.find(Space::AssemblyProgram, default_name(constant::FRAGMENT_PROGRAM_ARB)));
             return program.map_or_else(Vec::new, |program| self.object(program).samples.to_vec());
         }
         let numbers = self.object(self.context().object).numbers.iter();

@@ -111,7 +111,8 @@ impl WindowCall {
 
 impl State {
     pub(super) fn window_call(&mut self, call: Call, what: WindowCall) -> Kind {
-        let (word, result) = (|position| call.argument(position).bits(), call.result().bits());
+        let word = |position| call.argument(position).bits();
+        let result = call.result().bits();
         match what {
             WindowCall::Create { share } if result != 0 => _ = self.add_context(result, share.map_or(0, word)),
             WindowCall::CreateCgl => _ = call.argument(2).pointee().map(|made| self.add_context(made.bits(), word(1))),

@@ -127,7 +127,8 @@ impl State {
 
     /// The context's settings, and the arrays that vertices come from.
     pub(super) fn use_sources(&mut self) {
-        let (context, vertex_array) = (self.context().object, self.vertex_array());
+        let context = self.context().object;
+        let vertex_array = self.vertex_array();
         self.accesses.extend([Access::Uses(context), Access::Uses(vertex_array)]);
         self.accesses
             .extend(self.objects[vertex_array.0 as usize].links.values().map(|link| Access::Uses(link.object)));

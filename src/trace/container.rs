@@ -30,16 +30,16 @@ pub(super) enum End {
 
 /// Some unpacked bytes. Its buffers are used again and again.
 #[derive(Default)]
-pub(super) struct Piece {
+pub(super) struct Unpacked {
     pub bytes: Vec<u8>,
     pub end: Option<End>,
     pub file_position: u64,
-    /// A snappy chunk that waits for [`Piece::finish`].
+    /// A snappy chunk that waits for [`Unpacked::finish`].
     packed: Vec<u8>,
 }
 
 /// A file being read in order.
-pub(super) struct Source {
+pub(super) struct ContainerReader {
     pub container: Container,
     /// The file itself for snappy, whose chunks can be unpacked side by side; else its contents.
     stream: Box<dyn Read + Send>,
@@ -75,7 +75,7 @@ fn read_up_to(input: &mut impl Read, length: usize, buffer: &mut Vec<u8>) -> io:
     result
 }
 
-impl Source {
+impl ContainerReader {
     pub fn open(file: impl Read + Send + 'static) -> io::Result<Self> {
         let position = Arc::new(AtomicU64::new(0));
         let mut file = Counted(file, Arc::clone(&position));
@@ -101,7 +101,7 @@ impl Source {
     }
 
     /// Does the part of the work on the next piece that must be done in order.
-    pub fn read(&mut self, piece: &mut Piece) {
+    pub fn read(&mut self, piece: &mut Unpacked) {
         let end = match self.container {
             Container::Snappy => self.read_chunk(piece),
             _ => read_up_to(&mut self.stream, STREAM_PIECE, &mut piece.bytes)
@@ -120,7 +120,7 @@ impl Source {
         }
     }
 
-    fn read_chunk(&mut self, piece: &mut Piece) -> io::Result<Option<End>> {
+    fn read_chunk(&mut self, piece: &mut Unpacked) -> io::Result<Option<End>> {
         let mut prefix = Vec::new();
         let read = read_up_to(&mut self.stream, 4, &mut prefix);
         let length = match prefix.len() {
@@ -143,7 +143,7 @@ impl Source {
     }
 }
 
-impl Piece {
+impl Unpacked {
     /// Does the part of the work that any thread can do.
     pub fn finish(&mut self) {
         if !self.packed.is_empty()

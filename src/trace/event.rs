@@ -6,6 +6,7 @@ use super::batch::CallEntry;
 use super::cursor::{Cursor, Parse, unknown, within};
 use super::signature::{Ids, Signatures};
 use super::value::{Cell, Span};
+use super::wire::{detail, tag};
 use super::{Constants, FunctionSignature, StackFrame, StructSignature};
 
 pub(super) const ENTER: u8 = 0;
@@ -37,8 +38,8 @@ fn add<T>(list: &mut Vec<Arc<T>>, signature: T) -> usize {
 #[inline(always)]
 fn tagged_integer(cursor: &mut Cursor) -> Parse<i64> {
     match cursor.byte()? {
-        4 => Ok(cursor.uint()? as i64),
-        3 => Ok((cursor.uint()? as i64).wrapping_neg()),
+        tag::UNSIGNED => Ok(cursor.uint()? as i64),
+        tag::NEGATIVE => Ok((cursor.uint()? as i64).wrapping_neg()),
         other => Err(unknown("tag of an integer", other.into())),
     }
 }
@@ -88,21 +89,21 @@ impl EventParser {
     pub fn details(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, entry: &mut CallEntry) -> Parse<()> {
         loop {
             let detail = cursor.byte()?;
-            let index = if detail == 1 {
+            let index = if detail == detail::ARGUMENT {
                 let index = cursor.uint()?;
                 if index >= entry.argument_count.into() {
                     return Err(unknown("argument of this function", index));
                 }
                 index as usize
-            } else if detail == 0 {
+            } else if detail == detail::END {
                 return Ok(());
-            } else if detail == 2 {
+            } else if detail == detail::RESULT {
                 entry.argument_count.into()
             } else {
                 match detail {
-                    3 => entry.thread = cursor.uint()? as u32,
-                    4 => (entry.backtrace, cursor.at) = self.backtrace(Cursor { ..*cursor }, cells)?,
-                    5 => entry.fake = cursor.uint()? & 1 != 0,
+                    detail::THREAD => entry.thread = cursor.uint()? as u32,
+                    detail::BACKTRACE => (entry.backtrace, cursor.at) = self.backtrace(Cursor { ..*cursor }, cells)?,
+                    detail::FLAGS => entry.fake = cursor.uint()? & 1 != 0,
                     other => return Err(unknown("detail of a call", other.into())),
                 }
                 continue;
@@ -115,17 +116,17 @@ impl EventParser {
     #[inline(always)]
     fn value(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, slot: usize, depth: u64) -> Parse<()> {
         let tag = cursor.byte()?;
-        if tag == 5 {
+        if tag == tag::FLOAT {
             cells[slot] = Cell::Float(cursor.float()?);
-        } else if tag == 4 {
+        } else if tag == tag::UNSIGNED {
             cells[slot] = Cell::UInt(cursor.uint()?);
-        } else if tag == 9 && self.version >= 3 {
+        } else if tag == tag::ENUM && self.version >= 3 {
             let index = self.enum_ids.resolve(cursor, self.origin, |cursor| {
                 let constants = Constants::parse(cursor, tagged_integer)?;
                 Ok(add(&mut Arc::make_mut(&mut self.signatures).enums, constants))
             })?;
             cells[slot] = Cell::Enum(index, tagged_integer(cursor)?);
-        } else if tag == 6 {
+        } else if tag == tag::DOUBLE {
             cells[slot] = Cell::Double(cursor.double()?);
         } else {
             cursor.at = self.other_value(tag, Cursor { ..*cursor }, cells, slot, depth)?;
@@ -149,12 +150,12 @@ impl EventParser {
             bytes.map(|bytes| Span::new(cursor.at - bytes.len(), bytes.len()))
         };
         let cell = match tag {
-            0 => Cell::Null,
-            1 | 2 => Cell::Bool(tag == 2),
-            3 => Cell::Int((cursor.uint()? as i64).wrapping_neg()),
-            7 => Cell::String(counted_bytes(cursor)?),
-            8 => Cell::Blob(counted_bytes(cursor)?),
-            9 => {
+            tag::NULL => Cell::Null,
+            tag::FALSE | tag::TRUE => Cell::Bool(tag == tag::TRUE),
+            tag::NEGATIVE => Cell::Int((cursor.uint()? as i64).wrapping_neg()),
+            tag::STRING => Cell::String(counted_bytes(cursor)?),
+            tag::BLOB => Cell::Blob(counted_bytes(cursor)?),
+            tag::ENUM => {
                 // Before version 3, each value of an enum was a signature of its own.
                 let index = self.enum_ids.resolve(cursor, self.origin, |cursor| {
                     let constants = Constants::new(vec![(cursor.text()?, tagged_integer(cursor)?)]);
@@ -162,18 +163,18 @@ impl EventParser {
                 })?;
                 Cell::Enum(index, self.signatures.enums[index as usize].named[0].1)
             }
-            10 => {
+            tag::BITMASK => {
                 let index = self.bitmask_ids.resolve(cursor, self.origin, |cursor| {
                     let constants = Constants::parse(cursor, |cursor| Ok(cursor.uint()? as i64))?;
                     Ok(add(&mut Arc::make_mut(&mut self.signatures).bitmasks, constants))
                 })?;
                 Cell::Bitmask(index, cursor.uint()?)
             }
-            11 => {
+            tag::ARRAY => {
                 let count = cursor.count("the length of an array", MAX_VALUES)?;
                 Cell::Array(self.values(cursor, cells, count, depth)?)
             }
-            12 => {
+            tag::STRUCT => {
                 let index = self.struct_ids.resolve(cursor, self.origin, |cursor| {
                     let signature = StructSignature::parse(cursor)?;
                     Ok(add(&mut Arc::make_mut(&mut self.signatures).structs, signature))
@@ -181,9 +182,9 @@ impl EventParser {
                 let count = self.signatures.structs[index as usize].members.len();
                 Cell::Struct(index, self.values(cursor, cells, count, depth)?)
             }
-            13 => Cell::Pointer(cursor.uint()?),
-            14 => Cell::Pair(self.values(cursor, cells, 2, depth)?),
-            15 => {
+            tag::POINTER => Cell::Pointer(cursor.uint()?),
+            tag::PAIR => Cell::Pair(self.values(cursor, cells, 2, depth)?),
+            tag::WIDE_STRING => {
                 let span = reserve(cells, cursor.count("the length of a string", MAX_VALUES)?)?;
                 for unit in &mut cells[span.range()] {
                     *unit = Cell::UInt(cursor.uint()?);

@@ -29,6 +29,7 @@ mod signature;
 mod snappy;
 mod unpacker;
 mod value;
+mod wire;
 mod writer;
 
 pub use batch::{Batch, Call};

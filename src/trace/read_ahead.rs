@@ -50,7 +50,8 @@ impl Shared {
     }
 
     fn decode(&self, mut reader: Reader) {
-        let (mut workspace, mut batch) = (Batch::default(), Batch::default());
+        let mut workspace = Batch::default();
+        let mut batch = Batch::default();
         loop {
             let read = reader.read(&mut workspace);
             batch.take_from(&mut workspace);
@@ -78,7 +79,8 @@ impl Shared {
 impl ReadAhead {
     pub fn new(reader: Reader) -> Self {
         let shared = Arc::new(Shared::default());
-        let (decoder, supply) = (Arc::clone(&shared), reader.supply());
+        let decoder = Arc::clone(&shared);
+        let supply = reader.supply();
         thread::spawn(move || decoder.decode(reader));
         Self { shared, supply }
     }

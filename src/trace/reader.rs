@@ -6,7 +6,7 @@ use std::mem;
 use std::sync::Arc;
 
 use super::batch::CallEntry;
-use super::container::{End, Source};
+use super::container::{ContainerReader, End};
 use super::cursor::{Cursor, MAX_CALL_BYTES, Parse, Stop, unknown, within};
 use super::event::{ENTER, EventParser, LEAVE};
 use super::unpacker::{Supply, Unpacker};
@@ -76,7 +76,7 @@ pub struct Reader {
 impl Reader {
     /// Reads the header. No thread is started.
     pub fn new(file: impl Read + Send + 'static) -> Result<Self, Error> {
-        let source = Source::open(file).map_err(Error::Io)?;
+        let source = ContainerReader::open(file).map_err(Error::Io)?;
         let container = source.container;
         let mut unpacker = Unpacker::new(source);
         let mut tail = Vec::new();
@@ -104,7 +104,8 @@ impl Reader {
         }
         tail.drain(..length);
         let mut parser = EventParser::default();
-        (parser.version, parser.origin) = (header.version, length as u64);
+        parser.version = header.version;
+        parser.origin = length as u64;
         Ok(Self {
             header,
             unpacker,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Role;
 use super::cursor::{Cursor, Parse, unknown, within};
+use super::wire::frame_part;
 
 const MAX_ID: u64 = 1 << 22;
 const MAX_MEMBERS: u64 = 1 << 10;
@@ -157,12 +158,12 @@ impl StackFrame {
         let mut frame = Self::default();
         loop {
             match cursor.byte()? {
-                0 => return Ok(frame),
-                1 => frame.module = Some(cursor.text()?),
-                2 => frame.function = Some(cursor.text()?),
-                3 => frame.file = Some(cursor.text()?),
-                4 => frame.line = Some(cursor.uint()?),
-                5 => frame.offset = Some(cursor.uint()?),
+                frame_part::END => return Ok(frame),
+                frame_part::MODULE => frame.module = Some(cursor.text()?),
+                frame_part::FUNCTION => frame.function = Some(cursor.text()?),
+                frame_part::FILE => frame.file = Some(cursor.text()?),
+                frame_part::LINE => frame.line = Some(cursor.uint()?),
+                frame_part::OFFSET => frame.offset = Some(cursor.uint()?),
                 other => return Err(unknown("part of a stack frame", other.into())),
             }
         }

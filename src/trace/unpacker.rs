@@ -4,7 +4,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::{mem, thread};
 
-use super::container::{End, Piece, Source};
+use super::container::{ContainerReader, End, Unpacked};
 
 /// The fixed stock of pieces that goes round bounds the memory. Each helper thread adds two.
 const LEAST_PIECES: usize = 3;
@@ -12,25 +12,25 @@ const LEAST_PIECES: usize = 3;
 pub(super) struct Unpacker {
     supply: Arc<Supply>,
     /// A promise for each piece that has been begun, in the file's order.
-    promised: Receiver<Receiver<Piece>>,
-    piece: Piece,
+    promised: Receiver<Receiver<Unpacked>>,
+    piece: Unpacked,
     consumed: usize,
 }
 
 pub(super) struct Supply {
     /// `None` once the file has ended.
-    source: Mutex<Option<(Source, Sender<Receiver<Piece>>)>>,
+    source: Mutex<Option<(ContainerReader, Sender<Receiver<Unpacked>>)>>,
     /// `None` once the unpacker is gone.
-    stock: Mutex<Option<Vec<Piece>>>,
+    stock: Mutex<Option<Vec<Unpacked>>>,
     restocked: Condvar,
 }
 
 impl Supply {
-    fn stock(&self) -> MutexGuard<'_, Option<Vec<Piece>>> {
+    fn stock(&self) -> MutexGuard<'_, Option<Vec<Unpacked>>> {
         self.stock.lock().expect("no holder of the lock panics")
     }
 
-    fn restock(&self, pieces: impl IntoIterator<Item = Piece>) {
+    fn restock(&self, pieces: impl IntoIterator<Item = Unpacked>) {
         if let Some(stock) = &mut *self.stock() {
             stock.extend(pieces);
         }
@@ -43,12 +43,12 @@ impl Supply {
         piece.and_then(|piece| self.unpack(piece)).is_some()
     }
 
-    fn wait_for_stock(&self) -> Option<Piece> {
-        let is_out = |stock: &mut Option<Vec<Piece>>| stock.as_ref().is_some_and(Vec::is_empty);
+    fn wait_for_stock(&self) -> Option<Unpacked> {
+        let is_out = |stock: &mut Option<Vec<Unpacked>>| stock.as_ref().is_some_and(Vec::is_empty);
         self.restocked.wait_while(self.stock(), is_out).ok()?.as_mut()?.pop()
     }
 
-    fn unpack(&self, mut piece: Piece) -> Option<()> {
+    fn unpack(&self, mut piece: Unpacked) -> Option<()> {
         let mut guard = self.source.lock().ok()?;
         let (source, promise) = guard.as_mut()?;
         let (keep, kept) = mpsc::sync_channel(1);
@@ -71,14 +71,14 @@ impl Drop for Unpacker {
 }
 
 impl Unpacker {
-    pub fn new(source: Source) -> Self {
+    pub fn new(source: ContainerReader) -> Self {
         let (promise, promised) = mpsc::channel();
         let supply = Supply {
             source: Mutex::new(Some((source, promise))),
-            stock: Mutex::new(Some((0..LEAST_PIECES).map(|_| Piece::default()).collect())),
+            stock: Mutex::new(Some((0..LEAST_PIECES).map(|_| Unpacked::default()).collect())),
             restocked: Condvar::new(),
         };
-        Self { supply: Arc::new(supply), promised, piece: Piece::default(), consumed: 0 }
+        Self { supply: Arc::new(supply), promised, piece: Unpacked::default(), consumed: 0 }
     }
 
     pub fn supply(&self) -> Arc<Supply> {
@@ -87,7 +87,7 @@ impl Unpacker {
 
     pub fn add_helper(&self) {
         let supply = self.supply();
-        supply.restock([Piece::default(), Piece::default()]);
+        supply.restock([Unpacked::default(), Unpacked::default()]);
         thread::spawn(move || while supply.wait_for_stock().and_then(|piece| supply.unpack(piece)).is_some() {});
     }
 

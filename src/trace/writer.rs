@@ -8,6 +8,7 @@ use std::sync::Arc;
 use byteorder::{LittleEndian, WriteBytesExt};
 
 use super::event::{ENTER, LEAVE};
+use super::wire::{detail, tag};
 use super::{Call, Named, OwnedValue};
 
 const CHUNK_BYTES: usize = 1 << 20;
@@ -40,7 +41,7 @@ fn tagged(stream: &mut Vec<u8>, tag: u8, value: u64) {
 }
 
 fn integer(stream: &mut Vec<u8>, value: i64) {
-    tagged(stream, if value < 0 { 3 } else { 4 }, value.unsigned_abs());
+    tagged(stream, if value < 0 { tag::NEGATIVE } else { tag::UNSIGNED }, value.unsigned_abs());
 }
 
 fn counted(stream: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
@@ -97,15 +98,15 @@ impl<W: Write> Writer<W> {
             arguments.iter().for_each(|(name, _)| counted(stream, name));
         }
         if self.version < 4 && thread != 0 {
-            tagged(stream, 3, thread.into());
+            tagged(stream, detail::THREAD, thread.into());
         }
         if fake {
-            tagged(stream, 5, 1);
+            tagged(stream, detail::FLAGS, 1);
         }
         for (index, (_, value)) in arguments.iter().enumerate() {
             self.argument(index, value);
         }
-        self.stream.push(0);
+        self.stream.push(detail::END);
         self.next_no += 1;
         self.next_no - 1
     }
@@ -117,10 +118,10 @@ impl<W: Write> Writer<W> {
             self.argument(*index, value);
         }
         if *result != OwnedValue::Missing {
-            self.stream.push(2);
+            self.stream.push(detail::RESULT);
             self.value(result);
         }
-        self.stream.push(0);
+        self.stream.push(detail::END);
         self.write_chunks(self.stream.len() / CHUNK_BYTES * CHUNK_BYTES)
     }
 
@@ -150,7 +151,7 @@ impl<W: Write> Writer<W> {
 
     fn argument(&mut self, index: usize, value: &OwnedValue) {
         if *value != OwnedValue::Missing {
-            tagged(&mut self.stream, 1, index as u64);
+            tagged(&mut self.stream, detail::ARGUMENT, index as u64);
             self.value(value);
         }
     }
@@ -158,19 +159,19 @@ impl<W: Write> Writer<W> {
     fn value(&mut self, value: &OwnedValue) {
         let stream = &mut self.stream;
         match value {
-            OwnedValue::Missing | OwnedValue::Null => stream.push(0),
-            OwnedValue::Bool(value) => stream.push(1 + u8::from(*value)),
+            OwnedValue::Missing | OwnedValue::Null => stream.push(tag::NULL),
+            OwnedValue::Bool(value) => stream.push(if *value { tag::TRUE } else { tag::FALSE }),
             OwnedValue::Int(value) => integer(stream, *value),
-            OwnedValue::UInt(value) => tagged(stream, 4, *value),
-            OwnedValue::Float(value) => stream.extend([5].into_iter().chain(value.to_le_bytes())),
-            OwnedValue::Double(value) => stream.extend([6].into_iter().chain(value.to_le_bytes())),
+            OwnedValue::UInt(value) => tagged(stream, tag::UNSIGNED, *value),
+            OwnedValue::Float(value) => stream.extend([tag::FLOAT].into_iter().chain(value.to_le_bytes())),
+            OwnedValue::Double(value) => stream.extend([tag::DOUBLE].into_iter().chain(value.to_le_bytes())),
             OwnedValue::String(bytes) | OwnedValue::Blob(bytes) => {
-                stream.push(if matches!(value, OwnedValue::Blob(_)) { 8 } else { 7 });
+                stream.push(if matches!(value, OwnedValue::Blob(_)) { tag::BLOB } else { tag::STRING });
                 counted(stream, bytes);
             }
             OwnedValue::Enum(named, value) => self.enumerant(named, *value),
             OwnedValue::Bitmask(named, bits) => {
-                stream.push(10);
+                stream.push(tag::BITMASK);
                 if id(stream, &mut self.bitmasks, named.clone()) {
                     uint(stream, named.len() as u64);
                     for (name, bits) in named.iter() {
@@ -181,11 +182,11 @@ impl<W: Write> Writer<W> {
                 uint(stream, *bits);
             }
             OwnedValue::Array(elements) => {
-                tagged(stream, 11, elements.len() as u64);
+                tagged(stream, tag::ARRAY, elements.len() as u64);
                 elements.iter().for_each(|element| self.value(element));
             }
             OwnedValue::Struct(name, members) => {
-                stream.push(12);
+                stream.push(tag::STRUCT);
                 let names = members.iter().map(|member| member.0.clone()).collect();
                 if id(stream, &mut self.structs, (name.clone(), names)) {
                     counted(stream, name);
@@ -194,13 +195,13 @@ impl<W: Write> Writer<W> {
                 }
                 members.iter().for_each(|member| self.value(&member.1));
             }
-            OwnedValue::Pointer(address) => tagged(stream, 13, *address),
+            OwnedValue::Pointer(address) => tagged(stream, tag::POINTER, *address),
             OwnedValue::Pair(pair) => {
-                stream.push(14);
+                stream.push(tag::PAIR);
                 pair.iter().for_each(|value| self.value(value));
             }
             OwnedValue::WideString(units) => {
-                tagged(stream, 15, units.len() as u64);
+                tagged(stream, tag::WIDE_STRING, units.len() as u64);
                 units.iter().for_each(|unit| uint(stream, *unit));
             }
         }
@@ -208,9 +209,10 @@ impl<W: Write> Writer<W> {
 
     fn enumerant(&mut self, named: &Named, value: i64) {
         const LONG: usize = 16;
-        let (stream, address) = (&mut self.stream, Arc::as_ptr(named).addr());
+        let stream = &mut self.stream;
+        let address = Arc::as_ptr(named).addr();
         if let Some((_, id)) = self.long_enums.get(&address) {
-            tagged(stream, 9, *id);
+            tagged(stream, tag::ENUM, *id);
             return integer(stream, value);
         }
         // Before version 3 a signature is one name and its value, and nothing follows it.
@@ -220,7 +222,7 @@ impl<W: Write> Writer<W> {
             Some(index) => named[index..=index].into(),
             None => return integer(stream, value),
         };
-        stream.push(9);
+        stream.push(tag::ENUM);
         if id(stream, &mut self.enums, Arc::clone(&named)) {
             if listed {
                 uint(stream, named.len() as u64);

@@ -8,7 +8,8 @@ use glprof::trace::{Batch, OwnedValue, Reader};
 
 fn read(file: Vec<u8>) {
     let Ok(mut reader) = Reader::new(Cursor::new(file)) else { return };
-    let (mut batch, mut copy) = (Batch::default(), Batch::default());
+    let mut batch = Batch::default();
+    let mut copy = Batch::default();
     while let Ok(true) = reader.read(&mut batch) {
         for call in batch.calls().take(200) {
             copy.clear();

@@ -52,7 +52,8 @@ fn tried(change: &str, setup: &str, frame: &str) -> Option<(u64, f64)> {
 
 #[test]
 fn only_draws_that_do_nothing_are_culled() {
-    let (seen, unseen) = (square(0, 9), square(99, 9));
+    let seen = square(0, 9);
+    let unseen = square(99, 9);
     assert_eq!(
         tried("cull", "", &format!("{seen} {unseen} glBegin(GL_POINTS)  glVertex2i(9, 9)  glEnd()")),
         Some((2, 0.0))

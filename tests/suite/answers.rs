@@ -22,7 +22,8 @@ pub fn edited(edit: impl Fn(usize, &mut Value)) -> Trace {
     let frames = (0..40).map(|index| {
         let mut frame = profile["frames"][1].clone();
         frame["totals"]["frame"] = json!(index + 1);
-        (frame["totals"]["gpu_ns"], frame["totals"]["undisturbed_ns"]) = (json!(10_000_000), json!([10_000_000]));
+        frame["totals"]["gpu_ns"] = json!(10_000_000);
+        frame["totals"]["undisturbed_ns"] = json!([10_000_000]);
         edit(index, &mut frame);
         frame
     });
@@ -34,7 +35,12 @@ pub fn edited(edit: impl Fn(usize, &mut Value)) -> Trace {
 fn a_profile_saved_with_schema_1_opens_whole() {
     let text = include_str!("../saved/schema-1.json");
     let profile = glprof::profile::Profile::from_json(text.as_bytes()).unwrap();
-    assert_eq!(serde_json::to_value(&profile).unwrap(), serde_json::from_str::<Value>(text).unwrap());
+    // Fields that schema 1 has gained since are empty.
+    let again = serde_json::to_string(&profile)
+        .unwrap()
+        .replace(r#""more_textures":null,"#, "")
+        .replace(r#","texture_sets":[]"#, "");
+    assert_eq!(serde_json::from_str::<Value>(&again).unwrap(), serde_json::from_str::<Value>(text).unwrap());
     let from_windows = Trace::new(format!("\u{feff}{}", text.replace('\n', "\r\n")).as_bytes());
     assert_eq!(from_windows.clean("summary").text, saved().clean("summary").text);
     Trace::new(text.replacen("1,", "2,", 1).as_bytes()).attempt("summary").says("has schema 2");
@@ -66,7 +72,9 @@ fn passes_programs_and_groups_have_their_names_and_exact_counts() {
     let rows = |by: &str| trace.clean(&format!("summary --frames 2-3 --by {by} --format json")).json()["rows"].take();
     let row =
         |rows: &Value, name: &str| rows.as_array().unwrap().iter().find(|row| row["name"] == name).unwrap().clone();
-    let (passes, programs, groups) = (rows("pass"), rows("program"), rows("group"));
+    let passes = rows("pass");
+    let programs = rows("program");
+    let groups = rows("group");
     let glow = row(&passes, "glow down");
     assert_eq!(
         ["size", "formats", "draws", "pixels", "overdraw"].map(|key| glow[key].clone()),
@@ -98,7 +106,8 @@ fn a_hitch_must_recur_and_has_its_cause() {
             30 => json!([90_000_000, 10_000_000]),
             _ => json!([10_000_000, 10_000_000]),
         };
-        (frame["totals"]["gpu_ns"], frame["totals"]["undisturbed_ns"]) = (times[0].clone(), times);
+        frame["totals"]["gpu_ns"] = times[0].clone();
+        frame["totals"]["undisturbed_ns"] = times;
         if index == 20 {
             frame["records"][1]["extra"] = json!({ "compile_ns": 37_000_000, "counters": [] });
         }
@@ -113,7 +122,8 @@ fn a_hitch_must_recur_and_has_its_cause() {
 fn a_programs_time_is_split_by_stage_where_cycles_are_counted() {
     let trace = edited(|_, frame| {
         for record in frame["records"].as_array_mut().unwrap() {
-            (record["gpu_ns"], record["extra"]) = (json!(1000), json!({ "counters": [10.0, 10.0, 50.0, 30.0] }));
+            record["gpu_ns"] = json!(1000);
+            record["extra"] = json!({ "counters": [10.0, 10.0, 50.0, 30.0] });
         }
     });
     let mut profile: Value = serde_json::from_slice(&fs::read(&trace.path).unwrap()).unwrap();

@@ -7,7 +7,10 @@ use crate::script::{GREEN, Script, VERTEX};
 
 #[test]
 fn every_command_is_understood_or_listed_and_the_manual_has_the_counts() {
-    let (mut replayed, mut needless, mut unsupported, mut unknown) = (0, 0, 0, Vec::new());
+    let mut replayed = 0;
+    let mut needless = 0;
+    let mut unsupported = 0;
+    let mut unknown = Vec::new();
     for id in CommandId::all() {
         match Support::of(id) {
             Support::Replayed => replayed += 1,

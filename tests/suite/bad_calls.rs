@@ -188,7 +188,8 @@ fn varied() -> Script {
 fn mutate(script: &mut Script, random: &mut TestRng) {
     const NUMBERS: [i64; 12] = [0, 1, -1, 2, 3, 7, 64, 1000, 0x1401, 0x8892, 0x10_0000, -0x8000_0000];
     let mut pick = |count: usize| random.next_u32() as usize % count;
-    let (one, other) = (2 + pick(script.calls.len() - 2), 2 + pick(script.calls.len() - 2));
+    let one = 2 + pick(script.calls.len() - 2);
+    let other = 2 + pick(script.calls.len() - 2);
     let choice = pick(10);
     let count = script.calls[one].arguments.len();
     match choice {
@@ -272,7 +273,8 @@ fn an_observer_cannot_get_a_recorded_address_to_the_driver() {
 fn replays_on_two_threads_keep_their_errors_apart() {
     let count = |call: &'static str| {
         std::thread::spawn(move || {
-            let (mut script, mut observer) = (Script::glx(), Omitting::default());
+            let mut script = Script::glx();
+            let mut observer = Omitting::default();
             script.add(call.repeat(20_000));
             replay_here(&script, &mut observer).unwrap();
             observer.1.len()

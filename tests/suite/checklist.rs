@@ -96,7 +96,8 @@ macro_rules! rule {
     ($test:ident, $rule:literal: [$setup:expr, $frame:expr], not [$sound_setup:expr, $sound_frame:expr]) => {
         #[test]
         fn $test() {
-            let (faulty, sound) = (rules(&$setup, &$frame), rules(&$sound_setup, &$sound_frame));
+            let faulty = rules(&$setup, &$frame);
+            let sound = rules(&$sound_setup, &$sound_frame);
             assert!(faulty.iter().any(|rule| rule == $rule), "{faulty:?}");
             assert!(sound.iter().all(|rule| rule != $rule), "{sound:?}");
         }

@@ -45,7 +45,8 @@ fn scene(regressed: bool) -> Script {
 #[test]
 fn a_changed_program_is_matched_by_its_place_and_comes_first() {
     let output = compare(&scene(false).save(), &scene(true).save(), "--fail-above 5% --runs 10 --loop=0 --format json");
-    let (answer, first) = (output.json(), &output.json()["programs"][0]);
+    let answer = output.json();
+    let first = &output.json()["programs"][0];
     assert_eq!((output.code, &first["before_program"], &first["after_program"]), (Some(3), &json!(31), &json!(21)));
     assert!(first["name"].as_str().unwrap().ends_with("(source changed)"));
     assert_eq!((&answer["frame"]["pictures_differ"], &answer["frame"]["before_runs"]), (&json!(true), &json!(10)));
@@ -83,7 +84,8 @@ fn changed(profile: &Trace, change: impl FnOnce(&mut Value)) -> Trace {
 
 #[test]
 fn a_faster_side_that_was_measured_otherwise_never_passes() {
-    let (before, after) = (taking(10_000_000), taking(5_000_000));
+    let before = taking(10_000_000);
+    let after = taking(5_000_000);
     for (pointer, value, named) in [
         ("/about/driver/version", json!("4.6 Other"), "driver"),
         ("/about/driver/timing", json!("finish"), "timing method"),
@@ -142,7 +144,8 @@ fn bisect_and_a_closed_pipe_keep_the_verdict() {
         assert_eq!(compare(&before, &taking(after), "--fail-above 5% --bisect").code, Some(code));
     }
     assert_eq!(before.attempt("compare --fail-above 5% --bisect missing.trace").code, Some(125));
-    let (after, (reader, writer)) = (taking(20_000_000), std::io::pipe().unwrap());
+    let after = taking(20_000_000);
+    let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert_eq!(
         std::process::Command::new(env!("CARGO_BIN_EXE_glprof"))
@@ -166,7 +169,8 @@ fn counts_gate_without_times() {
         }
         script.save()
     };
-    let (before, after) = (drawing(10), drawing(11));
+    let before = drawing(10);
+    let after = drawing(11);
     assert_eq!(compare(&before, &after, "--count-above draws=0%,pixels=10%").code, Some(0));
     assert_eq!(compare(&before, &after, "--count-above pixels=9%").prints("pixels went from 300 to 330").code, Some(3));
 }
@@ -183,7 +187,8 @@ fn a_driver_that_draws_another_picture_has_regressed() {
     let draw = script.rectangle(32, 32);
     script.swap();
     // This has llvmpipe give white for every texel.
-    let (trace, line) = (script.save(), "compare --after-env LP_PERF=no_tex --runs 1 --loop=0");
+    let trace = script.save();
+    let line = "compare --after-env LP_PERF=no_tex --runs 1 --loop=0";
     let output = trace.attempt(&format!("{line} --pictures shots"));
     output.prints("25.0% of a frame's pixels changed, by up to 255").prints(&format!("result differs is {draw}\n"));
     assert_eq!((output.code, fs::read_dir(trace.folder.path().join("shots")).unwrap().count()), (Some(3), 3));

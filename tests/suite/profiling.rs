@@ -189,7 +189,8 @@ fn frames_can_be_chosen_and_can_end_at_flushes() {
 #[test]
 fn passes_and_frames_can_be_measured_alone() {
     let trace = Trace::sample("dusk");
-    let (draws, passes) = (trace.clean("profile --frames 1"), trace.clean("profile --frames 1 --detail pass"));
+    let draws = trace.clean("profile --frames 1");
+    let passes = trace.clean("profile --frames 1 --detail pass");
     let pixels =
         |output: &Output| output.rows("call").iter().filter_map(|row| row[5].parse::<u64>().ok()).collect::<Vec<_>>();
     assert_eq!(pixels(&passes)[2..], [160 * 90, 160 * 90, 640 * 360]);

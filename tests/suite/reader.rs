@@ -64,7 +64,8 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
         open[*thread as usize] = Some((no, *thread, name, arguments.clone(), result.clone(), false));
     }
     open.into_iter().for_each(|call| leave(&mut writer, call));
-    let (file, mut stream) = (writer.finish().unwrap(), Vec::new());
+    let file = writer.finish().unwrap();
+    let mut stream = Vec::new();
     let mut rest = &file[2..];
     while let Some((length, after)) = rest.split_first_chunk() {
         let (block, after) = after.split_at(u32::from_le_bytes(*length) as usize);
@@ -100,7 +101,8 @@ fn read(file: &[u8], helpers: usize) -> (Vec<Decoded>, Option<Error>) {
         Ok(reader) => ReadAhead::new(reader.with_helpers(helpers)),
         Err(error) => return (Vec::new(), Some(error)),
     };
-    let (mut batch, mut calls) = (Batch::default(), Vec::new());
+    let mut batch = Batch::default();
+    let mut calls = Vec::new();
     loop {
         match input.read(&mut batch) {
             Ok(true) => calls.extend(batch.calls().map(|call| {

@@ -14,7 +14,8 @@ fn assert_repeats_exactly(setup: &str, spoil: &str) {
     script.swap();
     let draw = script.add(format!("glClear(GL_COLOR_BUFFER_BIT) {DRAW}"));
     script.add(spoil);
-    let (swap, trace) = (script.swap(), script.save());
+    let swap = script.swap();
+    let trace = script.save();
     assert_eq!(trace.clean("profile --loop=3").column(draw, "pixels"), [Some(64); 4], "{spoil}");
     assert_eq!(trace.picture(swap).green(), 64, "{spoil}");
 }

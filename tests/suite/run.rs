@@ -124,7 +124,8 @@ impl Output {
     pub fn image(&self) -> Image {
         let parts: Vec<_> = self.bytes.splitn(5, |byte| *byte == b'\n').collect();
         let (width, height) = str::from_utf8(parts[2]).unwrap().split_once(' ').unwrap();
-        let (width, height) = (width.parse().unwrap(), height.parse().unwrap());
+        let width = width.parse().unwrap();
+        let height = height.parse().unwrap();
         Image { width, height, pixels: parts[4].as_chunks().0[..width * height].to_vec() }
     }
 

@@ -52,7 +52,8 @@ fn exactly_the_known_redundant_calls_are_removed() {
         script.add(CALLS.lines().filter(keep).collect::<String>());
         script.save()
     };
-    let (trace, expected) = (script(|_| true), script(|line| !line.contains('!')));
+    let trace = script(|_| true);
+    let expected = script(|line| !line.contains('!'));
     trace.clean("simplify -o lean.trace").prints("7 redundant state changes and 2 queries");
     let lean = crate::run::Trace::new(&std::fs::read(trace.folder.path().join("lean.trace")).unwrap());
     assert_eq!(lean.clean("dump -v").text, expected.clean("dump -v").text);

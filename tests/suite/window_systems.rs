@@ -120,7 +120,8 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         script.add("glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)");
         let swap = script.swap();
         let trace = script.save();
-        let (recorded, plain) = (trace.clean("profile"), trace.clean("profile --samples 1"));
+        let recorded = trace.clean("profile");
+        let plain = trace.clean("profile --samples 1");
         assert_eq!((recorded.pixels(draw), plain.pixels(draw)), (4 * 105, 100));
         assert!(recorded.prints(" _ 0 resolve\n").value(swap, "gpu_dura") > Some(0));
         assert_eq!(plain.column(swap, "gpu_dura"), []);

@@ -104,7 +104,8 @@ fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>,
         .arg(&trace.path)
         .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut out, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+    let mut out = BufReader::new(child.stdout.take().unwrap());
+    let mut text = String::new();
     out.read_line(&mut text).unwrap();
     let target = if to_worker { worker_of(&child) } else { child.id() as i32 };
     kill_process(Pid::from_raw(target).unwrap(), signal).unwrap();
@@ -162,7 +163,8 @@ fn a_piped_gles_trace_is_counted_as_a_file_is() {
 
 #[test]
 fn an_output_file_is_replaced_whole_or_not_at_all() {
-    let (good, bad) = (Trace::sample("ribbons"), Trace::new(b"at"));
+    let good = Trace::sample("ribbons");
+    let bad = Trace::new(b"at");
     for trace in [&good, &bad] {
         fs::write(trace.folder.path().join("out"), "old").unwrap();
         trace.attempt("profile -o out");

@@ -45,7 +45,7 @@ struct Offence {
     time_ns: Option<u64>,
 }
 
-struct Inspector<'a> {
+struct Checker<'a> {
     study: &'a Study<'a>,
     findings: Vec<Finding>,
 }
@@ -59,7 +59,7 @@ fn within(frame: &Frame, record: &CallRecord, time_ns: u64) -> u64 {
         .saturating_sub(start.max(returned.saturating_sub(time_ns)))
 }
 
-impl<'a> Inspector<'a> {
+impl<'a> Checker<'a> {
     fn select(&self, judge: impl Fn(&CallRecord) -> bool, time: fn(&CallRecord) -> Option<u64>) -> Vec<Offence> {
         let mut offences = Vec::new();
         for (index, frame) in self.study.steady().iter().enumerate() {
@@ -155,17 +155,17 @@ impl<'a> Inspector<'a> {
 
 /// From the costliest. Those without a measured cost come last.
 pub fn findings(study: &Study) -> Vec<Finding> {
-    let mut inspector = Inspector { study, findings: Vec::new() };
+    let mut checker = Checker { study, findings: Vec::new() };
     if !study.steady().is_empty() {
-        inspector.stalls_and_loads();
-        inspector.submission();
-        inspector.passes();
-        inspector.textures();
-        inspector.objects();
+        checker.stalls_and_loads();
+        checker.submission();
+        checker.passes();
+        checker.textures();
+        checker.objects();
     }
     let per_frame_ns = |finding: &Finding| finding.spent.as_ref().map_or(-1.0, |spent| spent.per_frame_ns);
-    inspector.findings.sort_by(|one, other| per_frame_ns(other).total_cmp(&per_frame_ns(one)));
-    inspector.findings
+    checker.findings.sort_by(|one, other| per_frame_ns(other).total_cmp(&per_frame_ns(one)));
+    checker.findings
 }
 
 pub fn table(findings: &[Finding], places: &Places) -> Table {

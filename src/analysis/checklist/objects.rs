@@ -1,6 +1,6 @@
 //! Objects that pile up, and those that are made and never used.
 
-use super::Inspector;
+use super::Checker;
 use crate::analysis::memory::{Memory, families};
 use crate::analysis::table::{Cell, counted};
 use crate::profile::{Resource, ResourceKind};
@@ -13,7 +13,7 @@ fn total_bytes(resources: &[&Resource]) -> u64 {
     resources.iter().map(|resource| resource.most_bytes()).fold(0, u64::saturating_add)
 }
 
-impl Inspector<'_> {
+impl Checker<'_> {
     pub(super) fn objects(&mut self) {
         if let Some(memory) = Memory::of(self.study) {
             self.leaks(&memory);

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Inspector, Offence};
+use super::{Checker, Offence};
 use crate::analysis::table::Cell;
 use crate::gl::is_compressed;
-use crate::profile::{CallRecord, Trait};
+use crate::profile::{CallRecord, WorkFlag};
 use crate::replay::Operation;
 
 const TINY_PIXELS: u64 = 64;
@@ -19,11 +19,11 @@ const LARGE_TEXELS: u64 = 1 << 20;
 /// The share of all calls from which redundant ones are worth a word.
 const REDUNDANT_SHARE: f64 = 0.05;
 
-impl Inspector<'_> {
+impl Checker<'_> {
     pub(super) fn stalls_and_loads(&mut self) {
         let stalls = |record: &CallRecord| {
             record.name() == "glFinish"
-                || (record.operation == Operation::Readback && !record.subject().has(Trait::Buffered))
+                || (record.operation == Operation::Readback && !record.subject().has(WorkFlag::Buffered))
         };
         let advice = "The CPU waits here until the GPU has caught up. Read into a pixel buffer and fetch it a frame later; use a fence in place of glFinish.";
         self.report(
@@ -51,20 +51,21 @@ impl Inspector<'_> {
         let advice = "Upload while loading. For what must stream, send only what has changed, through a pixel buffer.";
         self.report("late-upload", uploads, "Textures uploaded in steady frames", advice);
 
-        let changes = self.select_by_longer(|record| record.subject().has(Trait::ChangesUsed), |record| record.cpu_ns);
+        let changes =
+            self.select_by_longer(|record| record.subject().has(WorkFlag::ChangesUsed), |record| record.cpu_ns);
         let advice = "The driver must wait for the earlier draw or copy the object. Change it before its first use, orphan the buffer, or take turns between several.";
         self.report("changed-after-use", changes, "Textures or buffers changed after use in the same frame", advice);
     }
 
     pub(super) fn submission(&mut self) {
-        let failed = self.select(|record| record.subject().has(Trait::Failed), |_| None);
+        let failed = self.select(|record| record.subject().has(WorkFlag::Failed), |_| None);
         self.report(
             "failed",
             failed,
             "Draws and other work that failed with a GL error",
             "They did nothing here, so the frames may cost less than the real ones. The warnings say why.",
         );
-        let clients = self.select(|record| record.subject().has(Trait::ClientArrays), CallRecord::own_cpu_ns);
+        let clients = self.select(|record| record.subject().has(WorkFlag::ClientArrays), CallRecord::own_cpu_ns);
         self.report(
             "client-arrays",
             clients,
@@ -72,7 +73,7 @@ impl Inspector<'_> {
             "The driver copies these vertices at every draw. Keep them in buffer objects.",
         );
 
-        let immediate = self.select(|record| record.subject().has(Trait::Immediate), CallRecord::own_cpu_ns);
+        let immediate = self.select(|record| record.subject().has(WorkFlag::Immediate), CallRecord::own_cpu_ns);
         self.report(
             "immediate-mode",
             immediate,
@@ -83,7 +84,7 @@ impl Inspector<'_> {
         let small = |count: Option<u64>, limit| count.is_some_and(|count| count <= limit);
         let tiny = self.select_by_longer(
             |record| {
-                !record.subject().has(Trait::Failed)
+                !record.subject().has(WorkFlag::Failed)
                     && small(record.pixels, TINY_PIXELS)
                     && small(record.subject().vertices, TINY_VERTICES)
             },
@@ -101,8 +102,8 @@ impl Inspector<'_> {
         let empty = self.select_by_longer(
             |record| {
                 record.pixels == Some(0)
-                    && !record.subject().has(Trait::SideEffects)
-                    && !record.subject().has(Trait::Failed)
+                    && !record.subject().has(WorkFlag::SideEffects)
+                    && !record.subject().has(WorkFlag::Failed)
             },
             CallRecord::own_cpu_ns,
         );
@@ -128,8 +129,11 @@ impl Inspector<'_> {
     }
 
     pub(super) fn passes(&mut self) {
-        let (study, catalog) = (self.study, &self.study.profile.catalog);
-        let (mut overdrawn, mut worst, mut revisits) = (Vec::new(), (0.0, ""), Vec::new());
+        let study = self.study;
+        let catalog = &self.study.profile.catalog;
+        let mut overdrawn = Vec::new();
+        let mut worst = (0.0, "");
+        let mut revisits = Vec::new();
         for (frame, passes) in study.passes[study.loading..].iter().enumerate() {
             let mut visited = FxHashSet::default();
             for pass in passes.iter().filter(|pass| pass.target.is_some()) {
@@ -163,12 +167,12 @@ impl Inspector<'_> {
 
         let depth =
             |record: &CallRecord| Some(catalog.targets[record.subject().target? as usize].depth.as_ref()?.object);
-        let resets = study.profile.records().filter(|record| record.subject().has(Trait::ResetsDepth));
+        let resets = study.profile.records().filter(|record| record.subject().has(WorkFlag::ResetsDepth));
         let reset: FxHashSet<_> =
             resets.filter(|record| depth(record).is_some() || record.subject().target.is_none()).map(depth).collect();
         // A reset whose target is not known may be of any.
         let stale = |record: &CallRecord| {
-            record.subject().has(Trait::TestsDepth)
+            record.subject().has(WorkFlag::TestsDepth)
                 && depth(record).is_some()
                 && !reset.contains(&depth(record))
                 && !reset.contains(&None)
@@ -189,7 +193,7 @@ impl Inspector<'_> {
                 .subject()
                 .texture
                 .map(|index| &textures[index as usize])
-                .filter(|_| record.subject().has(Trait::NoMipmaps));
+                .filter(|_| record.subject().has(WorkFlag::NoMipmaps));
             texture.zip(record.pixels).is_some_and(|(texture, pixels)| {
                 let large = texture.size.width.min(texture.size.height) >= LEAST_MINIFIED_SIDE;
                 texture.loaded && large && pixels > 0 && texture.size.area() / TEXELS_PER_PIXEL >= pixels

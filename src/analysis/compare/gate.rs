@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Comparison, mismatches};
+use super::{Comparison, Count, mismatches};
 use crate::analysis::table::Cell;
 use crate::statistics::{Estimate, MISS};
 
@@ -22,19 +22,6 @@ pub enum Verdict {
     NotComparable,
 }
 
-/// What is the same in every run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Count {
-    Calls,
-    Draws,
-    Vertices,
-    Pixels,
-    /// Bytes
-    Uploaded,
-    /// Compiles and links
-    Compiles,
-}
-
 /// The most that may be added, as fractions.
 #[derive(Clone, Default)]
 pub struct Gates {
@@ -42,12 +29,6 @@ pub struct Gates {
     pub counts: Vec<(Count, f64)>,
     /// Whether the sides have environments of their own, which may be meant to change the driver.
     pub environments_differ: bool,
-}
-
-impl Count {
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
 }
 
 impl Verdict {
@@ -68,7 +49,8 @@ impl Comparison<'_> {
     }
 
     fn change_at(&self, miss: f64) -> [f64; 3] {
-        let (before, after) = (self.before, self.after);
+        let before = self.before;
+        let after = self.after;
         if !before.is_saved && !after.is_saved {
             // The two runs of a round share the machine's mood, which their ratio is rid of.
             let ratios = before.frame_runs.iter().zip(&after.frame_runs).map(|(one, other)| (other / one).ln());
@@ -81,7 +63,8 @@ impl Comparison<'_> {
     }
 
     pub(super) fn time_verdict(&self, miss: f64) -> Option<Verdict> {
-        let ([least, _, most], threshold) = (self.change_at(miss), self.gates.time?);
+        let [least, _, most] = self.change_at(miss);
+        let threshold = self.gates.time?;
         Some(match () {
             () if least > threshold => Verdict::Regressed,
             () if most < threshold => Verdict::Passed,
@@ -160,7 +143,8 @@ mod tests {
     fn race(limit_seconds: u32, mut times: impl FnMut(u32) -> [f64; 2]) -> (u32, Option<Verdict>) {
         let mut sides = [(); 2].map(|()| Side::default());
         sides.iter_mut().for_each(|side| side.about.measures.gpu = true);
-        let (gates, changes) = (Gates { time: Some(0.05), ..Gates::default() }, PictureChanges::default());
+        let gates = Gates { time: Some(0.05), ..Gates::default() };
+        let changes = PictureChanges::default();
         for round in 1.. {
             sides.iter_mut().zip(times(round)).for_each(|(side, time)| side.frame_runs.push(time));
             let comparison = Comparison { before: &sides[0], after: &sides[1], gates: &gates, changes: &changes };

@@ -3,6 +3,7 @@
 //! A run is the unit of evidence, since the frames of one run share its luck. All times are means
 //! over the steady frames.
 
+mod count;
 mod gate;
 mod likeness;
 mod pictures;
@@ -10,7 +11,8 @@ mod rows;
 mod side;
 
 use clap::ValueEnum;
-pub use gate::{Count, Gates, Verdict};
+pub use count::Count;
+pub use gate::{Gates, Verdict};
 use likeness::mismatches;
 pub use pictures::{PictureChange, PictureChanges, Tolerance, difference_picture};
 pub use side::Side;
@@ -28,7 +30,8 @@ pub struct Comparison<'a> {
 impl Comparison<'_> {
     /// Those whose checksums differ, or that have a picture on one side only.
     pub fn differing_frames(&self) -> Vec<u64> {
-        let (before, after) = (&self.before.pictures, &self.after.pictures);
+        let before = &self.before.pictures;
+        let after = &self.after.pictures;
         let differs = |frame: &u64| match after.get(frame) {
             Some(picture) => picture.1 != before[frame].1,
             None => !self.after.is_saved && self.before.frames == self.after.frames,

@@ -52,7 +52,8 @@ impl PictureChange {
         };
 
         let share_above = |level| one.share_beyond(other, level);
-        let (changed, beyond) = (share_above(0), share_above(tolerance.levels));
+        let changed = share_above(0);
+        let beyond = share_above(tolerance.levels);
         Self {
             frame,
             changed,

@@ -19,8 +19,9 @@ impl Comparison<'_> {
         let only = |side: &Side, other: &Side| {
             side.places.keys().copied().filter(|key| !other.programs.contains_key(key)).collect::<Vec<_>>()
         };
-        let (mut old, new, mut pairs) =
-            (only(self.before, self.after), only(self.after, self.before), FxHashMap::default());
+        let mut old = only(self.before, self.after);
+        let new = only(self.after, self.before);
+        let mut pairs = FxHashMap::default();
         for closeness in 0..3 {
             for key in &new {
                 let alike = |other: &ProgramKey| match closeness {
@@ -72,7 +73,8 @@ impl Comparison<'_> {
             .collect();
         rows.sort_by(|one, other| other.1.value.max(other.2.value).total_cmp(&one.1.value.max(one.2.value)));
         rows.truncate(MOST_DRAWS);
-        let (miss, frame) = (MISS / rows.len().max(1) as f64, self.before.frame().value);
+        let miss = MISS / rows.len().max(1) as f64;
+        let frame = self.before.frame().value;
         let mut rows: Vec<_> = rows
             .into_iter()
             .map(|(keys, before, after)| (keys, before, after, after.minus(before).margin(miss)))

@@ -84,7 +84,8 @@ impl Side {
 
     /// What each frame counts for in a mean. The repeats of a frame share its weight, in place of its real run.
     fn weights(&self, profile: &Profile) -> Vec<f64> {
-        let (all, real) = (profile.frames.len(), profile.real_frames());
+        let all = profile.frames.len();
+        let real = profile.real_frames();
         let skip = self.skip.min(real.saturating_sub(1));
         let each = 1.0 / (real - skip) as f64;
         let weight = |index: usize| match () {
@@ -113,8 +114,9 @@ impl Side {
 
     /// Adds the times of a profile's passes, programs and draws.
     pub fn add_rows(&mut self, profile: &Profile) {
-        let (study, weights, mut means) =
-            (Study::new(profile), self.weights(profile), FxHashMap::<Key, f64>::default());
+        let study = Study::new(profile);
+        let weights = self.weights(profile);
+        let mut means = FxHashMap::<Key, f64>::default();
         each_record(&study, &weights, |frame, pass, record, program, draw| {
             for key in [Key::Pass(pass.to_owned()), Key::Program(program)].into_iter().chain(draw) {
                 *means.entry(key).or_default() += weights[frame] * study.cost(record).unwrap_or(0) as f64;

@@ -227,8 +227,8 @@ impl<'a> Rollup<'a> {
                             .filter(|record| chosen(record.operation) && record.pass_calls().is_none()),
                     )
                 };
-                let (draws, all) =
-                    (of(|each| each == Operation::Draw), Totals::of(self.study, records.iter().copied()));
+                let draws = of(|each| each == Operation::Draw);
+                let all = Totals::of(self.study, records.iter().copied());
                 let whole_passes = records[0].pass_calls().is_some();
                 [
                     vec![
@@ -286,7 +286,8 @@ impl<'a> Rollup<'a> {
         }));
         let mut table =
             self.ranked(["call name frame pass program", "vertices spread_ns shared"], groups, |key, records| {
-                let (record, (frame, pass)) = (records[0], places[key]);
+                let record = records[0];
+                let (frame, pass) = places[key];
                 if key.is_none() {
                     return [
                         [vec![Cell::Missing, "(other work)".into()], vec![Cell::Missing; 3]].concat(),
@@ -325,7 +326,8 @@ impl<'a> Rollup<'a> {
             .into_iter()
             .map(|(key, records)| (key, Totals::of(self.study, records)))
             .collect();
-        let (mut within, mut whole) = (FxHashMap::<u32, Option<u64>>::default(), None);
+        let mut within = FxHashMap::<u32, Option<u64>>::default();
+        let mut whole = None;
         for (group, totals) in &own {
             add(&mut whole, totals.cost);
             catalog

@@ -36,7 +36,8 @@ pub(super) fn read(mut input: impl BufRead, format: LogFormat, visit: &mut dyn F
     if format == LogFormat::Json {
         return read_json(input, visit);
     }
-    let (mut bytes, mut frame) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut frame = 0;
     for number in 1.. {
         bytes.clear();
         input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes).or_else(cut_off)?;
@@ -74,7 +75,9 @@ fn cut_off(error: std::io::Error) -> std::io::Result<usize> {
 /// Mesa quotes nothing, and puts commas between an event's parameters too.
 fn csv_line(line: &str) -> Option<Event> {
     let mut fields = line.splitn(4, ',').map(str::trim);
-    let (frame, _batch, time_ns) = (fields.next()?.parse().ok()?, fields.next()?, fields.next()?.parse().ok()?);
+    let frame = fields.next()?.parse().ok()?;
+    let _batch = fields.next()?;
+    let time_ns = fields.next()?.parse().ok()?;
     Some(Event::Timed { frame, time_ns, delta_ns: 0, message: fields.next()?.into() })
 }
 

@@ -39,7 +39,8 @@ impl Builder {
             match rest.split_whitespace().collect::<Vec<_>>()[..] {
                 ["sysmem", size, ..] => (self.kind, job.size) = (Some(Kind::Direct), Some(size.into())),
                 [size, "tiles", tiles, ..] => {
-                    (self.kind, job.size) = (Some(Kind::Tiled), Some(size.into()));
+                    self.kind = Some(Kind::Tiled);
+                    job.size = Some(size.into());
                     job.tiles =
                         tiles.split('x').try_fold(1_u64, |product, side| product.checked_mul(side.parse().ok()?));
                 }
@@ -49,7 +50,8 @@ impl Builder {
             job.formats
                 .extend(rest.split([',', '}']).next().map(|format| format.trim_start_matches("PIPE_FORMAT_").into()));
         } else if message.contains("GMEM: cleared=") {
-            (job.draws, job.samples) = (number(message, &["num_draws"]), number(message, &["samples"]));
+            job.draws = number(message, &["num_draws"]);
+            job.samples = number(message, &["samples"]);
         } else if message.contains("COMPUTE: START") {
             self.kind.get_or_insert(Kind::Compute);
         } else if message.contains("END BLIT") {

@@ -101,12 +101,14 @@ impl Log {
     }
 
     pub fn read(input: impl BufRead, format: LogFormat) -> Result<Self, LogError> {
-        let (mut modern, mut old) = (u_trace::Builder::default(), freedreno::Builder::default());
+        let mut modern = u_trace::Builder::default();
+        let mut old = freedreno::Builder::default();
         events::read(input, format, &mut |event| {
             old.add(&event);
             modern.add(event);
         })?;
-        let (modern, old) = (modern.finish(), old.finish());
+        let modern = modern.finish();
+        let old = old.finish();
         let log = if modern.jobs.is_empty() { old } else { modern };
         if log.jobs.is_empty() { Err(LogError::Empty) } else { Ok(log) }
     }

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Arguments, Format, LIMIT_FOR_ONE, PAGE_ROWS, Results, case, contest, name_of};
+use super::{Arguments, Format, LIMIT_FOR_ONE, PAGE_ROWS, Results, case, name_of, rounds};
 use crate::analysis::compare::{Comparison, Verdict};
 use crate::analysis::table::{Cell, Section, Table};
 use crate::cli::suite::{Kind, files};
@@ -22,7 +22,8 @@ const DRIVER_COLUMNS: usize = 2;
 
 /// All cells but the name.
 fn cells(comparison: &Comparison) -> Vec<Cell> {
-    let (sides, verdict) = ([comparison.before, comparison.after], comparison.verdict());
+    let sides = [comparison.before, comparison.after];
+    let verdict = comparison.verdict();
     let text = |text: Option<String>| text.map_or(Cell::Missing, Cell::Text);
     let [low, change, high] = comparison.change().map(|value| Cell::finite(Cell::ShareChange, value));
     let mut row = vec![verdict.map_or(comparison.direction(), Verdict::name).to_lowercase().into()];
@@ -67,7 +68,8 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<Res
     let mut table = Table::new(COLUMNS);
     let mut results = Results::default();
     for key in baselines.keys().chain(candidates.keys()).collect::<BTreeSet<_>>() {
-        let (began, name) = (Instant::now(), key.display().to_string());
+        let began = Instant::now();
+        let name = key.display().to_string();
         let result = match (baselines.get(key), candidates.get(key)) {
             (None, _) => {
                 Err((Outcome::Passed, "new", format!("there is nothing of this name in {}", before.display())))
@@ -80,21 +82,22 @@ pub fn compare(arguments: &Arguments, before: &Path, after: &Path) -> Result<Res
                 let folder = arguments.pictures.as_ref().map(|folder| folder.join(key));
                 match interrupted() || (share.is_zero() && arguments.runs.is_none()) {
                     true => Err((Outcome::Skipped, "not run", "there was no time left for it".into())),
-                    false => contest::run(arguments, [baseline, candidate], share, folder.as_deref())
+                    false => rounds::run(arguments, [baseline, candidate], share, folder.as_deref())
                         .map_err(|error| (Outcome::Error, "failed", format!("{error:#}"))),
                 }
             }
         };
-        let (mut row, seconds) = (vec![name.as_str().into()], began.elapsed().as_secs_f64());
+        let mut row = vec![name.as_str().into()];
+        let seconds = began.elapsed().as_secs_f64();
         let case = match result {
-            Ok(contest) => {
-                row.extend(cells(&contest.comparison()));
+            Ok(rounds) => {
+                row.extend(cells(&rounds.comparison()));
                 results.entries.push(Entry::of(
                     name.clone(),
-                    &contest.comparison(),
+                    &rounds.comparison(),
                     arguments.answer.top.unwrap_or(PAGE_ROWS),
                 ));
-                case(name, &contest.comparison(), seconds)
+                case(name, &rounds.comparison(), seconds)
             }
             Err((outcome, verdict, message)) => {
                 row.push(verdict.into());

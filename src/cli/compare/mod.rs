@@ -1,9 +1,9 @@
 //! `glprof compare`.
 
-mod contest;
 mod drivers;
 mod folder;
 mod pictures;
+mod rounds;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -202,7 +202,8 @@ impl Arguments {
             )
             .into());
         }
-        let (before, after) = (&self.before, self.after.as_ref().unwrap_or(&self.before));
+        let before = &self.before;
+        let after = self.after.as_ref().unwrap_or(&self.before);
         let out = self.answer.open(&[before, after, self.replace_shader.as_ref().map_or(before, |file| &file.path)])?;
         let results = match (before.is_dir(), after.is_dir()) {
             (true, true) if self.replace_shader.is_some() => {
@@ -212,7 +213,7 @@ impl Arguments {
             (false, false) => {
                 let start = Instant::now();
                 let limit = self.time_limit.unwrap_or(LIMIT_FOR_ONE);
-                let result = contest::run(self, [before, after], limit, self.pictures.as_deref())?;
+                let result = rounds::run(self, [before, after], limit, self.pictures.as_deref())?;
                 let comparison = result.comparison();
                 let case = case(after.display().to_string(), &comparison, start.elapsed().as_secs_f64());
                 let entry = Entry::of(name_of(after), &comparison, self.answer.top.unwrap_or(PAGE_ROWS));

@@ -20,25 +20,25 @@ const MOST_FRAMES_SHOWN: usize = 3;
 const SHOWN_SIDE: u32 = 960;
 
 /// A measurement of nothing, that ends with a frame.
-fn plain<'a>(session: &Measurement<'a>, last: u64) -> Measurement<'a> {
-    let mut request = session.request.frames_only();
+fn plain<'a>(measurement: &Measurement<'a>, last: u64) -> Measurement<'a> {
+    let mut request = measurement.request.frames_only();
     request.options.measures.gpu = false;
     request.replaying.frames.last = last;
     request.replaying.repeats = 0;
-    Measurement { request, ..session.clone() }
+    Measurement { request, ..measurement.clone() }
 }
 
 /// Gives `take` the picture of each of these frames, in order.
 fn stream(
-    session: &Measurement,
+    measurement: &Measurement,
     side: &Side,
     frames: &[u64],
     mut take: impl FnMut(Option<Picture>) -> Result<()>,
 ) -> Result<()> {
     let calls: Vec<_> = frames.iter().map(|frame| side.pictures[frame].0.to_string()).collect();
-    let mut session = plain(session, session.request.replaying.frames.last);
-    session.request.replaying.snapshots = Some(calls.join(",").parse()?);
-    let (about, _) = session.run(&mut |event| match event {
+    let mut measurement = plain(measurement, measurement.request.replaying.frames.last);
+    measurement.request.replaying.snapshots = Some(calls.join(",").parse()?);
+    let (about, _) = measurement.run(&mut |event| match event {
         Event::Snapshot { pictures, .. } => take(pictures.into_iter().next().map(|(_, picture)| picture)),
         _ => Ok(()),
     })?;
@@ -60,7 +60,7 @@ fn write(folder: &Path, frame: u64, before: &Picture, after: &Picture) -> Result
 
 /// The two replays run side by side, so that only a few pictures are held at a time.
 pub fn measure(
-    sessions: [&Measurement; 2],
+    measurements: [&Measurement; 2],
     sides: [&Side; 2],
     differing: &[u64],
     tolerance: Tolerance,
@@ -74,10 +74,12 @@ pub fn measure(
     }
     let mut photos = Vec::new();
     let (sender, receiver) = mpsc::sync_channel(1);
-    let (frames, mut next, mut written) = (&frames, frames.iter(), [0; 2]);
+    let frames = &frames;
+    let mut next = frames.iter();
+    let mut written = [0; 2];
     thread::scope(|scope| {
-        let first = scope.spawn(move || stream(sessions[0], sides[0], frames, |picture| Ok(sender.send(picture)?)));
-        let second = stream(sessions[1], sides[1], frames, |after| {
+        let first = scope.spawn(move || stream(measurements[0], sides[0], frames, |picture| Ok(sender.send(picture)?)));
+        let second = stream(measurements[1], sides[1], frames, |after| {
             let (before, Some(&frame)) = (receiver.recv().ok().flatten(), next.next()) else { return Ok(()) };
             let pair = before.as_ref().zip(after.as_ref());
             let change = PictureChange::of(frame, pair, tolerance);
@@ -104,13 +106,13 @@ pub fn measure(
 }
 
 /// For one trace under two environments.
-pub fn first_differing_call(sessions: [&Measurement; 2], changes: &PictureChanges) -> Result<Option<u64>> {
+pub fn first_differing_call(measurements: [&Measurement; 2], changes: &PictureChanges) -> Result<Option<u64>> {
     let Some(&PictureChange { frame, .. }) = changes.frames.iter().find(|change| change.is_too_much) else {
         return Ok(None);
     };
     let inspection =
         Inspection { frames: vec![FrameRange { first: frame, last: frame }], moments: Moments::Draws, fill: None };
-    let [before, after] = sessions.map(|session| plain(session, frame).inspect(inspection.clone()));
+    let [before, after] = measurements.map(|measurement| plain(measurement, frame).inspect(inspection.clone()));
     let colors = |seen: Seen| seen.sights.into_iter().filter(|sight| matches!(sight.buffer, Buffer::Color(_)));
     Ok(colors(before?).zip(colors(after?)).find(|(one, other)| one != other).map(|(one, _)| one.call))
 }

@@ -19,7 +19,8 @@ use super::{Usage, devices, say};
 use crate::gl::{Buffer, Picture, plan_passes};
 use crate::measure::{Input, Measurement, Request, Runner, Worker};
 use crate::output::dump::{DumpOptions, Dumper};
-use crate::output::metrics::{self, MetricTables, Selection};
+use crate::output::metric_selection::Selection;
+use crate::output::metrics::{self, MetricTables};
 use crate::output::text::Glretrace;
 use crate::output::{Exporter, snapshot};
 use crate::profile::{Detail, Event, Measures};
@@ -55,7 +56,8 @@ impl Echo {
             }
             for call in self.batch.calls().skip(self.printed).take(count.try_into().unwrap_or(usize::MAX)) {
                 self.dumper.call(call, &mut out.buffer);
-                (self.printed, count) = (self.printed + 1, count - 1);
+                self.printed += 1;
+                count -= 1;
             }
             out.drain()?;
         }
@@ -101,7 +103,8 @@ impl Arguments {
 
     fn request(&self) -> Result<Request> {
         let mut request = self.replaying.request();
-        let (profile, replay) = (&mut request.options, &mut request.replaying);
+        let profile = &mut request.options;
+        let replay = &mut request.replaying;
         profile.measures = self.listed();
         profile.detail = if profile.measures == Measures::default() { Detail::Frame } else { Detail::Call };
         profile.measures.gpu |= self.profiling.pframe_times && profile.detail == Detail::Frame;
@@ -125,7 +128,9 @@ impl Arguments {
         };
         replay.samples = self.replaying.samples.unwrap_or(Samples::Requested);
         replay.threaded_driver = self.benchmark && self.debug == 0 && profile.detail == Detail::Frame;
-        (replay.force_core, replay.markers, replay.ignore_results) = (self.core, self.markers, self.ignore_retvals);
+        replay.force_core = self.core;
+        replay.markers = self.markers;
+        replay.ignore_results = self.ignore_retvals;
         replay.ignored.clone_from(&self.ignore_calls);
         replay.query_tolerance = self
             .query_tolerance
@@ -176,7 +181,8 @@ impl Arguments {
         })?;
         if about.driver.is_some() {
             echo.iter_mut().filter(|_| about.failure.is_none()).try_for_each(|echo| echo.print(u64::MAX, out))?;
-            let (frames, elapsed_ns) = (about.status.swaps, about.status.elapsed_ns);
+            let frames = about.status.swaps;
+            let elapsed_ns = about.status.elapsed_ns;
             tables.finish(frames, elapsed_ns, out)?;
             if !streams {
                 let seconds = elapsed_ns.max(1) as f64 / 1e9;
@@ -198,7 +204,8 @@ impl Snapshots {
             say(format!("{call}: warning: there is no picture to take a snapshot of"));
             return Ok(());
         }
-        let (number, kept) = (if self.call_nos { call } else { *taken }, taken.is_multiple_of(self.interval.max(1)));
+        let number = if self.call_nos { call } else { *taken };
+        let kept = taken.is_multiple_of(self.interval.max(1));
         *taken += 1;
         let prefix = self.prefix.as_deref().unwrap_or_default();
         for (buffer, picture) in pictures.iter().filter(|_| kept) {

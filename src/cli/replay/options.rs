@@ -6,7 +6,7 @@ use clap::ArgAction;
 use clap::builder::BoolishValueParser;
 
 use crate::cli::measuring::Replaying;
-use crate::output::metrics::Selection;
+use crate::output::metric_selection::Selection;
 use crate::output::snapshot::StreamFormat;
 use crate::trace::CallSet;
 

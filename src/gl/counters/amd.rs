@@ -1,6 +1,6 @@
 //! `AMD_performance_monitor`.
 
-use super::{Calls, Counter, CounterUnit, Name, Source, address};
+use super::{Backend, Calls, Counter, CounterUnit, Name, address};
 
 const EXTENSION: &str = "GL_AMD_performance_monitor";
 pub(super) const COUNTER_TYPE: u64 = 0x8bc0;
@@ -24,13 +24,16 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
         let mut groups = vec![0_u32; count as usize];
         gl.call("glGetPerfMonitorGroupsAMD", &[0, count.into(), address(&mut groups[..])]);
         for group in groups {
-            let (key, mut group_name, mut most_active) = (u64::from(group), Name::new(), 0_u32);
+            let key = u64::from(group);
+            let mut group_name = Name::new();
+            let mut most_active = 0_u32;
             gl.call("glGetPerfMonitorGroupStringAMD", &[key, Name::ROOM, 0, address(&mut group_name)]);
             gl.call("glGetPerfMonitorCountersAMD", &[key, address(&mut count), address(&mut most_active), 0, 0]);
             let mut ids = vec![0_u32; count as usize];
             gl.call("glGetPerfMonitorCountersAMD", &[key, 0, 0, count.into(), address(&mut ids[..])]);
             for id in ids {
-                let (mut name, mut kind) = (Name::new(), 0_u32);
+                let mut name = Name::new();
+                let mut kind = 0_u32;
                 gl.call("glGetPerfMonitorCounterStringAMD", &[key, id.into(), Name::ROOM, 0, address(&mut name)]);
                 gl.call("glGetPerfMonitorCounterInfoAMD", &[key, id.into(), COUNTER_TYPE, address(&mut kind)]);
                 counters.push(Counter {
@@ -41,7 +44,7 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
                         glow::FLOAT => CounterUnit::Value,
                         _ => CounterUnit::Count,
                     },
-                    source: Source::Amd { group, id, kind, most_active },
+                    source: Backend::Amd { group, id, kind, most_active },
                 });
             }
         }
@@ -60,7 +63,7 @@ impl Monitor {
     pub fn new(gl: &impl Calls, counters: &[Counter]) -> Option<Self> {
         let mut monitor = 0_u32;
         for counter in counters.iter().filter(|_| gl.has(EXTENSION)) {
-            if let Source::Amd { group, mut id, .. } = counter.source {
+            if let Backend::Amd { group, mut id, .. } = counter.source {
                 // SAFETY: each pointer is to one value, and comes with a count of 1.
                 unsafe {
                     if monitor == 0 {
@@ -81,7 +84,8 @@ impl Monitor {
     }
 
     fn data(&self, gl: &impl Calls, name: u64, words: usize) -> Vec<u32> {
-        let (mut data, mut written) = (vec![0_u32; words], 0_u32);
+        let mut data = vec![0_u32; words];
+        let mut written = 0_u32;
         let arguments = [self.name, name, 4 * words as u64, address(&mut data[..]), address(&mut written)];
         // SAFETY: the array is passed with its size.
         unsafe { gl.call("glGetPerfMonitorCounterDataAMD", &arguments) };
@@ -113,7 +117,7 @@ impl Monitor {
         let mut read_one = || {
             let key = (words.next()?, words.next()?);
             let (index, kind) = counters.iter().enumerate().find_map(|(index, counter)| match counter.source {
-                Source::Amd { group, id, kind, .. } if (group, id) == key => Some((index, kind)),
+                Backend::Amd { group, id, kind, .. } if (group, id) == key => Some((index, kind)),
                 _ => None,
             })?;
             let first = words.next()?;

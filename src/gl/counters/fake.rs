@@ -92,7 +92,8 @@ impl Calls for Fake {
             "GetPerfMonitorCounterInfoAMD" if get("pname") == amd::COUNTER_TYPE => words("data", &[amd_row().3]),
             "GenPerfMonitorsAMD" => words("monitors", &[1]),
             "SelectPerfMonitorCountersAMD" => {
-                let (mut selected, group) = (self.selected.borrow_mut(), get("group") as u32);
+                let mut selected = self.selected.borrow_mut();
+                let group = get("group") as u32;
                 // SAFETY: the caller's promise.
                 selected.push((group, unsafe { *(get("counterList") as *const u32) }));
                 assert!(selected.iter().filter(|each| each.0 == group).count() <= 2);
@@ -144,7 +145,8 @@ fn every_type_of_counter_is_read_in_as_few_passes_as_fit() {
 
     let expected: Vec<f64> = AMD.iter().map(|row| row.4).chain(INTEL.iter().map(|row| row.4)).collect();
     for pass in passes {
-        let (gl, mut values) = (Fake::default(), vec![None; pass.len()]);
+        let gl = Fake::default();
+        let mut values = vec![None; pass.len()];
         let chosen: Vec<Counter> = pass.iter().map(|index| counters[*index].clone()).collect();
         if let Some(mut monitor) = amd::Monitor::new(&gl, &chosen) {
             monitor.begin(&gl);
@@ -176,7 +178,8 @@ fn groups_that_share_a_mask_of_stages_get_passes_of_their_own() {
 #[test]
 fn a_monitor_that_does_not_begin_is_not_waited_for() {
     let gl = Fake { refuses_to_begin: true, ..Fake::default() };
-    let (counters, mut values) = (&amd::list(&gl)[..1], [None]);
+    let counters = &amd::list(&gl)[..1];
+    let mut values = [None];
     let mut monitor = amd::Monitor::new(&gl, counters).unwrap();
     monitor.begin(&gl);
     monitor.end(&gl, counters, &mut values);

@@ -2,7 +2,7 @@
 
 use byteorder::{ByteOrder, NativeEndian};
 
-use super::{Calls, Counter, CounterUnit, Name, Source, address};
+use super::{Backend, Calls, Counter, CounterUnit, Name, address};
 
 const EXTENSION: &str = "GL_INTEL_performance_query";
 #[cfg(test)]
@@ -32,7 +32,8 @@ pub(super) fn unit(name: &str, description: &str, meaning: u32, kind: u32) -> Co
 }
 
 pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
-    let (mut counters, mut query) = (Vec::new(), 0_u32);
+    let mut counters = Vec::new();
+    let mut query = 0_u32;
     if !gl.has(EXTENSION) {
         return counters;
     }
@@ -40,13 +41,20 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
     unsafe {
         gl.call("glGetFirstPerfQueryIdINTEL", &[address(&mut query)]);
         while query != 0 {
-            let (mut group, mut query_bytes, mut count, mut unused) = (Name::new(), 0_u32, 0_u32, 0_u64);
-            let (key, unused) = (u64::from(query), address(&mut unused));
+            let mut group = Name::new();
+            let mut query_bytes = 0_u32;
+            let mut count = 0_u32;
+            let mut unused = 0_u64;
+            let key = u64::from(query);
+            let unused = address(&mut unused);
             let outputs = [address(&mut group), address(&mut query_bytes), address(&mut count), unused, unused];
             gl.call("glGetPerfQueryInfoINTEL", &[&[key, Name::ROOM], &outputs[..]].concat());
             for id in 1..=u64::from(count) {
-                let (mut name, mut description) = (Name::new(), Name::new());
-                let (mut offset, mut meaning, mut kind) = (0_u32, 0_u32, 0_u32);
+                let mut name = Name::new();
+                let mut description = Name::new();
+                let mut offset = 0_u32;
+                let mut meaning = 0_u32;
+                let mut kind = 0_u32;
                 let texts = [key, id, Name::ROOM, address(&mut name), Name::ROOM, address(&mut description)];
                 let numbers = [address(&mut offset), unused, address(&mut meaning), address(&mut kind), unused];
                 gl.call("glGetPerfCounterInfoINTEL", &[&texts[..], &numbers].concat());
@@ -54,7 +62,7 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
                     name: name.text(),
                     group: group.text(),
                     unit: unit(&name.text(), &description.text(), meaning, kind),
-                    source: Source::Intel { query, query_bytes, offset, kind },
+                    source: Backend::Intel { query, query_bytes, offset, kind },
                 });
             }
             query = 0;
@@ -72,7 +80,7 @@ pub(super) struct Instance {
 impl Instance {
     pub fn new(gl: &impl Calls, counters: &[Counter]) -> Option<Self> {
         let (query, bytes) = counters.iter().find_map(|counter| match counter.source {
-            Source::Intel { query, query_bytes, .. } if gl.has(EXTENSION) => Some((query, query_bytes)),
+            Backend::Intel { query, query_bytes, .. } if gl.has(EXTENSION) => Some((query, query_bytes)),
             _ => None,
         })?;
         let mut handle = 0_u32;
@@ -87,7 +95,8 @@ impl Instance {
     }
 
     pub fn end(&self, gl: &impl Calls, counters: &[Counter], values: &mut [Option<f64>]) {
-        let (mut words, mut written) = (vec![0_u64; self.bytes.div_ceil(8) as usize], 0_u32);
+        let mut words = vec![0_u64; self.bytes.div_ceil(8) as usize];
+        let mut written = 0_u32;
         let arguments = [self.handle, WAIT, self.bytes.into(), address(&mut words[..]), address(&mut written)];
         // SAFETY: the array is passed with its size.
         unsafe {
@@ -97,7 +106,7 @@ impl Instance {
         let data: &[u8] = bytemuck::cast_slice(&words);
         let data = &data[..data.len().min(written as usize)];
         for (counter, value) in counters.iter().zip(values) {
-            if let Source::Intel { offset, kind, .. } = counter.source {
+            if let Backend::Intel { offset, kind, .. } = counter.source {
                 let bytes = |width| data.get(offset as usize..offset as usize + width);
                 *value = match kind {
                     UINT32 | BOOL32 => bytes(4).map(|bytes| NativeEndian::read_u32(bytes).into()),

@@ -19,7 +19,7 @@ pub struct Counter {
     pub name: String,
     pub group: String,
     pub unit: CounterUnit,
-    source: Source,
+    source: Backend,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub enum CounterUnit {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Source {
+enum Backend {
     Statistic { target: u32 },
     Amd { group: u32, id: u32, kind: u32, most_active: u32 },
     Intel { query: u32, query_bytes: u32, offset: u32, kind: u32 },
@@ -106,9 +106,9 @@ impl Counter {
     /// The extension that has it.
     pub fn extension(&self) -> &'static str {
         match self.source {
-            Source::Statistic { .. } => "GL_ARB_pipeline_statistics_query",
-            Source::Amd { .. } => "GL_AMD_performance_monitor",
-            Source::Intel { .. } => "GL_INTEL_performance_query",
+            Backend::Statistic { .. } => "GL_ARB_pipeline_statistics_query",
+            Backend::Amd { .. } => "GL_AMD_performance_monitor",
+            Backend::Intel { .. } => "GL_INTEL_performance_query",
         }
     }
 
@@ -138,11 +138,11 @@ pub fn plan_passes(counters: &[Counter]) -> Vec<Vec<usize>> {
             let mut others = pass.iter().map(|other| counters[*other].source);
             // Mesa has one mechanism behind both extensions, so they do not share a pass.
             match counter.source {
-                Source::Statistic { .. } => true,
-                Source::Amd { group, most_active, .. } => {
+                Backend::Statistic { .. } => true,
+                Backend::Amd { group, most_active, .. } => {
                     let rivals = others
                         .clone()
-                        .filter(|other| matches!(other, Source::Amd { group: theirs, .. } if *theirs == group));
+                        .filter(|other| matches!(other, Backend::Amd { group: theirs, .. } if *theirs == group));
                     // radeonsi has one mask of stages for all of its `SQ` groups, and each wants another.
                     let is_masked = |counter: &Counter| counter.group.starts_with("SQ");
                     let clashes = |other: &usize| {
@@ -150,11 +150,11 @@ pub fn plan_passes(counters: &[Counter]) -> Vec<Vec<usize>> {
                     };
                     rivals.count() < most_active.max(1) as usize
                         && !pass.iter().any(clashes)
-                        && !others.any(|other| matches!(other, Source::Intel { .. }))
+                        && !others.any(|other| matches!(other, Backend::Intel { .. }))
                 }
-                Source::Intel { query, .. } => others.all(|other| match other {
-                    Source::Intel { query: theirs, .. } => theirs == query,
-                    other => matches!(other, Source::Statistic { .. }),
+                Backend::Intel { query, .. } => others.all(|other| match other {
+                    Backend::Intel { query: theirs, .. } => theirs == query,
+                    other => matches!(other, Backend::Statistic { .. }),
                 }),
             }
         };

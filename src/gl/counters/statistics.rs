@@ -1,6 +1,6 @@
 //! The counters of `ARB_pipeline_statistics_query`.
 
-use super::{Counter, CounterUnit, Source};
+use super::{Backend, Counter, CounterUnit};
 use crate::gl::{Driver, Query, Version};
 
 /// With the version that brings the stage.
@@ -28,7 +28,7 @@ pub(super) fn list(driver: &Driver) -> Vec<Counter> {
         name: name.into(),
         group: "pipeline".into(),
         unit: CounterUnit::Count,
-        source: Source::Statistic { target },
+        source: Backend::Statistic { target },
     };
     present.map(counter).collect()
 }
@@ -45,7 +45,7 @@ struct Statistic {
 impl Session {
     pub fn new(driver: &Driver, counters: &[Counter]) -> Self {
         let statistic = |(index, counter): (usize, &Counter)| match counter.source {
-            Source::Statistic { target } if supported(driver) => {
+            Backend::Statistic { target } if supported(driver) => {
                 Some(Statistic { index, target, query: driver.create_query()?, running: false })
             }
             _ => None,

@@ -30,7 +30,8 @@ impl Worth {
     fn ends_of_runs<K: PartialEq>(&mut self, keys: &[K], worth: impl Fn(std::ops::Range<usize>) -> u64) {
         let mut first = 0;
         for run in keys.chunk_by(K::eq) {
-            let (past_last, worth) = (first + run.len(), worth(first..first + run.len()));
+            let past_last = first + run.len();
+            let worth = worth(first..first + run.len());
             first.checked_sub(1).inspect(|before| self.raise(*before, worth));
             self.raise(past_last - 1, worth);
             first = past_last;

@@ -18,7 +18,8 @@ enum PassKind {
 
 /// For each piece of a survey's work, the number of its pass. Each context has its own current one.
 pub fn pass_indices(survey: &Segment) -> Vec<usize> {
-    let (mut current, mut passes) = (FxHashMap::<_, (PassKind, usize)>::default(), 0);
+    let mut current = FxHashMap::<_, (PassKind, usize)>::default();
+    let mut passes = 0;
     let pieces = survey.pieces().zip(&survey.work);
     let index = |((_, call), work): ((usize, &TimedCall), &Work)| {
         let open = current.get(&call.context).copied();
@@ -44,7 +45,8 @@ pub fn pass_indices(survey: &Segment) -> Vec<usize> {
 pub fn fold_passes(placed: &mut Placed, survey: &Segment, counters: &[Counter]) {
     let indices = pass_indices(survey);
     let mut passes = vec![Vec::new(); indices.iter().max().map_or(0, |last| last + 1)];
-    let (mut offsets, mut is_shared) = (Vec::new(), vec![false; passes.len()]);
+    let mut offsets = Vec::new();
+    let mut is_shared = vec![false; passes.len()];
     let work = placed.records.iter().zip(&placed.offsets).filter(|(record, _)| record.operation.is_gpu_work());
     for (piece, (record, offset)) in work.enumerate() {
         let pass = indices[piece];
@@ -67,7 +69,8 @@ fn fold(pieces: &[(&CallRecord, bool)], counters: &[Counter]) -> CallRecord {
     let records = || pieces.iter().map(|piece| piece.0);
     let sum = |field: fn(&CallRecord) -> Option<u64>| records().filter_map(field).reduce(u64::saturating_add);
     let stretch_ns = |stretch: &[(&CallRecord, bool)]| {
-        let (first, last) = (stretch[0].0, stretch[stretch.len() - 1].0);
+        let first = stretch[0].0;
+        let last = stretch[stretch.len() - 1].0;
         Some(last.cpu_start_ns? + last.cpu_ns? - first.cpu_start_ns?)
     };
     let is_counted = records().all(|record| record.operation != Operation::Draw || record.pixels.is_some());

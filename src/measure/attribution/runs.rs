@@ -102,7 +102,8 @@ fn lay_out(
         let share = |time_ns: u64| (u128::from(time_ns) * u128::from(whole.duration_ns) / u128::from(sum_ns)) as u64;
         medians.iter_mut().flatten().for_each(|time_ns| *time_ns = share(*time_ns));
     }
-    let (mut left_ns, mut free_ns) = (medians.iter().flatten().sum::<u64>(), whole.start_ns);
+    let mut left_ns = medians.iter().flatten().sum::<u64>();
+    let mut free_ns = whole.start_ns;
     for (index, (record, duration_ns)) in records.iter_mut().zip(medians).enumerate() {
         let (Some(duration_ns), Some(least_ns), Some(most_ns)) =
             (duration_ns, durations(index).min(), durations(index).max())

@@ -155,7 +155,8 @@ impl Scene {
         let architecture = self.model.architecture;
         let timing = if architecture == Architecture::Pipelined { Timing::Queries } else { Timing::Flush };
         let method = Calibration { timing, dispatches: timing, defers_drawing: true, architecture };
-        let (held, results) = (Vec::new(), VecDeque::new());
+        let held = Vec::new();
+        let results = VecDeque::new();
         let mut gpu = Simulated {
             model: self.model,
             cpu_ns: 0,
@@ -165,8 +166,10 @@ impl Scene {
             results,
             clock: self.clock,
         };
-        let (mut stopwatch, mut clock) = (Stopwatch::new(Some(method), cuts), Clock::default());
-        let (mut segments, mut frame_ends) = (Vec::new(), Vec::<u64>::new());
+        let mut stopwatch = Stopwatch::new(Some(method), cuts);
+        let mut clock = Clock::default();
+        let mut segments = Vec::new();
+        let mut frame_ends = Vec::<u64>::new();
         for frame in 0..FRAMES {
             clock.synchronise(&mut gpu);
             let start_ns = gpu.cpu_ns;
@@ -191,7 +194,9 @@ impl Scene {
 
     fn draw(&self, stopwatch: &mut Stopwatch, gpu: &mut Simulated, offset: u32, draw: Draw) {
         let Draw { program, framebuffer, .. } = draw;
-        let (no, operation, kind) = (offset.into(), Operation::Draw, 10 * program + framebuffer);
+        let no = offset.into();
+        let operation = Operation::Draw;
+        let kind = 10 * program + framebuffer;
         gpu.cpu_ns += draw.pause_ns;
         stopwatch.before_work(gpu, &Piece { offset, no, operation, context: 0, program, framebuffer, kind });
         let segment = stopwatch.segment();
@@ -244,7 +249,8 @@ impl Scene {
     /// Checks the last frame's time, and each program's to within this part of the frame.
     #[track_caller]
     fn assert_true(&self, frames: &[Placed], tolerance: f64) {
-        let (last, real_ns) = (frames.last().unwrap(), self.real_ns());
+        let last = frames.last().unwrap();
+        let real_ns = self.real_ns();
         assert_near(last.extent.duration_ns(), real_ns, 0.04 * real_ns as f64);
         for program in 1..4 {
             let true_ns = self.draws.iter().filter(|draw| draw.program == program).map(|draw| draw.cost_ns).sum();
@@ -275,7 +281,8 @@ fn assert_nested(frame: &Placed) {
     let whole = frame.extent.gpu.unwrap();
     let mut free_ns = whole.start_ns;
     for record in &frame.records {
-        let (start_ns, duration_ns) = (record.gpu_start_ns.unwrap(), record.gpu_ns.unwrap());
+        let start_ns = record.gpu_start_ns.unwrap();
+        let duration_ns = record.gpu_ns.unwrap();
         assert!(start_ns >= free_ns && duration_ns > 1, "{record:?} after {free_ns}");
         free_ns = start_ns + duration_ns;
     }

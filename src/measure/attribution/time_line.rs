@@ -161,8 +161,10 @@ impl TimeLine {
         let is_survey = std::ptr::eq(segment, &surveyed.segment);
         for span in &reading.spans {
             let Some(time) = span.time else { continue };
-            let (pieces, weights) = (&pieces[span.pieces.clone()], &surveyed.weights[span.pieces.clone()]);
-            let (first, last) = (pieces[0], weights[weights.len() - 1]);
+            let pieces = &pieces[span.pieces.clone()];
+            let weights = &surveyed.weights[span.pieces.clone()];
+            let first = pieces[0];
+            let last = weights[weights.len() - 1];
             placed.overhead_ns += last.cut_cost_ns;
             // Our own timestamp is no work of the program's, but work does hide within it.
             let floor_ns: u64 = weights.iter().map(Weight::floor_ns).sum();
@@ -170,7 +172,9 @@ impl TimeLine {
             let work_ns = if is_survey { read_ns } else { self.without_idling(read_ns, time, pieces, weights) };
 
             let whole: u128 = weights.iter().map(|weight| u128::from(weight.ns)).sum();
-            let (mut weighed, mut given_ns, mut free_ns) = (0, 0, time.start_ns);
+            let mut weighed = 0;
+            let mut given_ns = 0;
+            let mut free_ns = time.start_ns;
             for ((index, call), weight) in pieces.iter().zip(weights) {
                 weighed += u128::from(weight.ns);
                 let share_ns = (u128::from(work_ns) * weighed / whole) as u64 - given_ns;
@@ -207,8 +211,8 @@ impl TimeLine {
     ) -> u64 {
         let expected_ns = weights.iter().map(|weight| weight.is_known.then_some(weight.ns)).sum::<Option<u64>>();
         let issued_ns = pieces[pieces.len() - 1].1.returned_ns();
-        let (alongside_ns, behind_ns) =
-            (issued_ns.saturating_sub(time.start_ns), time.end_ns.saturating_sub(issued_ns));
+        let alongside_ns = issued_ns.saturating_sub(time.start_ns);
+        let behind_ns = time.end_ns.saturating_sub(issued_ns);
         // A GPU that has run alongside the calls, and is done as soon as they are, was waiting for them.
         if self.architecture == Architecture::Pipelined && pieces.len() > 1 && 4 * behind_ns < alongside_ns {
             return expected_ns.map_or(read_ns, |expected_ns| expected_ns.min(read_ns));

@@ -227,7 +227,8 @@ impl Weigher {
 
     /// The median of several fits, so that a spike in one frame of the survey does not count.
     fn expected_ns(&self, work: &Work) -> Option<u64> {
-        let (fits, [pixels, size]) = (&self.fits.get(&work.kind)?.0, amounts(work));
+        let fits = &self.fits.get(&work.kind)?.0;
+        let [pixels, size] = amounts(work);
         let mut expected = [u64::MAX; FITS_KEPT];
         expected.iter_mut().zip(fits).for_each(|(ns, Fit(costs))| *ns = (costs[0] * pixels + costs[1] * size) as u64);
         expected.sort_unstable();

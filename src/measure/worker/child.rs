@@ -10,15 +10,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::process::{Signal, set_parent_process_death_signal};
 
-use super::board::{Board, TASK_OFFSET};
 use super::channel::Sender;
+use super::shared_page::{SharedPage, TASK_OFFSET};
 use super::{Message, Task};
 use crate::measure::Device;
 use crate::measure::task::{Ending, Replay};
 use crate::profile::{Report, Sink};
 use crate::trace::Reader;
 
-/// Holds the descriptor of the board's file.
+/// Holds the descriptor of the page's file.
 pub(super) const BOARD_VARIABLE: &str = "GLPROF_WORKER";
 
 pub fn is_worker() -> bool {
@@ -26,7 +26,7 @@ pub fn is_worker() -> bool {
 }
 
 struct Link {
-    board: Board,
+    page: SharedPage,
     sender: Sender,
     calls: u64,
 }
@@ -38,11 +38,11 @@ impl Link {
     }
 
     fn flush(&mut self) {
-        self.board.waiting.store(true, Relaxed);
+        self.page.waiting.store(true, Relaxed);
         if self.sender.flush().is_err() {
-            self.board.stop.store(true, Relaxed);
+            self.page.stop.store(true, Relaxed);
         }
-        self.board.waiting.store(false, Relaxed);
+        self.page.waiting.store(false, Relaxed);
     }
 }
 
@@ -61,21 +61,21 @@ impl Sink for &mut Link {
     #[inline]
     fn reached(&mut self, call: u64) -> bool {
         self.calls += 1;
-        self.board.call.store(call + 1, Relaxed);
-        self.board.calls.store(self.calls, Relaxed);
-        !self.board.stop.load(Relaxed)
+        self.page.call.store(call + 1, Relaxed);
+        self.page.calls.store(self.calls, Relaxed);
+        !self.page.stop.load(Relaxed)
     }
 
     fn read_up_to(&mut self, file_position: u64) {
-        self.board.file_position.store(file_position, Relaxed);
+        self.page.file_position.store(file_position, Relaxed);
     }
 
     fn frames_ended(&mut self, frames: u64) {
-        self.board.frames.store(frames, Relaxed);
+        self.page.frames.store(frames, Relaxed);
     }
 
     fn waiting(&mut self, waiting: bool) {
-        self.board.waiting.store(waiting, Relaxed);
+        self.page.waiting.store(waiting, Relaxed);
     }
 }
 
@@ -96,7 +96,7 @@ pub fn serve() -> io::Result<()> {
     let mut task = Vec::new();
     file.seek(SeekFrom::Start(TASK_OFFSET))?;
     file.read_to_end(&mut task)?;
-    let mut link = Link { board: Board::map(&file)?, sender: Sender::new(channel), calls: 0 };
+    let mut link = Link { page: SharedPage::map(&file)?, sender: Sender::new(channel), calls: 0 };
     let ending = match postcard::from_bytes(&task).map_err(io::Error::other)? {
         Task::Replay(replay, start) => replay_input(*replay, start, &mut link)?,
         Task::Examine(choice, cache) => {
@@ -111,7 +111,7 @@ pub fn serve() -> io::Result<()> {
 }
 
 fn replay_input(replay: Replay, start: Vec<u8>, link: &mut Link) -> io::Result<Ending> {
-    link.board.waiting.store(true, Relaxed);
+    link.page.waiting.store(true, Relaxed);
     let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     Ok(Reader::new(io::Cursor::new(start).chain(input)).map_or_else(Ending::failed, |reader| {
         link.send(&Message::Program(reader.header().program()));

@@ -3,11 +3,11 @@
 //! The child is this same program. It has the trace as its standard input, and sends chunks of
 //! messages down its standard output. A page of shared memory holds its task and its current call.
 
-mod board;
 pub(super) mod channel;
 mod child;
 mod name;
 mod parent;
+mod shared_page;
 mod signals;
 
 use std::path::PathBuf;

@@ -30,7 +30,8 @@ pub fn command(program: Option<&str>, cache: Option<&Path>) -> io::Result<Comman
 fn named_copy(own: &Path, builds: &Path, name: &str) -> io::Result<PathBuf> {
     let metadata = own.metadata()?;
     let folder = builds.join(format!("{:x}-{:x}-{:x}", metadata.len(), metadata.mtime(), metadata.mtime_nsec()));
-    let (original, named) = (folder.join(ORIGINAL), folder.join(name));
+    let original = folder.join(ORIGINAL);
+    let named = folder.join(name);
     if !original.exists() {
         let earlier_builds =
             fs::read_dir(builds).into_iter().flatten().flatten().filter(|entry| entry.path() != folder);

@@ -14,9 +14,9 @@ use std::{env, io, thread};
 use rustix::fs::{MemfdFlags, memfd_create};
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::board::{Board, Fields, TASK_OFFSET};
 use super::channel::Messages;
 use super::child::BOARD_VARIABLE;
+use super::shared_page::{Fields, SharedPage, TASK_OFFSET};
 use super::{Message, Task, catch_interrupts, interrupted, name};
 use crate::measure::error::{Doing, Error};
 use crate::measure::task::Ending;
@@ -35,13 +35,14 @@ pub fn run<E: From<Error>>(
     catch_interrupts();
     let stdin = input.map(Input::file).transpose()?;
     let program = input.and_then(Input::program);
-    let (board, mut child) = start(task, stdin, program, settings).doing("start a worker process")?;
+    let (page, mut child) = start(task, stdin, program, settings).doing("start a worker process")?;
     let channel = child.stdout.take().expect("its output is a pipe");
     // A small pipe would hold the replay up more often.
     let _ = rustix::pipe::fcntl_setpipe_size(&channel, 1 << 20);
 
     let (done, is_done) = mpsc::channel::<()>();
-    let (pid, fields) = (Pid::from_child(&child), &*board);
+    let pid = Pid::from_child(&child);
+    let fields = &*page;
     let (received, timed_out) = thread::scope(|scope| {
         let watchdog = scope.spawn(move || watch(fields, pid, settings, &is_done));
         let mut ending = None;
@@ -59,7 +60,7 @@ pub fn run<E: From<Error>>(
         child.kill().doing("stop a worker process")?;
     }
     let status = child.wait().doing("wait for a worker process")?;
-    let at = || place(input, board.call.load(Relaxed).checked_sub(1));
+    let at = || place(input, page.call.load(Relaxed).checked_sub(1));
     let (failure, crashed) = match received? {
         _ if interrupted() => (format!("interrupted {}", at()), false),
         Some(ending) => return Ok(ending),
@@ -69,14 +70,19 @@ pub fn run<E: From<Error>>(
         }
         None => (format!("the replay crashed {} ({})", at(), cause(status)), true),
     };
-    Ok(Ending { frames: board.frames.load(Relaxed), crashed, ..Ending::failed(failure) })
+    Ok(Ending { frames: page.frames.load(Relaxed), crashed, ..Ending::failed(failure) })
 }
 
-fn start(task: &Task, input: Option<File>, program: Option<&str>, settings: &Worker) -> io::Result<(Board, Child)> {
+fn start(
+    task: &Task,
+    input: Option<File>,
+    program: Option<&str>,
+    settings: &Worker,
+) -> io::Result<(SharedPage, Child)> {
     let file = File::from(memfd_create("glprof", MemfdFlags::empty())?);
     file.write_all_at(&postcard::to_stdvec(task).map_err(io::Error::other)?, TASK_OFFSET)?;
-    let board = Board::map(&file)?;
-    board.stop.store(interrupted(), Relaxed);
+    let page = SharedPage::map(&file)?;
+    page.stop.store(interrupted(), Relaxed);
     let cache = if let Task::Replay(replay, _) = task { replay.job.options.cache.as_deref() } else { None };
     let mut command = name::command(program, cache)?;
     command
@@ -90,17 +96,18 @@ fn start(task: &Task, input: Option<File>, program: Option<&str>, settings: &Wor
             command.env(name, u32::to_string(&bytes));
         }
     }
-    Ok((board, command.stdin(input.map_or(Stdio::null(), Stdio::from)).stdout(Stdio::piped()).spawn()?))
+    Ok((page, command.stdin(input.map_or(Stdio::null(), Stdio::from)).stdout(Stdio::piped()).spawn()?))
 }
 
 /// Reports progress, passes Ctrl-C on, and kills a worker that is stuck. Says whether it did that.
-fn watch(board: &Fields, worker: Pid, settings: &Worker, done: &mpsc::Receiver<()>) -> bool {
+fn watch(page: &Fields, worker: Pid, settings: &Worker, done: &mpsc::Receiver<()>) -> bool {
     // Ticks are counted, and not time, so that a suspended job does not wake up to a timeout.
-    let (mut calls, mut stuck) = (0, Duration::ZERO);
+    let mut calls = 0;
+    let mut stuck = Duration::ZERO;
     while done.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-        let waiting = board.waiting.load(Relaxed);
-        let moved = std::mem::replace(&mut calls, board.calls.load(Relaxed)) != calls;
-        let newly_interrupted = interrupted() && !board.stop.swap(true, Relaxed);
+        let waiting = page.waiting.load(Relaxed);
+        let moved = std::mem::replace(&mut calls, page.calls.load(Relaxed)) != calls;
+        let newly_interrupted = interrupted() && !page.stop.swap(true, Relaxed);
         stuck = if moved || newly_interrupted || (waiting && !interrupted()) { Duration::ZERO } else { stuck + TICK };
         // Loading the driver is no call, and may take longer than a tight limit for one.
         let limit = if interrupted() {
@@ -112,7 +119,7 @@ fn watch(board: &Fields, worker: Pid, settings: &Worker, done: &mpsc::Receiver<(
             return kill_process(worker, Signal::KILL).is_ok();
         }
         if moved {
-            settings.listener.advanced(board.file_position.load(Relaxed), board.frames.load(Relaxed));
+            settings.listener.advanced(page.file_position.load(Relaxed), page.frames.load(Relaxed));
         }
     }
     false

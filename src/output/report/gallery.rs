@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::packing;
-use super::subjects::{Subjects, key, target_facts, texture_facts};
+use super::subjects::{SubjectIndex, key, target_facts, texture_facts};
 use crate::analysis::highlights::{Highlight, Highlights};
 use crate::analysis::{target_bytes, texture_name};
 use crate::profile::{Photo, Shot};
@@ -42,7 +42,7 @@ pub fn pictures(highlights: &Highlights, photos: Option<&[(Shot, Photo)]>) -> St
     packing::pictures(wanted.map(|shot| (key(*shot), taken.get(shot).copied().ok_or(reason(shot)))))
 }
 
-pub fn frames(highlights: &Highlights, subjects: &Subjects) -> Vec<FramePictures> {
+pub fn frames(highlights: &Highlights, subjects: &SubjectIndex) -> Vec<FramePictures> {
     let study = subjects.study;
     let frame = |highlight: &Highlight| {
         let passes = study.passes[highlight.index].iter().filter_map(|pass| {
@@ -59,7 +59,7 @@ pub fn frames(highlights: &Highlights, subjects: &Subjects) -> Vec<FramePictures
     highlights.frames.iter().map(frame).collect()
 }
 
-pub fn cards(highlights: &Highlights, subjects: &Subjects) -> Vec<Card> {
+pub fn cards(highlights: &Highlights, subjects: &SubjectIndex) -> Vec<Card> {
     let study = subjects.study;
     let catalog = &study.profile.catalog;
     let mut targets = BTreeMap::new();

@@ -20,7 +20,7 @@ use grid::Grid;
 use overview::{Bar, Lead, Overview, Tile};
 use records::Records;
 use serde::Serialize;
-use subjects::{Subject, Subjects};
+use subjects::{Description, SubjectIndex};
 
 use crate::analysis::checklist::{self, Finding};
 use crate::analysis::highlights::Highlights;
@@ -90,7 +90,7 @@ struct Data<'a> {
     /// Quoted for a shell.
     trace: Option<String>,
     records: Records,
-    subjects: BTreeMap<&'static str, Vec<Subject<'a>>>,
+    subjects: BTreeMap<&'static str, Vec<Description<'a>>>,
     texture_sets: &'a [Vec<u32>],
     calls: &'a CallTexts,
     /// By phase.
@@ -102,7 +102,7 @@ struct Data<'a> {
 
 pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> askama::Result<String> {
     let about = &study.profile.about;
-    let subjects = Subjects::of(study);
+    let subjects = SubjectIndex::of(study);
     let overview = Overview::new(study, &subjects, illustrations.trials.as_ref());
     let data = Data {
         trace: shlex::try_quote(&about.trace.file).ok().map(String::from),

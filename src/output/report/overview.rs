@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::grid::Grid;
-use super::subjects::{Subjects, key};
+use super::subjects::{SubjectIndex, key};
 use super::tables::ranked;
 use crate::analysis::advice::Advice;
 use crate::analysis::checklist::Finding;
@@ -44,7 +44,7 @@ pub struct Lead {
 
 pub struct Overview<'a> {
     study: &'a Study<'a>,
-    subjects: &'a Subjects<'a>,
+    subjects: &'a SubjectIndex<'a>,
     advice: Option<Advice<'a>>,
     times: Section,
     /// The steady frames, if there are any.
@@ -52,7 +52,7 @@ pub struct Overview<'a> {
 }
 
 impl<'a> Overview<'a> {
-    pub fn new(study: &'a Study<'a>, subjects: &'a Subjects<'a>, trials: Option<&'a TrialResults>) -> Self {
+    pub fn new(study: &'a Study<'a>, subjects: &'a SubjectIndex<'a>, trials: Option<&'a TrialResults>) -> Self {
         Self {
             study,
             subjects,

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::subjects::{Subjects, is_listed};
+use super::subjects::{SubjectIndex, is_listed};
 use crate::analysis::memory::Memory;
 use crate::analysis::rollup::By;
 use crate::analysis::{Study, hitches};
@@ -114,7 +114,7 @@ fn take_differences(column: &mut [i64]) {
 }
 
 impl Records {
-    pub fn of(study: &Study, subjects: &Subjects) -> Self {
+    pub fn of(study: &Study, subjects: &SubjectIndex) -> Self {
         let profile = study.profile;
         let mut records = Self {
             tick_ns: TICK_NS,
@@ -149,7 +149,7 @@ impl Records {
         records
     }
 
-    fn add(&mut self, subjects: &Subjects, frame: &Frame, record: &CallRecord) {
+    fn add(&mut self, subjects: &SubjectIndex, frame: &Frame, record: &CallRecord) {
         let start = record.cpu_start_ns.or(record.gpu_start_ns).unwrap_or(frame.totals.cpu_start_ns);
         let subject = |by| or_missing(subjects.of_record(by, record).map(|(_, number)| number));
         self.call.push(record.no as i64);

@@ -14,7 +14,7 @@ use crate::profile::{CallRecord, Shot, Target, Texture};
 use crate::replay::Operation;
 
 #[derive(Default, Serialize)]
-pub struct Subject<'a> {
+pub struct Description<'a> {
     name: String,
     facts: Option<String>,
     picture: Option<String>,
@@ -31,7 +31,7 @@ struct Numbering<T> {
     numbers: FxHashMap<T, u32>,
 }
 
-pub struct Subjects<'a> {
+pub struct SubjectIndex<'a> {
     pub study: &'a Study<'a>,
     passes: Numbering<&'a str>,
     pass_names: Vec<String>,
@@ -104,7 +104,7 @@ fn pass_names(study: &Study, passes: &Numbering<&str>) -> Vec<String> {
     (0..passes.all.len()).map(name).collect()
 }
 
-impl<'a> Subjects<'a> {
+impl<'a> SubjectIndex<'a> {
     pub fn of(study: &'a Study<'a>) -> Self {
         let passes = Numbering::of(study.passes.iter().flatten().map(|pass| pass.identity.as_str()));
         let listed = || study.profile.records().filter(|record| is_listed(record));
@@ -148,11 +148,11 @@ impl<'a> Subjects<'a> {
         })
     }
 
-    pub fn described(&self, highlights: &Highlights) -> BTreeMap<&'static str, Vec<Subject<'a>>> {
+    pub fn described(&self, highlights: &Highlights) -> BTreeMap<&'static str, Vec<Description<'a>>> {
         let study = self.study;
         let catalog = &study.profile.catalog;
         let places = &study.profile.about.places;
-        let named = |name: String| Subject { name, ..Subject::default() };
+        let named = |name: String| Description { name, ..Description::default() };
 
         let mut passes: Vec<_> = self.pass_names.iter().cloned().map(named).collect();
         for pass in study.passes.iter().flatten() {
@@ -169,7 +169,7 @@ impl<'a> Subjects<'a> {
         let pictured_draws =
             || highlights.frames.iter().flat_map(|frame| &frame.draws).filter(|record| record.is_draw());
         let programs =
-            catalog.programs.iter().zip(&study.program_names).zip(0..).map(|((program, name), index)| Subject {
+            catalog.programs.iter().zip(&study.program_names).zip(0..).map(|((program, name), index)| Description {
                 number: Some(program.number),
                 sources: program.sources.iter().map(|source| (source.stage.name(), source.text.as_str())).collect(),
                 picture: pictured_draws()
@@ -177,7 +177,7 @@ impl<'a> Subjects<'a> {
                     .map(|record| key(Shot::Change(record.no))),
                 ..named(name.clone())
             });
-        let textures = catalog.textures.iter().zip(0..).map(|(texture, index)| Subject {
+        let textures = catalog.textures.iter().zip(0..).map(|(texture, index)| Description {
             facts: Some(texture_facts(study, texture)),
             picture: Some(key(Shot::Texture(index))),
             call: Some(texture.call),

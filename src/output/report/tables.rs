@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::grid::Grid;
-use super::subjects::Subjects;
+use super::subjects::SubjectIndex;
 use crate::analysis::rollup::{By, Phase, Rollup};
 use crate::analysis::table::{Cell, Table};
 use crate::profile::Detail;
@@ -13,7 +13,7 @@ const MAIN_COLUMNS: &str =
     "name total_ns share inclusive_ns count worst_call worst_ns pixels per_pixel_ns overdraw size";
 
 /// A table with the names that the report uses, and the link for each row.
-pub fn ranked(subjects: &Subjects, phase: Phase, by: By, top: usize) -> (Table, Vec<Option<String>>) {
+pub fn ranked(subjects: &SubjectIndex, phase: Phase, by: By, top: usize) -> (Table, Vec<Option<String>>) {
     let table = Rollup::new(subjects.study, phase, top).table(by);
     let main = MAIN_COLUMNS.split(' ').filter(|column| table.position(column).is_some());
     let others =
@@ -41,7 +41,7 @@ pub fn ranked(subjects: &Subjects, phase: Phase, by: By, top: usize) -> (Table, 
     (table, links)
 }
 
-pub fn by_phase(subjects: &Subjects) -> BTreeMap<&'static str, Vec<Grid>> {
+pub fn by_phase(subjects: &SubjectIndex) -> BTreeMap<&'static str, Vec<Grid>> {
     let study = subjects.study;
     let profile = study.profile;
     let has_draws = profile.about.detail >= Detail::Draw;

@@ -66,7 +66,8 @@ impl Inventory {
     /// Brings an object's entry up to date, and makes one if it has none.
     fn update(&mut self, state: &State, id: ObjectId, call: u64) -> Option<&mut Resource> {
         let object = state.object(id);
-        let (kind, bytes) = (kind(object)?, object.bytes(self.is_es));
+        let kind = kind(object)?;
+        let bytes = object.bytes(self.is_es);
         if self.get(id).is_none() && (bytes > 0 || kind == ResourceKind::Program) {
             self.indices.resize(self.indices.len().max(id.0 as usize + 1), None);
             self.indices[id.0 as usize] = Some(self.resources.len() as u32);

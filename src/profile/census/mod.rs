@@ -64,8 +64,12 @@ pub struct Contents {
 impl Contents {
     /// Damage ends the count as it does the replay, which reports it.
     pub fn read(reader: Reader, frames: FrameRange, frame_end: FrameEnd, stopped: fn() -> bool) -> Self {
-        let (mut input, mut batch, mut redundancy) = (ReadAhead::new(reader), Batch::default(), Redundancy::default());
-        let (mut census, mut counts, mut frame) = (Census::default(), Vec::<(String, u64)>::new(), 0);
+        let mut input = ReadAhead::new(reader);
+        let mut batch = Batch::default();
+        let mut redundancy = Redundancy::default();
+        let mut census = Census::default();
+        let mut counts = Vec::<(String, u64)>::new();
+        let mut frame = 0;
         let mut inventory = Inventory::default();
         let mut backtraces = Backtraces::default();
         let mut first_call = None;

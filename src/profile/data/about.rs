@@ -169,14 +169,18 @@ impl Replayed {
     }
 
     pub(crate) fn narrow(&mut self, frames: FrameRange) {
-        (self.first_frame, self.last_frame, self.repeats) = (frames.first, Some(frames.last), Some(0));
+        self.first_frame = frames.first;
+        self.last_frame = Some(frames.last);
+        self.repeats = Some(0);
     }
 
     /// Has another replay do the same.
     pub fn apply_to(&self, options: &mut replay::Options) {
         options.frames = FrameRange { first: self.first_frame, last: self.last_frame.unwrap_or(u64::MAX) };
-        (options.frame_end, options.repeats, options.size, options.samples) =
-            (self.frame_end, self.repeats.unwrap_or(0), self.size, self.samples);
+        options.frame_end = self.frame_end;
+        options.repeats = self.repeats.unwrap_or(0);
+        options.size = self.size;
+        options.samples = self.samples;
     }
 }
 

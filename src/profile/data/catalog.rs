@@ -22,13 +22,13 @@ pub struct Subject {
     pub triangles: Option<u64>,
     pub bytes: u64,
     pub texels: u64,
-    /// A bit for each [`Trait`].
+    /// A bit for each [`WorkFlag`].
     pub traits: u16,
 }
 
 /// Saved profiles hold these as bits, so their numbers stay as they are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Trait {
+pub enum WorkFlag {
     ClientArrays = 1,
     Immediate = 2,
     TestsDepth = 4,
@@ -47,11 +47,11 @@ pub enum Trait {
 }
 
 impl Subject {
-    pub fn has(&self, which: Trait) -> bool {
+    pub fn has(&self, which: WorkFlag) -> bool {
         self.traits & which as u16 != 0
     }
 
-    pub(in crate::profile) fn mark(&mut self, which: Trait, on: bool) {
+    pub(in crate::profile) fn mark(&mut self, which: WorkFlag, on: bool) {
         self.traits |= which as u16 * u16::from(on);
     }
 

@@ -23,7 +23,8 @@ pub struct Fingerprint {
 
 impl Fingerprint {
     pub fn of(picture: &Picture) -> Self {
-        let (width, height) = (picture.size.width as usize, picture.size.height as usize);
+        let width = picture.size.width as usize;
+        let height = picture.size.height as usize;
         let mut sums = vec![[0_u64; 4]; GRID * GRID];
         let mut hash = Md5::new();
         for (y, row) in picture.rgba.chunks_exact(4 * width).enumerate() {

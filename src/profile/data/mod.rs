@@ -1,6 +1,7 @@
 //! The data model: what a profiler gives out, and what a saved profile holds.
 
 pub mod about;
+pub mod calibration;
 pub mod catalog;
 pub mod fingerprint;
 pub mod places;

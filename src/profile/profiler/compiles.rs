@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::process::Process;
+use super::process::ProcessStatistics;
 
 /// No shader is compiled faster than this, even from a cache.
 const LEAST_COMPILE_NS: u64 = 200_000;
@@ -19,7 +19,7 @@ pub(super) struct CompileWatch {
 
 impl CompileWatch {
     /// Code that has appeared so far is no later draw's.
-    pub fn reset(&mut self, process: &Process) {
+    pub fn reset(&mut self, process: &ProcessStatistics) {
         self.code_size = process.code_size();
     }
 
@@ -38,7 +38,13 @@ impl CompileWatch {
 
     /// Looking takes a system call, which within a span is worth it only after a long call.
     #[inline]
-    pub fn has_compiled(&mut self, process: &Process, program: u32, duration_ns: u64, ends_span: bool) -> bool {
+    pub fn has_compiled(
+        &mut self,
+        process: &ProcessStatistics,
+        program: u32,
+        duration_ns: u64,
+        ends_span: bool,
+    ) -> bool {
         let first_use = self.used(program);
         if duration_ns < if ends_span { LEAST_COMPILE_NS } else { FIRST_DRAW_COMPILE_NS } {
             return false;

@@ -3,6 +3,7 @@
 //! Nothing but the driver's own work lies between the two clock reads around a call. Results are
 //! collected, and segments given out, between frames, or between calls where a frame is huge.
 
+mod bookkeeping;
 mod compiles;
 mod process;
 mod repeats;
@@ -14,11 +15,12 @@ mod work;
 use std::mem;
 use std::time::Instant;
 
+use bookkeeping::{Counters, Kinds, Position};
 use compiles::CompileWatch;
-use process::Process;
+use process::ProcessStatistics;
 use repeats::RepeatCheck;
-use roles::Role;
-use rustc_hash::FxHashMap;
+use roles::Treatment;
+
 pub use sink::Sink;
 use tally::Tally;
 use work::OpenCall;
@@ -29,9 +31,9 @@ use super::timing::clock::Clock;
 use super::timing::queries::{LiveGpu, Queries, nanos_since};
 use super::{
     Calibration, Cuts, Detail, DriverInfo, Event, Fingerprint, FrameEnding, Job, Piece, Report, SegmentEnd, SegmentId,
-    Status, Stopwatch, Timing, Trait, calibrate,
+    Status, Stopwatch, Timing, WorkFlag, calibrate,
 };
-use crate::gl::{Bench, Buffer, CommandId, Counter, CounterSession, Display, Picture, plan_passes};
+use crate::gl::{Bench, Buffer, CommandId, Counter, Display, Picture, plan_passes};
 use crate::replay::{self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
 use crate::trace::{Batch, Call};
 
@@ -54,11 +56,7 @@ pub struct Profiler<S> {
     start: Option<(u64, Option<u64>)>,
     frame: u64,
     open_frame: Option<OpenFrame>,
-    /// How many calls have been reached: by now, before this frame, and before this segment.
-    calls: u64,
-    frame_first_call: u64,
-    segment_first_call: u64,
-    last_call: u64,
+    position: Position,
     open: Option<OpenCall>,
     rehearsing: bool,
     stopwatch: Stopwatch,
@@ -66,15 +64,12 @@ pub struct Profiler<S> {
     /// By context.
     pools: Vec<Queries>,
     context: Option<ContextId>,
-    /// By program, and then by context, operation and framebuffer.
-    kinds: FxHashMap<u32, FxHashMap<(ContextId, Operation, u32), u32>>,
-    next_kind: u32,
+    kinds: Kinds,
     /// By command.
-    roles: Vec<Option<Role>>,
-    counters: Vec<Counter>,
-    counter_sessions: FxHashMap<ContextId, CounterSession>,
+    roles: Vec<Option<Treatment>>,
+    counters: Counters,
     compiles: CompileWatch,
-    process: Process,
+    process: ProcessStatistics,
     met_es: bool,
     tally: Tally,
     repeat_check: Option<RepeatCheck>,
@@ -103,23 +98,18 @@ impl<S: Sink> Profiler<S> {
             start: None,
             frame: 0,
             open_frame: None,
-            calls: 0,
-            frame_first_call: 0,
-            segment_first_call: 0,
-            last_call: 0,
+            position: Position::default(),
             open: None,
             rehearsing: false,
             stopwatch: Stopwatch::new(None, Cuts::Fewest),
             clock: Clock::default(),
             pools: Vec::new(),
             context: None,
-            kinds: FxHashMap::default(),
-            next_kind: 0,
+            kinds: Kinds::default(),
             roles: vec![None; CommandId::all().len()],
-            counters: Vec::new(),
-            counter_sessions: FxHashMap::default(),
+            counters: Counters::default(),
             compiles: CompileWatch::default(),
-            process: Process::new(),
+            process: ProcessStatistics::new(),
             met_es: false,
             tally: Tally::default(),
             repeat_check: None,
@@ -134,8 +124,8 @@ impl<S: Sink> Profiler<S> {
     }
 
     #[inline]
-    fn role(&mut self, step: &Step) -> Role {
-        *self.roles[step.command().index()].get_or_insert_with(|| Role::of(step.stem()))
+    fn role(&mut self, step: &Step) -> Treatment {
+        *self.roles[step.command().index()].get_or_insert_with(|| Treatment::of(step.stem()))
     }
 
     fn choose_counters(&mut self, bench: &Bench) {
@@ -151,8 +141,8 @@ impl<S: Sink> Profiler<S> {
         }
         let passes = plan_passes(&chosen);
         let this_pass = passes.get(self.job.counter_pass).into_iter().flatten();
-        self.counters = this_pass.map(|index| chosen[*index].clone()).collect();
-        self.sink.event(Event::Counters(self.counters.clone(), passes.len()));
+        self.counters.chosen = this_pass.map(|index| chosen[*index].clone()).collect();
+        self.sink.event(Event::Counters(self.counters.chosen.clone(), passes.len()));
     }
 
     /// Notes that something is about to be issued, which may be the first of a context, a frame or a segment.
@@ -166,7 +156,9 @@ impl<S: Sink> Profiler<S> {
         }
         if let Some(frame) = &mut self.open_frame {
             frame.has_gpu_work |= operation.is_gpu_work();
-            if self.calls - self.segment_first_call > SEGMENT_CALLS && self.job.options.detail > Detail::Frame {
+            if self.position.calls - self.position.segment_first_call > SEGMENT_CALLS
+                && self.job.options.detail > Detail::Frame
+            {
                 self.continue_frame(context);
             }
         }
@@ -176,9 +168,11 @@ impl<S: Sink> Profiler<S> {
     fn enter(&mut self, context: &Context) {
         if self.context.replace(context.id).is_none() {
             let all = &context.driver.capabilities;
-            let (vendor, renderer, version) = (all.vendor.clone(), all.renderer.clone(), all.release.clone());
+            let vendor = all.vendor.clone();
+            let renderer = all.renderer.clone();
+            let version = all.release.clone();
             self.sink.event(Event::Driver(DriverInfo { vendor, renderer, version, timing: self.timing }));
-            self.sink.report(Report::DriverFiles(Process::driver_files()));
+            self.sink.report(Report::DriverFiles(ProcessStatistics::driver_files()));
         }
         if self.pools.len() <= context.id as usize {
             self.compiles.reset(&self.process);
@@ -202,19 +196,19 @@ impl<S: Sink> Profiler<S> {
         if self.start.is_none() {
             // What is left of the frames before must not count for this one.
             context.inspect(|context| context.driver.finish());
-            let others_ns = Process::others_ns();
+            let others_ns = ProcessStatistics::others_ns();
             self.start = Some((self.now(), others_ns));
         }
-        self.open_frame = Some(OpenFrame { first_call: self.frame_first_call, part: 0, has_gpu_work: false });
-        self.segment_first_call = self.frame_first_call;
+        self.open_frame = Some(OpenFrame { first_call: self.position.frame_first_call, part: 0, has_gpu_work: false });
+        self.position.segment_first_call = self.position.frame_first_call;
         self.stopwatch.begin_segment(SegmentId { frame: self.frame, part: 0 }, self.now());
     }
 
     #[cold]
     fn continue_frame(&mut self, context: &Context) {
         let Some(frame) = &mut self.open_frame else { return };
-        frame.part = (self.calls - frame.first_call - 1) / SEGMENT_CALLS;
-        self.segment_first_call = frame.first_call + frame.part * SEGMENT_CALLS;
+        frame.part = (self.position.calls - frame.first_call - 1) / SEGMENT_CALLS;
+        self.position.segment_first_call = frame.first_call + frame.part * SEGMENT_CALLS;
         let id = SegmentId { frame: self.frame, part: frame.part };
         let now_ns = self.now();
         let mut gpu = live(&mut self.pools, context, self.origin);
@@ -230,12 +224,13 @@ impl<S: Sink> Profiler<S> {
         }
         self.open_frame = None;
         let ending = FrameEnding {
-            last_call: self.last_call,
-            calls: self.calls - self.frame_first_call,
+            last_call: self.position.last_call,
+            calls: self.position.calls - self.position.frame_first_call,
             ..FrameEnding::default()
         };
         let end = if is_frame { SegmentEnd::Frame(ending) } else { SegmentEnd::Trailing };
-        let (now_ns, context) = (self.now(), contexts.current().map(|context| &*context));
+        let now_ns = self.now();
+        let context = contexts.current().map(|context| &*context);
         context.inspect(|context| self.enter(context));
         let mut current = context.map(|context| (context.id, live(&mut self.pools, context, self.origin)));
         self.stopwatch.end_segment(current.as_mut().map(|(id, gpu)| (*id, gpu)), now_ns, end);
@@ -325,8 +320,8 @@ impl<S: Sink> Observer for Profiler<S> {
         if self.frame >= self.job.most_frames {
             return false;
         }
-        self.calls += 1;
-        self.last_call = call.no();
+        self.position.calls += 1;
+        self.position.last_call = call.no();
         if let Some(scene) = &mut self.scene {
             scene.reach(call, self.frame);
         }
@@ -366,7 +361,7 @@ impl<S: Sink> Observer for Profiler<S> {
         if self.job.options.detail == Detail::Frame {
             self.note_work(context, Operation::Resolve);
         } else if self.open_frame.is_some() {
-            self.open_call(context, None, Role::Other);
+            self.open_call(context, None, Treatment::Other);
         }
     }
 
@@ -398,7 +393,7 @@ impl<S: Sink> Observer for Profiler<S> {
         let is_latest =
             segment.calls.last().is_some_and(|call| call.no == step.call.no() && call.operation.is_gpu_work());
         if let Some(subject) = segment.work.last_mut().and_then(|work| work.subject.as_mut()).filter(|_| is_latest) {
-            subject.mark(Trait::Failed, true);
+            subject.mark(WorkFlag::Failed, true);
         }
     }
 
@@ -409,7 +404,7 @@ impl<S: Sink> Observer for Profiler<S> {
         }
         self.drain(contexts, self.frame + 1 == self.frames.first);
         self.frame += 1;
-        self.frame_first_call = self.calls;
+        self.position.frame_first_call = self.position.calls;
         self.sink.frames_ended(self.frame);
         if measured {
             self.report_status(None);
@@ -438,7 +433,7 @@ impl<S: Sink> Observer for Profiler<S> {
     }
 
     fn retiring(&mut self, context: &Context) {
-        self.counter_sessions.remove(&context.id);
+        self.counters.sessions.remove(&context.id);
         let mut gpu = live(&mut self.pools, context, self.origin);
         gpu.collect(&mut self.clock, true);
         gpu.queries.forget_names();
@@ -467,7 +462,7 @@ impl<S: Sink> Observer for Profiler<S> {
             contexts.visit(id, |context| context.driver.finish());
         }
         self.drain(contexts, true);
-        let others = Process::others_ns().zip(self.start.and_then(|(_, others_ns)| others_ns));
+        let others = ProcessStatistics::others_ns().zip(self.start.and_then(|(_, others_ns)| others_ns));
         self.report_status(others.map(|(now, then)| now.saturating_sub(then)));
         contexts.current().inspect(|context| self.report_last_picture(context));
     }

@@ -18,12 +18,12 @@ impl ProcFile {
     }
 }
 
-pub(super) struct Process {
+pub(super) struct ProcessStatistics {
     statm: ProcFile,
     status: ProcFile,
 }
 
-impl Process {
+impl ProcessStatistics {
     pub fn new() -> Self {
         let open = |name| ProcFile(File::open(format!("/proc/self/{name}")).ok());
         Self { statm: open("statm"), status: open("status") }

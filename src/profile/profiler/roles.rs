@@ -6,7 +6,7 @@ use crate::replay::Step;
 
 /// The commands that the profiler has to know about.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub(super) enum Treatment {
     Other,
     BeginQuery,
     EndQuery,
@@ -21,7 +21,7 @@ pub(super) enum Role {
     Begin,
 }
 
-impl Role {
+impl Treatment {
     pub(super) fn of(stem: &str) -> Self {
         match stem {
             "glBeginQuery" | "glBeginQueryIndexed" => Self::BeginQuery,
@@ -52,17 +52,19 @@ fn writes_to_buffer(step: &Step) -> bool {
 
 impl<S: Sink> Profiler<S> {
     /// Keeps the program's queries working, and ends a span before the program's own flush.
-    pub(super) fn prepare(&mut self, step: &mut Step, role: Role) {
+    pub(super) fn prepare(&mut self, step: &mut Step, role: Treatment) {
         let mut gpu = live(&mut self.pools, step.context, self.origin);
         let first = step.word_at(0);
-        if role == Role::Flush {
+        if role == Treatment::Flush {
             self.stopwatch.end_span(&mut gpu);
-        } else if role == Role::EndQuery {
+        } else if role == Treatment::EndQuery {
             gpu.queries.occlusion.ending(gpu.driver, first);
-        } else if gpu.queries.occlusion.emulates(first) && (role == Role::ConditionalRender || writes_to_buffer(step)) {
+        } else if gpu.queries.occlusion.emulates(first)
+            && (role == Treatment::ConditionalRender || writes_to_buffer(step))
+        {
             gpu.collect(&mut self.clock, true);
             let condition = gpu.queries.occlusion.condition(first);
-            if role == Role::ConditionalRender {
+            if role == Treatment::ConditionalRender {
                 step.substitute(0, condition);
             }
         }
@@ -70,16 +72,17 @@ impl<S: Sink> Profiler<S> {
 
     #[inline]
     pub(super) fn follow_up(&mut self, step: &Step) {
-        let (role, driver) = (self.role(step), &step.context.driver);
-        if role == Role::Other {
+        let role = self.role(step);
+        let driver = &step.context.driver;
+        if role == Treatment::Other {
             return;
         }
         let last = step.call.arguments().len().saturating_sub(1);
         match role {
-            Role::BeginQuery if self.counts_in(step.context) => {
+            Treatment::BeginQuery if self.counts_in(step.context) => {
                 self.pools[step.context.id as usize].occlusion.begun(driver, step.word_at(0), step.word_at(last));
             }
-            Role::QueryResult if step.word_at(last - 1) != glow::QUERY_RESULT_AVAILABLE => {
+            Treatment::QueryResult if step.word_at(last - 1) != glow::QUERY_RESULT_AVAILABLE => {
                 if let Some(samples) = self.pools[step.context.id as usize]
                     .occlusion
                     .result(step.word_at(0))
@@ -96,10 +99,10 @@ impl<S: Sink> Profiler<S> {
                     });
                 }
             }
-            Role::Link => {
+            Treatment::Link => {
                 let program = step.call.argument(0).bits() as u32;
                 self.compiles.linked(program);
-                self.kinds.remove(&program);
+                self.kinds.forget(program);
             }
             _ => {}
         }

@@ -1,10 +1,10 @@
 //! Opens and closes the reading of one call.
 
-use super::roles::Role;
+use super::roles::Treatment;
 use super::{Profiler, live};
 use crate::gl::{CommandId, CounterSession};
 use crate::profile::timing::cuts::{Cut, Piece};
-use crate::profile::{Memory, Sink, TimedCall, Trait, Work};
+use crate::profile::{Memory, Sink, TimedCall, Work, WorkFlag};
 use crate::replay::{Context, Field, Operation, Step};
 
 /// A call that the driver has not returned from.
@@ -46,12 +46,12 @@ impl<S: Sink> Profiler<S> {
 
     /// `step` is `None` for the resolve at a swap.
     #[inline]
-    pub(super) fn open_call(&mut self, context: &Context, step: Option<&Step>, role: Role) {
+    pub(super) fn open_call(&mut self, context: &Context, step: Option<&Step>, role: Treatment) {
         let resolve = || CommandId::find("glBlitFramebuffer").expect("it is in the registry");
         let operation = step.map_or(Operation::Resolve, |step| step.operation);
         let timed = TimedCall {
-            offset: (self.calls - self.segment_first_call) as u32,
-            no: step.map_or(self.last_call, |step| step.call.no()),
+            offset: (self.position.calls - self.position.segment_first_call) as u32,
+            no: step.map_or(self.position.last_call, |step| step.call.no()),
             function: step.map_or_else(resolve, Step::command),
             operation,
             context: context.id,
@@ -60,11 +60,11 @@ impl<S: Sink> Profiler<S> {
             called_ns: 0,
             duration_ns: 0,
             compiled: operation == Operation::Compile,
-            batched: matches!(role, Role::Batched | Role::Begin),
+            batched: matches!(role, Treatment::Batched | Treatment::Begin),
             padding: [0; 3],
         };
         let mut open =
-            OpenCall { timed, cut: Cut::default(), counts: false, immediate: role == Role::Begin, memory: None };
+            OpenCall { timed, cut: Cut::default(), counts: false, immediate: role == Treatment::Begin, memory: None };
         if operation.is_gpu_work() {
             self.open_work(context, step, &mut open);
         }
@@ -92,9 +92,9 @@ impl<S: Sink> Profiler<S> {
         open.counts = operation == Operation::Draw && self.counts_in(context);
         let mut gpu = live(&mut self.pools, context, self.origin);
         open.cut = self.stopwatch.before_work(&mut gpu, &piece);
-        if !self.counters.is_empty() {
-            let new = || CounterSession::new(&context.driver, self.counters.clone());
-            self.counter_sessions.entry(context.id).or_insert_with(new).begin(&context.driver);
+        if !self.counters.chosen.is_empty() {
+            let new = || CounterSession::new(&context.driver, self.counters.chosen.clone());
+            self.counters.sessions.entry(context.id).or_insert_with(new).begin(&context.driver);
         }
         if open.counts {
             gpu.begin_count();
@@ -103,10 +103,7 @@ impl<S: Sink> Profiler<S> {
 
     fn kind_of(&mut self, piece: &Piece) -> u32 {
         let key = (piece.context, piece.operation, piece.framebuffer);
-        *self.kinds.entry(piece.program).or_default().entry(key).or_insert_with(|| {
-            self.next_kind += 1;
-            self.next_kind - 1
-        })
+        self.kinds.of(piece.program, key)
     }
 
     #[inline]
@@ -156,13 +153,13 @@ impl<S: Sink> Profiler<S> {
         let segment = self.stopwatch.segment();
         segment.calls.push(timed);
         if let Some(work) = segment.work.last_mut() {
-            if let Some(session) = self.counter_sessions.get_mut(&context.id) {
+            if let Some(session) = self.counters.sessions.get_mut(&context.id) {
                 work.counters = context.unchecked(|driver| session.end(driver));
             }
             if immediate {
                 work.size = context.primitive_vertices;
             }
-            if let Some(subject) = work.subject.as_mut().filter(|subject| subject.has(Trait::Immediate)) {
+            if let Some(subject) = work.subject.as_mut().filter(|subject| subject.has(WorkFlag::Immediate)) {
                 subject.set_vertices(self.scene.as_ref().map_or(0, |scene| scene.primitive_mode), work.size);
             }
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::tracker::Tracker;
 use crate::gl::{Attachment, Buffer, Class, CommandId, Driver, Transfer, format_name};
-use crate::profile::{Description, Event, Group, Program, Subject, Surface, Target, Trait};
+use crate::profile::{Description, Event, Group, Program, Subject, Surface, Target, WorkFlag};
 use crate::replay::{Context, ContextId, Field, Operation, Step};
 use crate::state::ObjectId;
 use crate::trace::{Call, Value};
@@ -165,9 +165,11 @@ impl Scene {
 
     /// Describes GPU work that is about to be issued.
     pub fn describe(&mut self, step: &Step, emit: Emit) -> Subject {
-        let (context, stem) = (&*step.context, step.stem());
+        let context = &*step.context;
+        let stem = step.stem();
         let state = self.contexts.entry(context.id).or_default();
-        let (in_query, last_target) = (state.open_queries > 0, state.last_target);
+        let in_query = state.open_queries > 0;
+        let last_target = state.last_target;
         let mut subject = Subject {
             group: state.marker.or(state.groups.last().copied().flatten()),
             bytes: step.bytes,
@@ -180,13 +182,13 @@ impl Scene {
             if let Some((first, others)) = sampled.split_first() {
                 subject.texture = self.resources.index(first.texture);
                 subject.more_textures = self.resources.set_of(others, emit);
-                subject.mark(Trait::NoMipmaps, matches!(first.min_filter, glow::NEAREST | glow::LINEAR));
+                subject.mark(WorkFlag::NoMipmaps, matches!(first.min_filter, glow::NEAREST | glow::LINEAR));
             }
         }
         match step.operation {
             Operation::Draw => {
                 subject.target = Some(self.target(context, context.render_target(), emit));
-                subject.mark(Trait::SideEffects, in_query || self.resources.shaders_write);
+                subject.mark(WorkFlag::SideEffects, in_query || self.resources.shaders_write);
                 self.primitive_mode = step.word(Field::Mode);
                 describe_draw(step, &mut subject);
             }
@@ -198,14 +200,14 @@ impl Scene {
                 } else {
                     matches!(what, glow::DEPTH | glow::DEPTH_STENCIL)
                 };
-                subject.mark(Trait::ResetsDepth, depth);
+                subject.mark(WorkFlag::ResetsDepth, depth);
             }
             Operation::Clear => {
-                subject.mark(Trait::ResetsDepth, stem.contains("Framebuffer") && step.word_at(1) != glow::COLOR)
+                subject.mark(WorkFlag::ResetsDepth, stem.contains("Framebuffer") && step.word_at(1) != glow::COLOR)
             }
             Operation::Blit => {
                 subject.mark(
-                    Trait::ResetsDepth,
+                    WorkFlag::ResetsDepth,
                     step.word_at(step.call.arguments().len().saturating_sub(2)) & glow::DEPTH_BUFFER_BIT != 0,
                 );
                 subject.target = last_target.filter(|index| {
@@ -219,14 +221,13 @@ impl Scene {
                 if let Some(changed) = self.resources.changed {
                     subject.texture = self.resources.describe(&self.tracker.state, changed, emit);
                     let waits = stem.contains("Tex") || stem.contains("Sub");
-                    subject.mark(Trait::ChangesUsed, waits && self.resources.is_used_in_frame(changed));
+                    subject.mark(WorkFlag::ChangesUsed, waits && self.resources.is_used_in_frame(changed));
                 }
                 let sides = [Field::Height, Field::Depth].map(|side| step.amount(side).unwrap_or(1));
                 subject.texels = sides.into_iter().fold(step.amount(Field::Width).unwrap_or(0), u64::saturating_mul);
             }
-            Operation::Readback => {
-                subject.mark(Trait::Buffered, !stem.contains("Buffer") && Transfer::Pack.uses_buffer(&context.driver))
-            }
+            Operation::Readback => subject
+                .mark(WorkFlag::Buffered, !stem.contains("Buffer") && Transfer::Pack.uses_buffer(&context.driver)),
             _ => {}
         }
         subject
@@ -322,15 +323,16 @@ fn surface(driver: &Driver, buffer: Buffer) -> Option<(Attachment, u64)> {
 }
 
 fn describe_draw(step: &Step, subject: &mut Subject) {
-    let (driver, stem) = (&step.context.driver, step.stem());
-    subject.mark(Trait::ClientArrays, step.reads_client_arrays);
-    subject.mark(Trait::Immediate, stem == "glBegin");
+    let driver = &step.context.driver;
+    let stem = step.stem();
+    subject.mark(WorkFlag::ClientArrays, step.reads_client_arrays);
+    subject.mark(WorkFlag::Immediate, stem == "glBegin");
     if driver.is_enabled(glow::DEPTH_TEST) {
         let always = driver.bound(glow::DEPTH_FUNC) == glow::ALWAYS;
-        subject.mark(if always { Trait::ResetsDepth } else { Trait::TestsDepth }, true);
+        subject.mark(if always { WorkFlag::ResetsDepth } else { WorkFlag::TestsDepth }, true);
     }
     let discards = driver.capabilities.since((3, 0), (3, 0)) && driver.is_enabled(glow::RASTERIZER_DISCARD);
-    subject.mark(Trait::SideEffects, discards || driver.is_enabled(glow::STENCIL_TEST));
+    subject.mark(WorkFlag::SideEffects, discards || driver.is_enabled(glow::STENCIL_TEST));
     let counts = step.recorded(Field::Count);
     if !counts.is_missing() && step.integer(Field::Mode).is_some() {
         let lone = (!stem.contains("Multi")).then_some(counts);

@@ -74,7 +74,8 @@ impl Resources {
     /// Brings an object's entry up to date, if it is a texture with storage.
     pub fn describe(&mut self, state: &State, id: ObjectId, emit: Emit) -> Option<u32> {
         let object = Some(state.object(id)).filter(|object| object.is(Class::Texture))?;
-        let (storage, base) = (&object.storage, object.storage.base()?);
+        let storage = &object.storage;
+        let base = object.storage.base()?;
         let texture = Texture {
             number: object.name as u32,
             label: object.label.clone(),

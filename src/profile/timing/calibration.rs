@@ -13,7 +13,7 @@ use super::queries::{LiveGpu, Queries, nanos_since};
 use super::stopwatch::Gpu;
 use super::trial::{Choice, Trial, choose};
 use crate::gl::{Bench, Driver, Load, Workload};
-use crate::profile::Timing;
+use crate::profile::{Architecture, Calibration, Timing};
 
 /// The costly work takes this long: far more than a flush, far less than a user would notice.
 const COSTLY_NS: u64 = 4_000_000;
@@ -24,26 +24,6 @@ const SETTINGS: [&str; 11] =
     ["LP_", "GALLIUM_", "MESA_", "LIBGL_", "ZINK_", "VK_", "AMD_", "INTEL_", "FD_", "__GL_", "mesa_"];
 /// Those among them that change from run to run, or with the recorded program.
 const INCIDENTAL: [&str; 3] = ["CACHE", "PROCESS_NAME", "EXECUTABLE"];
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Calibration {
-    pub timing: Timing,
-    /// Some drivers run these in a batch of their own, which timestamps do not wait for.
-    pub dispatches: Timing,
-    /// Whether a draw returns before its pixels are drawn, so that a slow call is no slow draw.
-    pub defers_drawing: bool,
-    pub architecture: Architecture,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Architecture {
-    /// It runs work in the order of its issue, with neighbours overlapping.
-    Pipelined,
-    /// It runs a whole pass at once, when that is flushed.
-    Tiler,
-    /// Part of the work is done within the call, on the calling thread.
-    Software,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -131,7 +111,8 @@ fn check(bench: &Bench) -> Stored {
         true => tester.choose(Load::rising_dispatches(), false).0,
         false => draws,
     };
-    let (timing, sure) = (draws.timing, draws.sure && dispatches.sure);
+    let timing = draws.timing;
+    let sure = draws.sure && dispatches.sure;
     let calibration = Calibration { timing, dispatches: dispatches.timing.max(timing), defers_drawing, architecture };
     Stored { calibration, sure }
 }
@@ -202,7 +183,8 @@ impl Tester<'_> {
             latest_ns = next();
             Some(latest_ns?.saturating_sub(start_ns?))
         });
-        let (costly_ns, all_ns) = (durations[COSTLY]?, durations.into_iter().sum::<Option<u64>>()?);
+        let costly_ns = durations[COSTLY]?;
+        let all_ns = durations.into_iter().sum::<Option<u64>>()?;
         // zink's glFinish may return early just after a flush.
         Some(Trial { costly_ns, cheap_ns: all_ns - costly_ns, real_ns: finished_ns.max(latest_ns?) - start_ns })
     }

@@ -109,13 +109,13 @@ mod tests {
 
     const SECOND: u64 = 1_000_000_000;
 
-    struct Source {
+    struct FakeClock {
         now: u64,
         direct: fn(u64) -> u64,
         queried: fn(u64) -> u64,
     }
 
-    impl ClockSource for Source {
+    impl ClockSource for FakeClock {
         fn now(&self) -> u64 {
             self.now
         }
@@ -134,7 +134,8 @@ mod tests {
 
     /// Where timestamps taken at 1 s and at 3 s are put, when they are read at 3.5 s.
     fn placed(direct: fn(u64) -> u64, queried: fn(u64) -> u64) -> [Option<u64>; 2] {
-        let (mut source, mut clock) = (Source { now: 0, direct, queried }, Clock::default());
+        let mut source = FakeClock { now: 0, direct, queried };
+        let mut clock = Clock::default();
         clock.synchronise(&mut source);
         source.now = 7 * SECOND / 2;
         clock.synchronise(&mut source);

@@ -133,7 +133,9 @@ impl LiveGpu<'_> {
     /// Reads the results that are ready, and with `all` waits for the rest. Without it, the queries
     /// so far must have been flushed.
     pub fn collect(&mut self, clock: &mut Clock, all: bool) {
-        let (driver, now_ns, queries) = (self.driver, Gpu::now(self), &mut *self.queries);
+        let driver = self.driver;
+        let now_ns = Gpu::now(self);
+        let queries = &mut *self.queries;
         let earlier: usize = queries.runs.iter().map(|run| run.queries).sum();
         let since_ns = std::mem::replace(&mut queries.collected_ns, now_ns);
         queries.runs.push_back(Run { queries: queries.in_flight.len() - earlier, since_ns });
@@ -151,7 +153,8 @@ impl LiveGpu<'_> {
             return;
         }
         clock.synchronise(self);
-        let (disjoint, now_ns) = (driver.was_disjoint(), Gpu::now(self));
+        let disjoint = driver.was_disjoint();
+        let now_ns = Gpu::now(self);
         for (index, since_ns) in timestamps {
             let result = &mut self.queries.results[index];
             *result = result.filter(|_| !disjoint).and_then(|timestamp| clock.place(timestamp, since_ns, now_ns));

@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
-use super::calibration::Calibration;
 use super::cuts::{Cut, Cuts, Cutter, Piece};
+use crate::profile::Calibration;
 use crate::profile::{EmptySpan, Segment, SegmentEnd, SegmentId, Span, Timing};
 use crate::replay::{ContextId, Operation};
 
@@ -129,7 +129,8 @@ impl Stopwatch {
 
     /// Any other method than plain queries ends each span in a moment at which the next can start.
     fn begin_span(&mut self, gpu: &mut impl Gpu, context: ContextId, timing: Timing, is_exception: bool) {
-        let (index, first) = (self.open.segment.spans.len(), self.open.segment.calls.len());
+        let index = self.open.segment.spans.len();
+        let first = self.open.segment.calls.len();
         self.open.segment.spans.push(Span { first, ..Span::default() });
         if timing == Timing::Queries || is_exception {
             self.open.mark(gpu, context, timing, Slot::SpanStart(index));
@@ -162,7 +163,8 @@ impl Stopwatch {
         self.open.mark(gpu, context, timing, Slot::SpanEnd(after));
         self.flushed = timing != Timing::Queries;
         if tries_empty {
-            let (index, called_ns) = (self.open.segment.empty_spans.len(), gpu.now());
+            let index = self.open.segment.empty_spans.len();
+            let called_ns = gpu.now();
             let empty = EmptySpan { after, called_ns, duration_ns: 0, start_ns: None, end_ns: None };
             self.open.segment.empty_spans.push(empty);
             if timing == Timing::Queries {

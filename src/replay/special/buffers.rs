@@ -7,8 +7,9 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::Special;
+use crate::gl::constant;
 use crate::replay::arguments::Pointer;
-use crate::replay::context::Process;
+use crate::replay::context::CommonState;
 use crate::replay::warning::{Handled, refuse, require};
 use crate::replay::{ContextId, Field, Operation, Step};
 use crate::trace::Call;
@@ -120,8 +121,7 @@ fn upload(step: &mut Step) -> Handled {
 
 /// New storage also ends a mapping.
 fn allocate(step: &mut Step) -> Handled {
-    const EXTERNAL_VIRTUAL_MEMORY: u32 = 0x9160;
-    if step.word(Field::Target) == EXTERNAL_VIRTUAL_MEMORY {
+    if step.word(Field::Target) == constant::EXTERNAL_VIRTUAL_MEMORY_BUFFER_AMD {
         return refuse("the driver would keep using the recorded process's memory");
     }
     match Pointer::from(step.recorded(Field::Data)) {
@@ -155,8 +155,9 @@ fn map(step: &mut Step) -> Handled {
 }
 
 /// Replays `memcpy(dest, src, n)`, where `dest` is an address within a recorded mapping.
-pub(in crate::replay) fn copy_to_mapping(process: &Process, call: Call) -> Handled {
-    let (address, length) = (call.argument(0).bits(), call.argument(2).bits());
+pub(in crate::replay) fn copy_to_mapping(process: &CommonState, call: Call) -> Handled {
+    let address = call.argument(0).bits();
+    let length = call.argument(2).bits();
     if length == 0 {
         return Ok(());
     }

@@ -75,7 +75,8 @@ fn check_buffers(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
     let Some((first, last)) = (if mask == 0 { None } else { range(step)? }) else {
         return Ok(());
     };
-    let (array, group) = (step.context.arrays.current(&step.context.driver), step.context.group.borrow());
+    let array = step.context.arrays.current(&step.context.driver);
+    let group = step.context.group.borrow();
     for (buffer, layout) in slots(mask).filter_map(|slot| array.client(slot).in_buffer) {
         let needed = if first < 0 { u64::MAX } else { last as u64 + 1 };
         require("elements of a buffer", layout.elements(group.buffer_sizes.get(buffer.into())) as usize, needed)?;
@@ -188,7 +189,8 @@ fn bounds<const WIDTH: usize>(bytes: &[u8], except: Option<u32>) -> (u32, u32) {
 }
 
 fn index_range(step: &Step, indices: &Pointer, length: u64, base: i64) -> Handled<Range> {
-    let (width, driver) = (index_bytes(step)?, &step.context.driver);
+    let width = index_bytes(step)?;
+    let driver = &step.context.driver;
     let read;
     let bytes = match *indices {
         _ if length == 0 => return Ok(None),
@@ -236,7 +238,9 @@ fn multiple(step: &mut Step) -> Handled {
     let draws = step.amount(Field::Draws).unwrap_or(0) as usize;
     let integers =
         |field| -> Vec<i64> { step.recorded(field).elements().map(|value| (value.bits() as i32).into()).collect() };
-    let (counts, firsts, bases) = (integers(Field::Count), integers(Field::First), integers(Field::BaseVertex));
+    let counts = integers(Field::Count);
+    let firsts = integers(Field::First);
+    let bases = integers(Field::BaseVertex);
     require("counts", counts.len(), draws as u64)?;
     let Some(position) = step.position(Field::Data) else {
         require("first vertices", firsts.len(), draws as u64)?;

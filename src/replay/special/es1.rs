@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use super::Special;
+use crate::gl::constant;
 use crate::gl::{Command, CommandId, Length, Parameter, Shape, Type};
 use crate::replay::Step;
 use crate::trace::Value;
@@ -39,10 +40,12 @@ pub(super) fn find(command: &Command) -> Option<Special> {
 /// Whether a parameter with this name is a number, where others are enums in a fixed-point type.
 fn is_scaled(stem: &str, name: u32) -> bool {
     match name {
-        // GL_FOG_MODE and GL_LIGHT_MODEL_TWO_SIDE.
-        0x0b65 | 0x0b52 => false,
-        // The environment's colour and scales, the level-of-detail bias and the anisotropy.
-        0x2201 | 0x8573 | 0x0d1c | 0x8501 | 0x84fe => true,
+        constant::FOG_MODE | constant::LIGHT_MODEL_TWO_SIDE => false,
+        constant::TEXTURE_ENV_COLOR
+        | constant::RGB_SCALE
+        | constant::ALPHA_SCALE
+        | constant::TEXTURE_LOD_BIAS
+        | constant::TEXTURE_MAX_ANISOTROPY => true,
         _ => !stem.starts_with("glTexEnv") && !stem.starts_with("glTexParameter") && !stem.starts_with("glTexGen"),
     }
 }
@@ -51,7 +54,8 @@ fn emulate(step: &Step) -> bool {
     let Some(target) = counterpart(step.plan.command) else { return false };
     let name = step.plan.command.position("pname").map_or(0, |position| step.call.argument(position).bits() as u32);
     let scale = if step.stem().ends_with('f') || !is_scaled(step.stem(), name) { 1.0 } else { ONE };
-    let (mut floats, mut doubles) = ([0_f32; 16], [0_f64; 16]);
+    let mut floats = [0_f32; 16];
+    let mut doubles = [0_f64; 16];
     let convert = |(parameter, value): (&Parameter, Value)| match (parameter.shape, parameter.base) {
         (Shape::Value, Type::F32) => ((value.double() / scale) as f32).to_bits().into(),
         (Shape::Value, Type::F64) => (value.double() / scale).to_bits(),

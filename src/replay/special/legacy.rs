@@ -5,13 +5,11 @@
 
 use super::Special;
 use crate::gl::Type;
+use crate::gl::constant;
 use crate::replay::context::OpenList;
 use crate::replay::warning::{Handled, refuse};
 use crate::replay::{Field, Step};
 
-const COMPILE_AND_EXECUTE: u32 = 0x1301;
-const RENDER_MODE: u32 = 0x0c40;
-const RENDER: u32 = 0x1c00;
 const MAX_RESULT_WORDS: u64 = 1 << 28;
 
 pub(super) fn find(stem: &str) -> Option<Special> {
@@ -28,19 +26,20 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         },
         "glEnd" => Special { sets_in_primitive: Some(false), ..Special::default() },
         "glRenderMode" => Special::after(|step| {
-            step.context.selects = step.context.driver.bound(RENDER_MODE) != RENDER;
+            step.context.selects = step.context.driver.bound(constant::RENDER_MODE) != constant::RENDER;
             Ok(())
         }),
         "glNewList" => Special::after(|step| {
             let name = step.word_at(0);
-            step.context.list = Some(OpenList { name, executes: step.word_at(1) == COMPILE_AND_EXECUTE });
+            step.context.list = Some(OpenList { name, executes: step.word_at(1) == constant::COMPILE_AND_EXECUTE });
             step.context.group.borrow_mut().list_programs.remove(&name);
             Ok(())
         })
         .guarding(),
         "glEndList" => Special {
             restore: Some(|step| {
-                (step.context.list, step.context.in_primitive) = (None, false);
+                step.context.list = None;
+                step.context.in_primitive = false;
                 step.context.end_list_program();
             }),
             ..Special::default()
@@ -66,9 +65,9 @@ fn call_lists(step: &mut Step) -> Handled {
     let width = match step.word(Field::Type) {
         glow::BYTE | glow::UNSIGNED_BYTE => 1,
         // With GL_2_BYTES, GL_3_BYTES and GL_4_BYTES.
-        glow::SHORT | glow::UNSIGNED_SHORT | 0x1407 => 2,
-        0x1408 => 3,
-        glow::INT | glow::UNSIGNED_INT | glow::FLOAT | 0x1409 => 4,
+        glow::SHORT | glow::UNSIGNED_SHORT | constant::_2_BYTES => 2,
+        constant::_3_BYTES => 3,
+        glow::INT | glow::UNSIGNED_INT | glow::FLOAT | constant::_4_BYTES => 4,
         _ => return refuse("its type is invalid"),
     };
     step.slots[2] = step.array(2, Type::U8, step.integer_at(0).max(0) as u64 * width)?;
@@ -94,7 +93,7 @@ fn result_buffer(step: &mut Step, which: usize) -> Handled {
     if words > MAX_RESULT_WORDS {
         return refuse(format!("its size is past the limit of {MAX_RESULT_WORDS}"));
     }
-    if step.context.driver.bound(RENDER_MODE) != RENDER {
+    if step.context.driver.bound(constant::RENDER_MODE) != constant::RENDER {
         return refuse("the previous buffer is in use");
     }
     let buffers = &mut step.context.result_buffers[which];

@@ -1,14 +1,13 @@
 //! Images on their way to and from the driver, sized under the pixel-store state.
 
 use super::Special;
+use crate::gl::constant;
 use crate::gl::{Command, Extent, PixelLayout, Transfer, Type, pixel_bytes};
 use crate::replay::arguments::Pointer;
 use crate::replay::warning::{Handled, refuse};
 use crate::replay::{Field, Operation, Step};
 
-const COLOR_INDEX: u32 = 0x1900;
 const MAX_SIDE: u64 = 1 << 20;
-const BITMAP: u32 = 0x1a00;
 
 pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
     let stem = command.stem();
@@ -25,10 +24,10 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
         _ if operation == Operation::Readback => Special::claiming("pixels img", read_texture),
         _ if stem.starts_with("glGet") => return None,
         "glBitmap" | "glBitmapx" => {
-            Special::claiming("bitmap", |step| unpack(step, 6, extent(step), COLOR_INDEX, BITMAP))
+            Special::claiming("bitmap", |step| unpack(step, 6, extent(step), constant::COLOR_INDEX, constant::BITMAP))
         }
         "glPolygonStipple" => Special::claiming("mask", |step| {
-            unpack(step, 0, Extent { width: 32, height: 32, depth: None }, COLOR_INDEX, BITMAP)
+            unpack(step, 0, Extent { width: 32, height: 32, depth: None }, constant::COLOR_INDEX, constant::BITMAP)
         }),
         "glPixelMapfv" | "glPixelMapuiv" | "glPixelMapusv" => Special::claiming("values", pixel_map),
         "glSeparableFilter2D" => Special::claiming("row column", |step| {
@@ -111,8 +110,7 @@ fn image(step: &mut Step) -> Handled {
 
 /// GLES 2 has formats of its own, and picks a texture's precision by the type of its pixels.
 fn translate_from_es(step: &mut Step) {
-    const HALF_FLOAT_OES: u32 = 0x8d61;
-    if step.word(Field::Type) == HALF_FLOAT_OES {
+    if step.word(Field::Type) == constant::HALF_FLOAT_OES {
         step.set(Field::Type, glow::HALF_FLOAT.into());
     }
     if let Some(position) = step.plan.command.position("internalformat") {
@@ -192,7 +190,8 @@ fn read_texture(step: &mut Step) -> Handled {
         step.bytes = room;
         return step.output_data(room);
     }
-    let (target, level) = (step.word(Field::Target), step.word(Field::Level));
+    let target = step.word(Field::Target);
+    let level = step.word(Field::Level);
     let about = |name| -> u64 {
         let size: u32 =
             step.context.unchecked(|driver| match (step.position(Field::Texture), step.position(Field::Unit)) {

@@ -131,7 +131,8 @@ pub(super) fn find(command: &Command) -> Option<Special> {
             after: Some(|step| linked(step, step.word_at(0))),
             failed: Some(|step| _ = linked(step, step.word_at(0))),
             ..Special::instead(|step| {
-                let (driver, program) = (&step.context.driver, step.word(Field::Program));
+                let driver = &step.context.driver;
+                let program = step.word(Field::Program);
                 driver.get::<u32>("glGetProgramiv", &[program, glow::ATTACHED_SHADERS]) > 0
                     && driver.set("glLinkProgram", &[program]).is_some()
             })
@@ -161,7 +162,8 @@ fn learn_link_status(step: &mut Step) -> Handled {
 /// Skips a call that needs a program which did not link.
 #[cold]
 pub(in crate::replay) fn require_linked(step: &Step) -> Handled {
-    let (context, programs) = (&*step.context, &step.context.programs);
+    let context = &*step.context;
+    let programs = &step.context.programs;
     let is_unlinked = |recorded: u32| {
         context.group.borrow().unlinked.contains(&(context.known_name(Class::Program, recorded.into()) as u32))
     };
@@ -192,7 +194,8 @@ fn pipeline<'s>(step: &'s mut Step) -> &'s mut Pipeline {
 }
 
 fn use_stages(step: &mut Step) -> Handled {
-    let (stages, program) = (step.word_at(1), step.call.argument(2).bits() as u32);
+    let stages = step.word_at(1);
+    let program = step.call.argument(2).bits() as u32;
     let Pipeline { vertex, fragment, compute, .. } = pipeline(step);
     for (bit, stage) in
         [(glow::VERTEX_SHADER_BIT, vertex), (glow::FRAGMENT_SHADER_BIT, fragment), (glow::COMPUTE_SHADER_BIT, compute)]

@@ -75,7 +75,8 @@ fn bind_one(step: &mut Step, point: Point) -> Handled {
 }
 
 fn bind_many(step: &mut Step) -> Handled {
-    let (target, first) = (step.word_at(0), step.word_at(1));
+    let target = step.word_at(0);
+    let first = step.word_at(1);
     let count = step.integer_at(2).max(0) as usize;
     step.context.realigned.replaced = None;
     if step.stem() == "glBindBuffersBase" || step.slots[3..6].contains(&0) {
@@ -139,7 +140,8 @@ impl Context {
         {
             // A range may reach past the end of its buffer.
             let held = self.group.borrow().buffer_sizes.get(range.buffer.into()).saturating_sub(range.offset);
-            let (theirs, ours) = ((range.buffer, range.offset), (range.copy, 0));
+            let theirs = (range.buffer, range.offset);
+            let ours = (range.copy, 0);
             self.unchecked(|driver| {
                 if back {
                     driver.set("glMemoryBarrier", &[glow::BUFFER_UPDATE_BARRIER_BIT]);

@@ -1,6 +1,7 @@
 //! Capabilities that the replay itself depends on, debugging aids, and EGL images.
 
 use super::Special;
+use crate::gl::constant;
 use crate::replay::warning::{Handled, needless, trouble};
 use crate::replay::{Problem, Step};
 
@@ -31,15 +32,22 @@ pub(super) fn find(stem: &str) -> Option<Special> {
 
 #[inline]
 fn switch(step: &mut Step, on: bool) -> Handled {
-    const PRIMITIVE_RESTART_NV: u32 = 0x8558;
     match step.word_at(0) {
         // glprof finds GL errors through these.
         glow::DEBUG_OUTPUT | glow::DEBUG_OUTPUT_SYNCHRONOUS => return needless(),
         glow::FRAMEBUFFER_SRGB if on && step.context.list.is_none() => step.context.start_srgb(),
-        glow::PRIMITIVE_RESTART | glow::PRIMITIVE_RESTART_FIXED_INDEX | PRIMITIVE_RESTART_NV => {
+        glow::PRIMITIVE_RESTART | glow::PRIMITIVE_RESTART_FIXED_INDEX | constant::PRIMITIVE_RESTART_NV => {
             step.context.arrays.may_restart = true
         }
-        state @ (0x8074..=0x8079 | 0x8457 | 0x845e | 0x8b9c) => step.context.arrays.set_client_state(state, on),
+        state @ (constant::VERTEX_ARRAY
+        | constant::NORMAL_ARRAY
+        | constant::COLOR_ARRAY
+        | constant::INDEX_ARRAY
+        | constant::TEXTURE_COORD_ARRAY
+        | constant::EDGE_FLAG_ARRAY
+        | constant::FOG_COORD_ARRAY
+        | constant::SECONDARY_COLOR_ARRAY
+        | constant::POINT_SIZE_ARRAY_OES) => step.context.arrays.set_client_state(state, on),
         _ => {}
     }
     Ok(())

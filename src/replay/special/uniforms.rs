@@ -87,7 +87,8 @@ fn last_argument<'a>(step: &Step<'a>) -> Value<'a> {
 }
 
 fn learn_returned(step: &mut Step, interface: u32) -> Handled {
-    let (recorded, live) = (step.call.result(), step.result as i32);
+    let recorded = step.call.result();
+    let live = step.result as i32;
     if !recorded.is_missing() {
         let name = last_argument(step).bytes().unwrap_or_default();
         learn(step, interface, name, recorded.bits() as i32, live);
@@ -126,7 +127,8 @@ fn learn(step: &Step, kind: u32, name: &[u8], recorded: i32, live: i32) {
 
 /// Learns from a query that takes an index and gives the name.
 fn learn_name(step: &mut Step, kind: u32, index_position: usize) -> Handled {
-    let (program, index) = (step.word_at(0), step.word_at(index_position));
+    let program = step.word_at(0);
+    let index = step.word_at(index_position);
     let Some(name) = last_argument(step).bytes() else {
         return Ok(());
     };
@@ -169,7 +171,8 @@ fn learn_resource(step: &Step, index: u32, name: Option<&[u8]>, location: Option
 
 /// The tracer binds every attribute before a link, so this finds only what it has missed.
 fn check_attribute(step: &mut Step) -> Handled {
-    let (recorded, live) = (step.call.result().bits() as i32, step.result as i32);
+    let recorded = step.call.result().bits() as i32;
+    let live = step.result as i32;
     if recorded >= 0 && live >= 0 && recorded != live && !step.call.is_incomplete() {
         return trouble(Problem::Approximation, format!("the attribute was at {recorded}, and here is at {live}"));
     }

@@ -1,6 +1,7 @@
 //! The commands that point, enable, bind and save vertex arrays.
 
 use super::Special;
+use crate::gl::constant;
 use crate::gl::{Class, Command};
 use crate::replay::arguments::{Pointer, unrecorded};
 use crate::replay::context::NO_SUCH_OBJECT;
@@ -90,7 +91,8 @@ fn find_binding(command: &Command) -> Option<Special> {
             ..Special::after(bind_buffer)
         },
         "glVertexAttribDivisor" => Special::after(|step| {
-            let (index, divisor) = (step.word_at(0), step.word_at(1));
+            let index = step.word_at(0);
+            let divisor = step.word_at(1);
             step.context.arrays.bound.array.client(index % GENERIC_SLOTS).divisor = divisor;
             Ok(())
         }),
@@ -148,7 +150,8 @@ fn check_binding(step: &Step, position: usize) -> Handled {
 }
 
 fn bind_buffer(step: &mut Step) -> Handled {
-    let (target, buffer) = (step.word_at(0), step.word_at(1));
+    let target = step.word_at(0);
+    let buffer = step.word_at(1);
     let bindings = &mut step.context.arrays.bound;
     match target {
         glow::ARRAY_BUFFER => bindings.array_buffer = buffer,
@@ -159,9 +162,9 @@ fn bind_buffer(step: &mut Step) -> Handled {
 }
 
 fn reset(step: &mut Step) -> Handled {
-    const CLIENT_ACTIVE_TEXTURE: u32 = 0x84e1;
-    let (arrays, driver) = (&mut step.context.arrays, &step.context.driver);
-    arrays.bound.texture_unit = driver.bound(CLIENT_ACTIVE_TEXTURE) % TEXTURE_UNITS;
+    let arrays = &mut step.context.arrays;
+    let driver = &step.context.driver;
+    arrays.bound.texture_unit = driver.bound(constant::CLIENT_ACTIVE_TEXTURE) % TEXTURE_UNITS;
     arrays.reread_binding(driver);
     Ok(())
 }
@@ -180,25 +183,20 @@ fn fixed_pointer<const ROW: usize>(step: &mut Step) -> Handled {
 }
 
 fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
-    const HALF_FLOAT_OES: u32 = 0x8d61;
-    const INT64: u32 = 0x140e;
-    const UNSIGNED_INT64: u32 = 0x140f;
-    const UNSIGNED_INT_10_10_10_2_OES: u32 = 0x8df6;
-    const INT_10_10_10_2_OES: u32 = 0x8df7;
     let size = step.amount(Field::Size).unwrap_or(implied_size);
     let components = if size == u64::from(glow::BGRA) { 4 } else { size };
     let kind = step.word(Field::Type);
     let element = match kind {
         0 | glow::BYTE | glow::UNSIGNED_BYTE => components,
-        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | HALF_FLOAT_OES => 2 * components,
+        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => 2 * components,
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | glow::FIXED => 4 * components,
         glow::INT_2_10_10_10_REV | glow::UNSIGNED_INT_2_10_10_10_REV | glow::UNSIGNED_INT_10F_11F_11F_REV => 4,
-        UNSIGNED_INT_10_10_10_2_OES | INT_10_10_10_2_OES => 4,
-        glow::DOUBLE | INT64 | UNSIGNED_INT64 => 8 * components,
+        constant::UNSIGNED_INT_10_10_10_2_OES | constant::INT_10_10_10_2_OES => 4,
+        glow::DOUBLE | constant::INT64_NV | constant::UNSIGNED_INT64_NV => 8 * components,
         // A threaded driver would refuse it too late for us to know which array it still has.
         _ => return refuse("its type is invalid"),
     };
-    if kind == HALF_FLOAT_OES && !step.context.driver.capabilities.is_es() {
+    if kind == constant::HALF_FLOAT_OES && !step.context.driver.capabilities.is_es() {
         step.set(Field::Type, glow::HALF_FLOAT.into());
     }
     point(step, slot, element)
@@ -235,7 +233,9 @@ fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
     };
     let in_buffer = buffered.then_some((buffer, Layout { offset: address, stride, element }));
     let client = bindings.array.client(slot);
-    (client.elements, client.in_buffer, bindings.last_pointed) = (elements, in_buffer, slot);
+    client.elements = elements;
+    client.in_buffer = in_buffer;
+    bindings.last_pointed = slot;
     set_bit(&mut bindings.array.buffered, slot, buffered);
     step.set(Field::Data, address);
     Ok(())
@@ -244,8 +244,7 @@ fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
 fn interleave(step: &mut Step) -> Handled {
     /// The size of a vertex in each format from `GL_V2F` on.
     const VERTEX_BYTES: [u64; 14] = [8, 12, 12, 16, 24, 24, 40, 20, 32, 24, 32, 32, 48, 60];
-    const V2F: u32 = 0x2a20;
-    let format = step.word(Field::Format).wrapping_sub(V2F) as usize;
+    let format = step.word(Field::Format).wrapping_sub(constant::V2F) as usize;
     let Some(element) = VERTEX_BYTES.get(format) else {
         return refuse("its format is unknown");
     };

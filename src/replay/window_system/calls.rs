@@ -269,7 +269,8 @@ impl<'a> Request<'a> {
     }
 
     fn size_told(&mut self) -> Done {
-        let (handle, key) = (self.word(1), self.word(2));
+        let handle = self.word(1);
+        let key = self.word(2);
         if let Some(answer) = self.value(3).pointee().filter(|_| WIDTH.contains(&key) || HEIGHT.contains(&key)) {
             let side: fn(&mut Size) -> &mut u32 =
                 if WIDTH.contains(&key) { |size| &mut size.width } else { |size| &mut size.height };

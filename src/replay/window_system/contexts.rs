@@ -10,8 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::calls::{Handler, Request};
 use super::drawable::{Drawable, SharedDrawable, Sizing};
 use super::formats::{Config, Format, Formats};
+use crate::gl::constant;
 use crate::gl::{self, ContextRequest, Display, Driver, EglContext, Profile, Size, WindowBuffers};
-use crate::replay::context::{Process, ShareGroup};
+use crate::replay::context::{CommonState, ShareGroup};
 use crate::replay::warning::Handled;
 use crate::replay::{Context, ContextId, Error, Observer, Options, Samples};
 use crate::trace::Call;
@@ -58,12 +59,12 @@ pub struct Contexts {
     next_context: ContextId,
     next_drawable: u64,
     any_was_current: bool,
-    process: Rc<Process>,
+    process: Rc<CommonState>,
 }
 
 impl Contexts {
     pub(in crate::replay) fn new(options: &Options) -> Result<Self, gl::Error> {
-        let process = Process {
+        let process = CommonState {
             display: Display::open(&options.device)?,
             options: options.clone(),
             mappings: RefCell::default(),
@@ -119,7 +120,7 @@ impl Contexts {
         self.idle.keys().copied().chain(self.current.as_ref().map(|current| current.id)).collect()
     }
 
-    pub(in crate::replay) fn process(&self) -> &Process {
+    pub(in crate::replay) fn process(&self) -> &CommonState {
         &self.process
     }
 
@@ -186,7 +187,8 @@ impl Contexts {
                 Some(context) => context,
                 None => self.realise(id, draw.as_ref())?,
             };
-            (context.window.draw, context.window.read) = (draw, read);
+            context.window.draw = draw;
+            context.window.read = read;
             self.current.insert(context).make_current()?;
         }
         self.current.iter_mut().for_each(|context| context.thread = thread);
@@ -222,9 +224,8 @@ impl Contexts {
         }
         let driver = Driver::load(&self.process.display)?;
         if on_desktop && request.version.0 >= 2 && !driver.capabilities.is_es() {
-            const POINT_SPRITE: u32 = 0x8861;
             // What GLES always has on.
-            for capability in [glow::PROGRAM_POINT_SIZE, POINT_SPRITE, glow::TEXTURE_CUBE_MAP_SEAMLESS] {
+            for capability in [glow::PROGRAM_POINT_SIZE, constant::POINT_SPRITE, glow::TEXTURE_CUBE_MAP_SEAMLESS] {
                 driver.enable(capability);
             }
         }

@@ -19,6 +19,11 @@ const STENCIL_SIZE: [u64; 3] = [13, 0x2023, 0x3026];
 pub(super) const DESCRIPTOR_SIZES: [(&str, u64); 3] =
     [("cAlphaBits", ALPHA_SIZE[1]), ("cDepthBits", DEPTH_SIZE[1]), ("cStencilBits", STENCIL_SIZE[1])];
 const CGL_PROFILE: u64 = 99;
+const CGL_CORE_PROFILE: u64 = 0x3200;
+/// The attributes of a context: in GLX and WGL, and in EGL.
+const MAJOR_VERSION: [u64; 2] = [0x2091, 0x3098];
+const MINOR_VERSION: [u64; 2] = [0x2092, 0x30fb];
+const PROFILE_MASK: [u64; 2] = [0x9126, 0x30fd];
 
 /// What sets a config apart from the one that a replay uses.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -77,8 +82,8 @@ impl Attributes {
     /// From the attributes of `*_ARB_create_context` or of `eglCreateContext`.
     pub fn context(&self, es: bool) -> ContextRequest {
         let number = |keys, default| self.get(keys).map_or(default, |value| value.min(9) as u8);
-        let version = (number(&[0x2091, 0x3098], 1), number(&[0x2092, 0x30fb], 0));
-        let mask = self.get(&[0x9126, 0x30fd]).unwrap_or(1);
+        let version = (number(&MAJOR_VERSION, 1), number(&MINOR_VERSION, 0));
+        let mask = self.get(&PROFILE_MASK).unwrap_or(1);
         let profile = match mask {
             _ if es || mask & 4 != 0 => Profile::Es,
             _ if mask & 2 == 0 && version >= (3, 2) => Profile::Core,
@@ -104,7 +109,7 @@ impl Formats {
     /// Notes that a search by attributes has found these configs.
     pub fn chosen(&mut self, attributes: &Attributes, configs: impl IntoIterator<Item = Config>) {
         let mut format = Format {
-            core: attributes.get(&[CGL_PROFILE]).is_some_and(|profile| profile >= 0x3200),
+            core: attributes.get(&[CGL_PROFILE]).is_some_and(|profile| profile >= CGL_CORE_PROFILE),
             ..Format::default()
         };
         attributes.0.iter().for_each(|(key, value)| format.note(*key, *value));

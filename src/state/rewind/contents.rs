@@ -49,7 +49,8 @@ impl Pair<'_> {
                 vec![target.into(), storage.bytes.into(), OwnedValue::Null, usage.into()],
             );
         };
-        let (own, other) = (glow::COPY_READ_BUFFER, glow::COPY_WRITE_BUFFER);
+        let own = glow::COPY_READ_BUFFER;
+        let other = glow::COPY_WRITE_BUFFER;
         save.add_values(self.context, "glGenBuffers", vec![1_u32.into(), [self.copy].into()]);
         for (script, is_saving) in [(save, true), (restore, false)] {
             script.add_words(self.context, "glBindBuffer", &[own, self.name]);
@@ -118,7 +119,8 @@ impl Pair<'_> {
 
     /// Gives a texture or a renderbuffer the storage that the object has.
     fn allocate(&self, script: &mut Script, target: u32, name: u32) {
-        let (context, storage) = (self.context, &self.object.storage);
+        let context = self.context;
+        let storage = &self.object.storage;
         if target == glow::RENDERBUFFER {
             script.add_words(context, "glBindRenderbuffer", &[target, name]);
         } else {

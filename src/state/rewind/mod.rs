@@ -72,7 +72,8 @@ impl Settings {
         if effects.accesses.is_empty() || !(sets_state || effects.accesses.iter().any(|access| is_reset(&access))) {
             return None;
         }
-        let (mut needs, mut cells) = (Vec::new(), Vec::new());
+        let mut needs = Vec::new();
+        let mut cells = Vec::new();
         let accesses =
             || effects.accesses.iter().filter(|access| (sets_state && !is_about_existence(access)) || is_reset(access));
         for access in accesses() {
@@ -105,7 +106,9 @@ impl Follower for Settings {
 
 /// These nodes and all that they need, up to the order `last`, in the order in which they were made.
 fn with_needs(nodes: impl IntoIterator<Item = Rc<Node<Setting>>>, last: u64) -> Vec<Rc<Node<Setting>>> {
-    let (mut pending, mut seen, mut all) = (Vec::from_iter(nodes), FxHashSet::default(), Vec::new());
+    let mut pending = Vec::from_iter(nodes);
+    let mut seen = FxHashSet::default();
+    let mut all = Vec::new();
     while let Some(node) = pending.pop() {
         if node.data.order <= last && seen.insert(node.data.order) {
             pending.extend(node.needs.borrow().iter().cloned());

@@ -97,7 +97,8 @@ impl Context {
                 || (color.format == glow::SRGB8_ALPHA8 && !self.pbuffer_encodes())
         };
         let color = self.window_storage().filter(|color| needed(color) && self.driver.capabilities.blits);
-        let (driver, before) = (&self.driver, self.window.framebuffer());
+        let driver = &self.driver;
+        let before = self.window.framebuffer();
         let Some((color, drawable)) = color.zip(self.window.draw.as_ref()) else {
             if let Some(stand_in) = self.window.stand_in.take() {
                 driver.delete("glDeleteFramebuffers", stand_in.framebuffer);
@@ -130,7 +131,8 @@ impl Context {
     /// Follows `glEnable(GL_FRAMEBUFFER_SRGB)`. Until then a capable window is like any other.
     pub(in crate::replay) fn start_srgb(&mut self) {
         let Some(drawable) = self.window.draw.clone() else { return };
-        let (capable, size) = (drawable.borrow().format.srgb, drawable.borrow().size);
+        let capable = drawable.borrow().format.srgb;
+        let size = drawable.borrow().size;
         if capable && !mem::replace(&mut drawable.borrow_mut().encodes_srgb, true) {
             self.update_stand_in();
             let stand_in = self.window.framebuffer();

@@ -52,7 +52,8 @@ impl Pace {
         let now = Instant::now();
         self.intervals_ns.push((now - std::mem::replace(&mut self.start, now)).as_nanos() as f64);
         let timed = &self.intervals_ns[usize::from(self.overlaps)..];
-        let (total, count) = (timed.iter().sum::<f64>(), timed.len() as f64);
+        let total = timed.iter().sum::<f64>();
+        let count = timed.len() as f64;
         let is_enough = count > 0.0 && (total >= LEAST_BLOCK_NS || count >= MOST_TIMED_IN_A_BLOCK);
         is_enough.then(|| {
             self.intervals_ns.clear();

@@ -52,7 +52,8 @@ impl Schedule {
     }
 
     fn needs_more(&self, change: usize, has_time: bool) -> bool {
-        let (saving, frame_ns) = (self.saving(change), self.frame_ns());
+        let saving = self.saving(change);
+        let frame_ns = self.frame_ns();
         let margin = saving.margin(MISS);
         let is_known = margin <= FINE_MARGIN * frame_ns
             || (margin <= COARSE_MARGIN * frame_ns

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 
 use super::candidate::{Candidate, Change, Edits, Proof};
-use super::facts::{Facts, Piece};
-use crate::profile::errands::edit::Edit;
+use super::facts::{Facts, SeenWork};
+use crate::profile::side_jobs::edit::Edit;
 use crate::replay::{Contexts, Operation};
 
 const MOST_CLEARS_PROVED: usize = 12;
 
 impl Facts {
-    pub fn pieces_of(&self, pass: usize) -> impl DoubleEndedIterator<Item = &Piece> + Clone {
+    pub fn pieces_of(&self, pass: usize) -> impl DoubleEndedIterator<Item = &SeenWork> + Clone {
         self.pieces.iter().filter(move |piece| piece.pass == Some(pass))
     }
 
@@ -34,10 +34,11 @@ impl Facts {
 
     /// The pass starts with the depth that it will end with, so that only what stays in sight is shaded.
     fn depth_order(&self, index: usize, contexts: &mut Contexts) -> Option<Candidate> {
-        let (pass, depth) = (&self.passes[index], self.passes[index].depth?);
-        let writes = |piece: &&Piece| piece.depth_test.is_some_and(|(_, writes)| writes);
+        let pass = &self.passes[index];
+        let depth = self.passes[index].depth?;
+        let writes = |piece: &&SeenWork| piece.depth_test.is_some_and(|(_, writes)| writes);
         // What lies under a blended surface is seen through it, and other tests than "nearer" may want what is hidden.
-        let is_ordinary = |piece: &&Piece| match piece.depth_test {
+        let is_ordinary = |piece: &&SeenWork| match piece.depth_test {
             Some((glow::LESS | glow::LEQUAL | glow::GREATER | glow::GEQUAL, true)) => !piece.blends && !piece.does_more,
             Some((_, writes)) => !writes,
             None => true,
@@ -45,8 +46,8 @@ impl Facts {
         let drawn =
             self.pieces_of(index).filter(|piece| piece.operation == Operation::Draw && piece.has_pixels != Some(false));
         let draws: Vec<_> = drawn.take_while(is_ordinary).collect();
-        let (first, last) =
-            (draws.first()?, draws.iter().copied().rfind(writes).filter(|last| last.no != draws[0].no)?);
+        let first = draws.first()?;
+        let last = draws.iter().copied().rfind(writes).filter(|last| last.no != draws[0].no)?;
         let is_reversed = matches!(last.depth_test, Some((glow::GREATER | glow::GEQUAL, _)));
         let (passing_equal, far) = if is_reversed { (glow::GEQUAL, 0.0) } else { (glow::LEQUAL, 1.0) };
         let create = |context: &mut crate::replay::Context| {
@@ -133,8 +134,8 @@ impl Facts {
             }
             let shares_images =
                 |other: usize| self.passes[other].objects.iter().any(|object| pass.objects.contains(object));
-            let tests = |piece: &Piece| piece.depth_test.is_some() && piece.pass.is_some_and(shares_images);
-            let reads = |piece: &Piece| piece.reads.iter().any(|object| pass.objects.contains(object));
+            let tests = |piece: &SeenWork| piece.depth_test.is_some() && piece.pass.is_some_and(shares_images);
+            let reads = |piece: &SeenWork| piece.reads.iter().any(|object| pass.objects.contains(object));
             if clear.clear_mask & glow::DEPTH_BUFFER_BIT != 0
                 && pass.depth.is_some()
                 && !self.pieces.iter().any(|piece| tests(piece) || reads(piece))

@@ -7,14 +7,14 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use super::coalescing::Disturbance;
 use crate::gl::{AttachedImage, Attachment, Buffer, Class, Driver, Query, Sampling, Size, Transfer, format_name};
 use crate::profile::Program;
-use crate::profile::errands::edit::texture_binding;
+use crate::profile::side_jobs::edit::texture_binding;
 use crate::profile::tracker::Tracker;
 use crate::replay::{Context, ContextId, Operation, Step};
 use crate::state::{Access, Effects, Follower, Kind, Needless, ObjectId, Part, Redundancy, Space, State};
 use crate::trace::Call;
 
 /// A call that does GPU work, or waits for it.
-pub struct Piece {
+pub struct SeenWork {
     pub no: u64,
     /// Its vertices and its end, if it is a `glBegin`.
     pub followers: Vec<u64>,
@@ -54,7 +54,7 @@ pub struct TextureUse {
 }
 
 /// A run of work on one set of images, up to a clear of its depth.
-pub struct Pass {
+pub struct SeenPass {
     pub context: ContextId,
     pub name: String,
     pub is_window: bool,
@@ -81,8 +81,8 @@ struct Touched {
 
 #[derive(Default)]
 pub struct Facts {
-    pub pieces: Vec<Piece>,
-    pub passes: Vec<Pass>,
+    pub pieces: Vec<SeenWork>,
+    pub passes: Vec<SeenPass>,
     pub redundant_calls: Vec<u64>,
     /// The pointer calls whose client arrays the frame before had too.
     pub static_arrays: Vec<u64>,
@@ -159,7 +159,8 @@ impl Facts {
     }
 
     pub fn start(&mut self, step: &Step, tracker: &mut Tracker) {
-        let (context, operation) = (&*step.context, step.operation);
+        let context = &*step.context;
+        let operation = step.operation;
         let is_finish = step.stem() == "glFinish";
         if !operation.is_gpu_work() && !is_finish {
             return self.disturbance.add(step);
@@ -181,7 +182,7 @@ impl Facts {
             Operation::Mipmap | Operation::Clear => Vec::new(),
             _ => self.touched.uses.clone(),
         };
-        let piece = Piece {
+        let piece = SeenWork {
             no: step.call.no(),
             followers: Vec::new(),
             operation,
@@ -257,7 +258,7 @@ impl Facts {
         };
         let index = self.current_passes.get(&context.id).copied().filter(goes_on).unwrap_or_else(|| {
             let earlier = self.passes.iter().filter(|other| other.objects == objects).count();
-            let mut pass = context.unchecked(|_| Pass::of(context, objects, state));
+            let mut pass = context.unchecked(|_| SeenPass::of(context, objects, state));
             if earlier > 0 {
                 pass.name += &format!(" ({})", earlier + 1);
             }
@@ -270,17 +271,19 @@ impl Facts {
     }
 }
 
-impl Pass {
+impl SeenPass {
     fn of(context: &Context, objects: Vec<ObjectId>, state: &State) -> Self {
-        let (driver, target) = (&context.driver, context.render_target());
+        let driver = &context.driver;
+        let target = context.render_target();
         let is_object = driver.draw_framebuffer() != 0;
         let storage = |buffer| driver.attachment(driver.attachment_point(buffer).filter(|_| is_object)?);
-        let (window, buffers) = (context.window_storage().filter(|_| target == 0), context.window_buffers());
+        let window = context.window_storage().filter(|_| target == 0);
+        let buffers = context.window_buffers();
         let window_depth = window
             .zip(buffers.depth_stencil().filter(|_| buffers.depth))
             .map(|(color, (format, _))| Attachment { format, ..color });
-        let (color, depth) =
-            (window.or_else(|| storage(Buffer::Color(0))), window_depth.or_else(|| storage(Buffer::Depth)));
+        let color = window.or_else(|| storage(Buffer::Color(0)));
+        let depth = window_depth.or_else(|| storage(Buffer::Depth));
         let size = color.or(depth).map(|storage| storage.size).unwrap_or_default();
         let label =
             state.find(Space::Gl(Class::Framebuffer), target.into()).and_then(|id| state.object(id).label.clone());
@@ -304,7 +307,8 @@ impl Pass {
 fn texture_uses(step: &Step, tracker: &mut Tracker) -> Vec<TextureUse> {
     let sampled = tracker.sampled(step);
     let uses = sampled.into_iter().filter_map(|sampled| {
-        let (unit, binding) = (sampled.unit.into(), texture_binding(sampled.target)?);
+        let unit = sampled.unit.into();
+        let binding = texture_binding(sampled.target)?;
         let object = tracker.state.object(sampled.texture);
         let base = object.storage.base()?;
         let (live, sampling) = step

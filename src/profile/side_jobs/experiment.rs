@@ -36,7 +36,7 @@ pub enum Subjects {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Plan {
+pub struct ExperimentPlan {
     pub subjects: Subjects,
     /// The frame that is repeated. After its real run, its repeats take the variants in turn.
     pub frame: u64,
@@ -61,7 +61,7 @@ pub struct Findings {
 }
 
 pub struct Experiments {
-    plan: Plan,
+    plan: ExperimentPlan,
     pub findings: Findings,
     frame: u64,
     tracker: Tracker,
@@ -81,7 +81,7 @@ impl Subjects {
     }
 }
 
-impl Plan {
+impl ExperimentPlan {
     /// What is done in one run of the frame.
     pub fn variant(&self, frame: u64) -> Option<Variant> {
         let repeat = frame.checked_sub(self.frame)?.saturating_sub(1);
@@ -99,7 +99,7 @@ fn trivial_shader(others: &[Source]) -> Source {
 }
 
 impl Experiments {
-    pub fn new(plan: Plan) -> Self {
+    pub fn new(plan: ExperimentPlan) -> Self {
         Self {
             plan,
             findings: Findings::default(),
@@ -115,7 +115,8 @@ impl Experiments {
     }
 
     fn apply(&mut self, variant: Variant, step: &Step) -> Result<(), String> {
-        let (context, driver) = (&*step.context, &step.context.driver);
+        let context = &*step.context;
+        let driver = &step.context.driver;
         let rasterises = step.operation == Operation::Draw;
         match variant {
             Variant::Unchanged => {}
@@ -156,7 +157,8 @@ impl Experiments {
         }
         // A shadow sampler needs its depth texture.
         for sampled in all.iter().filter(|sampled| !sampled.compares) {
-            let (unit, target) = (sampled.unit.into(), sampled.target);
+            let unit = sampled.unit.into();
+            let target = sampled.target;
             let Some(binding) = texture_binding(target) else { continue };
             let tiny = self.tiny_textures.entry((step.context.share_group(), target));
             let texture = *tiny.or_insert_with(|| step.context.driver.create_tiny_texture(target, binding));
@@ -170,13 +172,14 @@ impl Experiments {
     }
 
     fn change_program(&mut self, variant: Variant, step: &Step) -> Result<(), String> {
-        let (context, operation) = (&*step.context, step.operation);
+        let context = &*step.context;
+        let operation = step.operation;
         let recorded = context.program_in_use();
         if recorded != context.program_run_by(operation) {
             return Err("it uses a program pipeline".into());
         }
-        let (key, live) =
-            ((context.share_group(), recorded), context.known_name(Class::Program, recorded.into()) as u32);
+        let key = (context.share_group(), recorded);
+        let live = context.known_name(Class::Program, recorded.into()) as u32;
         let program = self.programs.entry((key, variant)).or_insert_with(|| {
             let mut sources = self.tracker.program(step, recorded).sources;
             let new = self

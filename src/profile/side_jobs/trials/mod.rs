@@ -253,8 +253,8 @@ impl Trials {
             .filter(|_| candidate.presentation.is_some())
             .map(|real| picture.map_or(1.0, |picture| real.share_beyond(&picture, 0)));
         self.schedule.add(candidate.control.is_some());
-        let (edits, control) =
-            (Rc::new(self.facts.coalesced(&candidate.edits)), candidate.control.clone().map(Rc::new));
+        let edits = Rc::new(self.facts.coalesced(&candidate.edits));
+        let control = candidate.control.clone().map(Rc::new);
 
         self.on_trial.push(OnTrial { candidate, edits, control, pixels_changed });
     }

@@ -2,7 +2,7 @@
 
 use super::candidate::Edits;
 use super::facts::Facts;
-use crate::profile::errands::edit::Edit;
+use crate::profile::side_jobs::edit::Edit;
 use crate::replay::Step;
 
 /// What the calls since the work before may have read or set.

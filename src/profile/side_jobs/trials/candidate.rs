@@ -5,8 +5,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::facts::Piece;
-use crate::profile::errands::edit::Edit;
+use super::facts::SeenWork;
+use crate::profile::side_jobs::edit::Edit;
 use crate::state::CallBits;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ pub struct Candidate {
 }
 
 impl Edits {
-    pub fn leave_out(&mut self, piece: &Piece) {
+    pub fn leave_out(&mut self, piece: &SeenWork) {
         self.left_out.insert(piece.no);
         piece.followers.iter().for_each(|call| self.left_out.insert(*call));
     }
@@ -115,7 +115,7 @@ impl Edits {
 
 impl Candidate {
     /// With no edits yet.
-    pub fn new<'a>(change: Change, subject: String, pieces: impl IntoIterator<Item = &'a Piece>) -> Self {
+    pub fn new<'a>(change: Change, subject: String, pieces: impl IntoIterator<Item = &'a SeenWork>) -> Self {
         let mut pieces: Vec<_> = pieces.into_iter().collect();
         pieces.sort_by(|one, other| other.weight_ns.total_cmp(&one.weight_ns));
         let mut seen = FxHashSet::from_iter([0]);

@@ -15,7 +15,7 @@ use crate::cli::Usage;
 use crate::cli::measuring::refuse_idle;
 use crate::cli::progress::{Shown, log_progress};
 use crate::cli::shaders::draws_nothing;
-use crate::cli::source::{Source, completed, usable};
+use crate::cli::source::{OpenedInput, completed, usable};
 use crate::measure::{Input, Measurement, Runner, cache_environment, interrupted, temporary_folder};
 use crate::profile::{About, Detail, Measures, Profile, ShaderCache, TimeLine};
 use crate::replay::{Problem, Replacement};
@@ -29,41 +29,42 @@ const REPEATS: std::ops::RangeInclusive<u64> = 3..=500;
 const LEAST_DETAILED_RUNS: usize = 4;
 const DETAILED_EVERY: usize = 6;
 
-enum Entrant<'a> {
+enum SideInput<'a> {
     Saved(&'a Profile),
     Live(Box<Measurement<'a>>),
 }
 
-pub struct Contest {
+pub struct Rounds {
     sides: [Side; 2],
     gates: Gates,
     changes: PictureChanges,
 }
 
-fn whole_profile(session: &Measurement) -> Result<Profile> {
-    let profile = usable(session)?;
+fn whole_profile(measurement: &Measurement) -> Result<Profile> {
+    let profile = usable(measurement)?;
     completed(&profile).map(|()| profile)
 }
 
-fn frames_only(session: &Measurement) -> Result<Profile> {
-    whole_profile(&Measurement { request: session.request.frames_only(), ..session.clone() })
+fn frames_only(measurement: &Measurement) -> Result<Profile> {
+    whole_profile(&Measurement { request: measurement.request.frames_only(), ..measurement.clone() })
 }
 
-impl<'a> Entrant<'a> {
+impl<'a> SideInput<'a> {
     fn live(&self) -> Option<&Measurement<'a>> {
-        if let Self::Live(session) = self { Some(session) } else { None }
+        if let Self::Live(measurement) = self { Some(measurement) } else { None }
     }
 }
 
 /// A trace is measured as the saved profile was that it is set against, as far as the options allow.
-fn session<'a>(
+fn measurement<'a>(
     arguments: &Arguments,
     input: &'a Input,
     saved: Option<&About>,
     environment: &[(OsString, OsString)],
     cache: &TempDir,
 ) -> Result<Measurement<'a>> {
-    let (options, mut request) = (&arguments.replaying, arguments.replaying.request());
+    let options = &arguments.replaying;
+    let mut request = arguments.replaying.request();
     let all = Measures { gpu: true, cpu: true, pixels: true, memory: false };
     request.options.measures = saved.map_or(all, |saved| saved.measures);
     request.options.detail = saved.map_or(Detail::Draw, |saved| saved.detail);
@@ -88,34 +89,40 @@ fn session<'a>(
 }
 
 /// `folder` is for pictures.
-pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Option<&Path>) -> Result<Contest> {
+pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Option<&Path>) -> Result<Rounds> {
     let deadline = Instant::now() + limit;
     if arguments.replaying.repeats.is_some_and(i64::is_negative) {
         return Err(Usage("compare needs a number with --loop".into()).into());
     }
-    let [before, after] = paths.map(|path| Source::open(path, arguments.replaying.frames));
-    let (sources, caches) = ([before?, after?], [temporary_folder()?, temporary_folder()?]);
-    let saved =
-        sources.iter().find_map(|source| if let Source::Saved(profile) = source { Some(&profile.about) } else { None });
-    if sources.iter().all(|source| matches!(source, Source::Saved(_))) && !arguments.before.is_dir() {
+    let [before, after] = paths.map(|path| OpenedInput::open(path, arguments.replaying.frames));
+    let sources = [before?, after?];
+    let caches = [temporary_folder()?, temporary_folder()?];
+    let saved = sources
+        .iter()
+        .find_map(|source| if let OpenedInput::Saved(profile) = source { Some(&profile.about) } else { None });
+    if sources.iter().all(|source| matches!(source, OpenedInput::Saved(_))) && !arguments.before.is_dir() {
         let own = [arguments.runs.map(|_| "--runs"), arguments.pictures.as_ref().map(|_| "--pictures")];
         refuse_idle(own.into_iter().flatten().chain(arguments.replaying.given()), "two saved profiles")?;
     }
     let environments = [arguments.before_env.as_slice(), &arguments.after_env];
-    let mut entrants = Vec::new();
+    let mut inputs = Vec::new();
     for ((source, environment), cache) in sources.iter().zip(environments).zip(&caches) {
-        entrants.push(match source {
-            Source::Log(_) => bail!("a driver's log cannot be compared; `glprof summary` reads it"),
-            Source::Saved(_) if !environment.is_empty() => {
+        inputs.push(match source {
+            OpenedInput::Log(_) => bail!("a driver's log cannot be compared; `glprof summary` reads it"),
+            OpenedInput::Saved(_) if !environment.is_empty() => {
                 return Err(Usage("a saved profile cannot be run under another environment".into()).into());
             }
-            Source::Saved(profile) if profile.frames.is_empty() => bail!("{} has no frames", profile.about.trace.file),
-            Source::Saved(profile) => Entrant::Saved(completed(profile).map(|()| profile)?),
-            Source::Trace(input) => Entrant::Live(Box::new(session(arguments, input, saved, environment, cache)?)),
+            OpenedInput::Saved(profile) if profile.frames.is_empty() => {
+                bail!("{} has no frames", profile.about.trace.file)
+            }
+            OpenedInput::Saved(profile) => SideInput::Saved(completed(profile).map(|()| profile)?),
+            OpenedInput::Trace(input) => {
+                SideInput::Live(Box::new(measurement(arguments, input, saved, environment, cache)?))
+            }
         });
     }
     if let Some((file, program)) = arguments.replace_shader.as_ref().zip(arguments.program) {
-        let Entrant::Live(after) = &mut entrants[1] else {
+        let SideInput::Live(after) = &mut inputs[1] else {
             return Err(Usage("a saved profile cannot be run with another shader".into()).into());
         };
         let replaying = &mut after.request.replaying;
@@ -127,39 +134,39 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Op
     }
     let bar = ProgressBar::new_spinner().with_message("warming up");
     bar.enable_steady_tick(Duration::from_millis(200));
-    let contest = prepare(&entrants).and_then(|sides| {
+    let rounds = prepare(&inputs).and_then(|sides| {
         drivers::check(environments, [&sides[0].about, &sides[1].about], saved.is_none())?;
-        let mut contest = Contest { sides, gates: arguments.gates(), changes: PictureChanges::default() };
-        if let Some(sessions) = entrants[0].live().zip(entrants[1].live()) {
-            contest.changes = contest.judge_pictures(sessions.into(), arguments, folder)?;
+        let mut rounds = Rounds { sides, gates: arguments.gates(), changes: PictureChanges::default() };
+        if let Some(measurements) = inputs[0].live().zip(inputs[1].live()) {
+            rounds.changes = rounds.judge_pictures(measurements.into(), arguments, folder)?;
         }
-        warm_up(&mut entrants, saved.is_none() && arguments.replaying.repeats.is_none())?;
+        warm_up(&mut inputs, saved.is_none() && arguments.replaying.repeats.is_none())?;
         // A baseline's frame times are from the replay that timed its calls, unless release 0.1.0 saved it.
         let times_frames_apart = saved.is_none_or(|saved| saved.time_line == TimeLine::Apart);
-        match contest.race(&entrants, times_frames_apart, arguments.runs, deadline, &bar) {
+        match rounds.race(&inputs, times_frames_apart, arguments.runs, deadline, &bar) {
             // Ctrl-C ends the race, and what it has shown so far stands.
-            Err(error) if !interrupted() || !contest.sides.iter().all(Side::has_runs) => Err(error),
-            _ => Ok(contest),
+            Err(error) if !interrupted() || !rounds.sides.iter().all(Side::has_runs) => Err(error),
+            _ => Ok(rounds),
         }
     });
     bar.finish_and_clear();
-    contest
+    rounds
 }
 
 /// Replays each trace once, to learn what is the same in every run and to fill its shader cache.
-fn prepare(entrants: &[Entrant]) -> Result<[Side; 2]> {
+fn prepare(inputs: &[SideInput]) -> Result<[Side; 2]> {
     let mut skip = None;
     let mut side_of = |profile: &Profile| {
         // What the second side does more in its early frames is part of the change.
         Side::new(profile, *skip.get_or_insert_with(|| loading_frames(profile)))
     };
-    let [before, after] = [0, 1].map(|index| match &entrants[index] {
-        Entrant::Live(session) => {
-            let mut first = (**session).clone();
+    let [before, after] = [0, 1].map(|index| match &inputs[index] {
+        SideInput::Live(measurement) => {
+            let mut first = (**measurement).clone();
             first.request.reads_contents = true;
             whole_profile(&first).map(|profile| side_of(&profile))
         }
-        Entrant::Saved(profile) => {
+        SideInput::Saved(profile) => {
             let mut side = side_of(profile);
             side.is_saved = true;
             side.add_frames(profile);
@@ -171,14 +178,15 @@ fn prepare(entrants: &[Entrant]) -> Result<[Side; 2]> {
 }
 
 /// Runs each side as it will be timed, since the driver compiles its shaders once more if no pixels are counted.
-fn warm_up(entrants: &mut [Entrant], may_repeat: bool) -> Result<()> {
+fn warm_up(inputs: &mut [SideInput], may_repeat: bool) -> Result<()> {
     let mut repeats = Vec::new();
-    for entrant in entrants.iter_mut() {
-        let Entrant::Live(session) = entrant else { continue };
-        (session.request.options.measures.pixels, session.request.options.fingerprints) = (false, false);
-        let profile = frames_only(session)?;
+    for entrant in inputs.iter_mut() {
+        let SideInput::Live(measurement) = entrant else { continue };
+        measurement.request.options.measures.pixels = false;
+        measurement.request.options.fingerprints = false;
+        let profile = frames_only(measurement)?;
         if may_repeat && profile.frames.len() <= MOST_FRAMES_REPEATED {
-            let mut trial = (**session).clone();
+            let mut trial = (**measurement).clone();
             trial.request.replaying.repeats = *REPEATS.start();
             let trial = frames_only(&trial)?;
             let is_exact = !trial.about.status.problems.contains_key(&Problem::InexactRepeat);
@@ -186,20 +194,21 @@ fn warm_up(entrants: &mut [Entrant], may_repeat: bool) -> Result<()> {
             repeats.extend(last_ns.map(|last_ns| (REPEATED_NS / last_ns).clamp(*REPEATS.start(), *REPEATS.end())));
         }
     }
-    if let ([Entrant::Live(before), Entrant::Live(after)], &[one, other]) = (entrants, repeats.as_slice()) {
-        (before.request.replaying.repeats, after.request.replaying.repeats) = (one, other);
+    if let ([SideInput::Live(before), SideInput::Live(after)], &[one, other]) = (inputs, repeats.as_slice()) {
+        before.request.replaying.repeats = one;
+        after.request.replaying.repeats = other;
     }
     Ok(())
 }
 
-impl Contest {
+impl Rounds {
     pub fn comparison(&self) -> Comparison<'_> {
         Comparison { before: &self.sides[0], after: &self.sides[1], gates: &self.gates, changes: &self.changes }
     }
 
     fn judge_pictures(
         &self,
-        sessions: [&Measurement; 2],
+        measurements: [&Measurement; 2],
         arguments: &Arguments,
         folder: Option<&Path>,
     ) -> Result<PictureChanges> {
@@ -207,38 +216,39 @@ impl Contest {
         let mut unsteady = 0;
         let mut frames = comparison.differing_frames();
         if !frames.is_empty() && comparison.pictures_must_match() {
-            let again = Side::new(&whole_profile(sessions[0])?, 0);
+            let again = Side::new(&whole_profile(measurements[0])?, 0);
             let differing = frames.len();
             frames.retain(|frame| again.pictures.get(frame) == comparison.before.pictures.get(frame));
             unsteady = differing - frames.len();
         }
-        let mut changes = pictures::measure(sessions, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
+        let mut changes =
+            pictures::measure(measurements, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
         changes.unsteady = unsteady;
         if comparison.pictures_must_match() {
-            changes.first_call = pictures::first_differing_call(sessions, &changes)?;
+            changes.first_call = pictures::first_differing_call(measurements, &changes)?;
         }
         Ok(changes)
     }
 
     fn race(
         &mut self,
-        entrants: &[Entrant],
+        inputs: &[SideInput],
         times_frames_apart: bool,
         runs: Option<u32>,
         deadline: Instant,
         bar: &ProgressBar,
     ) -> Result<()> {
-        let live = |side: usize| Some((side, entrants[side].live()?));
+        let live = |side: usize| Some((side, inputs[side].live()?));
         for round in (0..).take_while(|_| live(0).or(live(1)).is_some()) {
             let start = Instant::now();
             // Taking turns to go first cancels a steady drift in the machine's speed.
             let order = || [round % 2, 1 - round % 2].into_iter().filter_map(live);
-            for (side, session) in order().filter(|_| times_frames_apart) {
-                self.sides[side].add_frames(&frames_only(session)?);
+            for (side, measurement) in order().filter(|_| times_frames_apart) {
+                self.sides[side].add_frames(&frames_only(measurement)?);
             }
             let is_detailed = !times_frames_apart || round < LEAST_DETAILED_RUNS || round % DETAILED_EVERY == 0;
-            for (side, session) in order().filter(|_| is_detailed) {
-                let profile = whole_profile(session)?;
+            for (side, measurement) in order().filter(|_| is_detailed) {
+                let profile = whole_profile(measurement)?;
                 self.sides[side].add_rows(&profile);
                 if !times_frames_apart {
                     self.sides[side].add_frames(&profile);

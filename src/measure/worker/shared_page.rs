@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use memmap2::MmapRaw;
 
-/// The task follows the board in the same file.
+/// The task follows the page in the same file.
 pub const TASK_OFFSET: u64 = 4096;
 
 #[repr(C)]
@@ -24,16 +24,16 @@ pub struct Fields {
     pub stop: AtomicBool,
 }
 
-pub struct Board(MmapRaw);
+pub struct SharedPage(MmapRaw);
 
-impl Board {
+impl SharedPage {
     /// `file` is at least [`TASK_OFFSET`] long.
     pub fn map(file: &File) -> io::Result<Self> {
         memmap2::MmapOptions::new().len(size_of::<Fields>()).map_raw(file).map(Self)
     }
 }
 
-impl std::ops::Deref for Board {
+impl std::ops::Deref for SharedPage {
     type Target = Fields;
 
     #[inline]

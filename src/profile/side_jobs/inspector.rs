@@ -99,7 +99,8 @@ impl Observer for Inspector {
         if is_seen {
             self.unseen = Some(step.call.no());
         } else if self.unseen.is_some() {
-            let (stem, parts) = (step.stem(), ["Framebuffer", "DrawBuffer", "glDelete"]);
+            let stem = step.stem();
+            let parts = ["Framebuffer", "DrawBuffer", "glDelete"];
             // Two traces may differ in their calls, but not in those that change anything.
             let is_bound = stem == "glBindFramebuffer"
                 && (step.word_at(0) == glow::READ_FRAMEBUFFER

@@ -5,9 +5,9 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::candidate::{Candidate, Change, Edits};
-use super::facts::{Facts, Piece, TextureUse};
+use super::facts::{Facts, SeenWork, TextureUse};
 use crate::gl::{AttachedImage, Attachment, Driver, format_name, is_compressed};
-use crate::profile::errands::edit::{Edit, halved, texture_binding};
+use crate::profile::side_jobs::edit::{Edit, halved, texture_binding};
 use crate::replay::{ContextId, Contexts, Operation};
 
 /// What has less of a frame's time than this is not worth a change of its own.
@@ -37,7 +37,7 @@ impl Facts {
     fn costliest<'a, K: Copy + Eq + Hash + Ord, Keys: IntoIterator<Item = K>>(
         &'a self,
         most: usize,
-        keys: impl Fn(&'a Piece) -> Keys,
+        keys: impl Fn(&'a SeenWork) -> Keys,
     ) -> Vec<K> {
         let mut weights = FxHashMap::<K, f64>::default();
         for piece in &self.pieces {
@@ -84,7 +84,7 @@ impl Facts {
 
     pub fn tiny_textures(&self, contexts: &mut Contexts) -> Vec<Candidate> {
         let mut all = Vec::new();
-        let replaceable = |piece: &Piece| {
+        let replaceable = |piece: &SeenWork| {
             Vec::from_iter(
                 piece
                     .textures
@@ -194,7 +194,7 @@ impl Facts {
     fn with_other_textures(
         &self,
         change: Change,
-        chosen: impl Fn(&Piece) -> bool,
+        chosen: impl Fn(&SeenWork) -> bool,
         mut edit: impl FnMut(&TextureUse) -> Option<Vec<Edit>>,
     ) -> Option<Candidate> {
         let uses = self
