@@ -7,6 +7,7 @@
 
 mod capabilities;
 mod command;
+mod command_id;
 mod counters;
 mod display;
 mod driver;
@@ -29,7 +30,7 @@ mod texel;
 mod thunk;
 mod workload;
 
-pub use command::CommandId;
+pub use command_id::CommandId;
 pub use counters::{Counter, CounterUnit};
 pub use display::{DeviceChoice, Error};
 pub use field::Field;

@@ -36,6 +36,7 @@
 
 mod arguments;
 mod context;
+mod error;
 mod feed;
 mod forms;
 mod issue;
@@ -46,6 +47,7 @@ mod plan;
 mod repeat;
 mod replayer;
 mod rule;
+mod run;
 mod special;
 mod step;
 mod unsupported;
@@ -55,10 +57,11 @@ mod window_system;
 
 pub use crate::gl::{Field, Operation};
 pub use context::{Context, ContextId};
+pub use error::Error;
 pub use observer::{Issue, Observer};
 pub use options::{FrameEnd, FrameRange, Options, Replacement, Samples, SnapshotSource};
 pub use plan::Support;
-pub use replayer::{Error, Outcome, replay};
+pub use run::{Outcome, replay};
 pub use step::Step;
 pub use warning::{Problem, Warning};
 pub use window_system::Contexts;

@@ -2,56 +2,21 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
 use std::mem;
 use std::time::Instant;
 
 use super::arguments::Scratch;
-use super::feed::Feed;
 use super::issue::issue;
 use super::plan::{CallPlan, Support};
 use super::special::buffers;
 use super::warning::{Trouble, trouble};
 use super::window_system::{self, Contexts};
-use super::{FrameEnd, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
-use crate::gl::{self, Buffer, CommandId, MAX_PARAMETERS, Slots};
-use crate::trace::{self, Api, Batch, Call, CallSet, ReadAhead, Reader};
+use super::{Error, FrameEnd, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
+use crate::gl::{Buffer, CommandId, MAX_PARAMETERS, Slots};
+use crate::trace::{Api, Batch, Call, CallSet};
 
 /// How much of other threads' calls may wait for a `glEnd`.
 const MAX_DEFERRED_BYTES: usize = 64 << 20;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(transparent)]
-    Gl(#[from] gl::Error),
-    #[error(transparent)]
-    Trace(#[from] trace::Error),
-    #[error("this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; use apitrace's d3dretrace")]
-    Direct3d,
-    #[error(
-        "the trace has no GL calls: its program ended before it drew, or draws through another API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
-    )]
-    NoCalls,
-    #[error(
-        "none of the trace's {0} GL calls has a context: record it again with the other of `apitrace trace --api egl` and `--api gl`"
-    )]
-    NoContext(u64),
-    #[error("call {0}: {1}")]
-    Context(u64, gl::Error),
-    #[error("the driver lost the context at call {0}, as it does when the GPU hangs or is reset")]
-    ContextLost(u64),
-    #[error("another replay is running on this thread, and would lose its context")]
-    Nested,
-}
-
-/// How a replay ended that did not fail.
-#[derive(Debug)]
-pub struct Outcome {
-    /// How many frames were ended.
-    pub frames: u64,
-    /// Where the file is cut off or torn.
-    pub damage: Option<trace::Error>,
-}
 
 /// Why no further call is made.
 pub(super) enum Halt {
@@ -94,50 +59,10 @@ pub(super) struct Replayer<'a, O> {
     scratch: Scratch,
     /// Calls of other threads that came between a `glBegin` and its `glEnd`.
     deferred: Batch,
-    calls_without_context: u64,
+    pub calls_without_context: u64,
     /// How many of the calls up to the last snapshot are done. They return in another order than their numbers.
     snapshot_range_done: u64,
     frame_start: Instant,
-}
-
-thread_local! {
-static IS_REPLAYING: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Marks this thread as taken for as long as it lives.
-struct ThreadClaim;
-
-impl Drop for ThreadClaim {
-    fn drop(&mut self) {
-        IS_REPLAYING.set(false);
-    }
-}
-
-/// Replays a trace on this thread, and decodes it on another.
-pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -> Result<Outcome, Error> {
-    if IS_REPLAYING.replace(true) {
-        return Err(Error::Nested);
-    }
-    let _claim = ThreadClaim;
-    let mut feed = Feed::new(ReadAhead::new(reader));
-    let mut contexts = Contexts::new(options)?;
-    let mut replayer = Replayer::new(&mut contexts, options, observer);
-    replayer.observer.begin(&replayer.contexts.process().display);
-    let ran = feed.run(&mut replayer, options).and_then(|()| replayer.run_deferred());
-    replayer.end_primitive();
-    replayer.observer.finish(replayer.contexts);
-    match (ran, feed.damage) {
-        (Err(Halt::Failed(error)), _) => Err(*error),
-        (Ok(()), Some(error @ trace::Error::Io(_))) => Err(error.into()),
-        (Ok(()), damage) if !replayer.contexts.any_was_current() => {
-            Err(match (replayer.calls_without_context, damage) {
-                (0, Some(damage)) => damage.into(),
-                (0, None) => Error::NoCalls,
-                (calls, _) => Error::NoContext(calls),
-            })
-        }
-        (ran, damage) => Ok(Outcome { frames: replayer.frames, damage: damage.filter(|_| ran.is_ok()) }),
-    }
 }
 
 impl Function {
@@ -366,7 +291,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
     }
 
     /// Supplies the `glEnd` that a broken trace leaves out.
-    fn end_primitive(&mut self) {
+    pub fn end_primitive(&mut self) {
         if let Some(context) = self.contexts.current().filter(|context| context.in_primitive) {
             context.in_primitive = false;
             context.unchecked(|driver| driver.set("glEnd", &[]));
@@ -376,7 +301,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
         }
     }
 
-    fn run_deferred(&mut self) -> Result<(), Halt> {
+    pub fn run_deferred(&mut self) -> Result<(), Halt> {
         self.end_primitive();
         let deferred = mem::take(&mut self.deferred);
         deferred.calls().try_for_each(|call| self.call(call))

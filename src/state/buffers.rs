@@ -1,36 +1,11 @@
 //! The data of buffers, and their mappings.
 
+use super::actions::BufferAction;
 use super::effect::Effect;
 use super::object::Mapping;
 use super::{Access, Cell, Key, Kind, ObjectId, Part, Space, State};
 use crate::gl::{Class, Field};
 use crate::trace::Call;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum BufferAction {
-    Allocate,
-    Write,
-    Copy,
-    Map,
-    Flush,
-    Unmap,
-    Read,
-}
-
-impl BufferAction {
-    pub fn of(name: &str) -> Option<Self> {
-        Some(match name.replace("Named", "").as_str() {
-            "BufferData" | "BufferStorage" => Self::Allocate,
-            "BufferSubData" | "ClearBufferData" | "ClearBufferSubData" => Self::Write,
-            "CopyBufferSubData" => Self::Copy,
-            "MapBuffer" | "MapBufferRange" => Self::Map,
-            "FlushMappedBufferRange" => Self::Flush,
-            "UnmapBuffer" => Self::Unmap,
-            "GetBufferSubData" | "GetBufferPointerv" => Self::Read,
-            _ => return None,
-        })
-    }
-}
 
 /// Only a write to the very same range replaces another.
 fn range(buffer: ObjectId, part: Part, offset: u64, length: u64) -> Cell {

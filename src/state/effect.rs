@@ -1,16 +1,8 @@
 //! What kind of effect a function has, from the registry, the table of settings and its name.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
-use super::buffers::BufferAction;
-use super::legacy::LegacyAction;
-use super::programs::ProgramAction;
+use super::actions::{BufferAction, LegacyAction, ProgramAction, TextureAction, WorkAction, is_listed};
 use super::settings::{SETTINGS, Setting};
-use super::textures::TextureAction;
 use super::windows::WindowCall;
-use super::work::WorkAction;
 use super::{Part, Space};
 use crate::gl::{Class, Command, CommandId, Field, Fields, Operation, Shape};
 use crate::trace::{Call, Value};
@@ -23,9 +15,6 @@ const WITHOUT_EFFECT: &str = "Flush Finish WaitSync TextureBarrier BlendBarrier 
     InvalidateSubFramebuffer InvalidateNamedFramebufferData InvalidateNamedFramebufferSubData DiscardFramebuffer \
     InvalidateBufferData InvalidateBufferSubData InvalidateTexImage InvalidateTexSubImage PrioritizeTextures \
     GenLists GenPrograms DeleteLists DeletePrograms MaxShaderCompilerThreads";
-
-static TYPE_SUFFIX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^([1-4](x[2-4])?)?N?(u?[bsi]|u?i64|[fdxh])?v?$").expect("it is valid"));
 
 pub struct Effect {
     pub action: Action,
@@ -65,13 +54,6 @@ pub struct Setter {
     pub values: Vec<usize>,
     /// For a command that is one of a pair, whether it turns on.
     pub enables: Option<bool>,
-}
-
-pub fn is_listed(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|entry| match entry.strip_suffix('*') {
-        Some(prefix) => name.strip_prefix(prefix).is_some_and(|suffix| TYPE_SUFFIX.is_match(suffix)),
-        None => entry == name,
-    })
 }
 
 impl Setter {

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::effect::{Action, Effect, is_listed};
+use super::actions::{LegacyAction, MatrixAction, WorkAction};
+use super::effect::{Action, Effect};
 use super::settings::{MODELVIEW, Owner};
 use super::windows::{OpenList, Pushed};
-use super::work::WorkAction;
 use super::{Access, Cell, Follower, Key, Kind, Part, Space, State};
 use crate::gl::constant;
 use crate::trace::{Batch, Call};
@@ -15,48 +15,6 @@ const MAX_LIST_NESTING: usize = 64;
 const MAX_STACK_DEPTH: u64 = 128;
 /// Lists that call each other twice over would otherwise take for ever.
 const MAX_CALLS_FROM_LISTS: u64 = 1 << 22;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum LegacyAction {
-    Matrix(MatrixAction),
-    /// With the stack: the server's is 0, and the client's 1.
-    PushAttributes(usize),
-    PopAttributes(usize),
-    NewList,
-    EndList,
-    /// `EXT_compiled_vertex_array`'s lock, and the same for anything else that is only begun and ended.
-    Lock,
-    Unlock,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum MatrixAction {
-    Load,
-    Multiply,
-    Push,
-    Pop,
-}
-
-impl LegacyAction {
-    pub fn of(name: &str) -> Option<Self> {
-        const MULTIPLIES: &str = "MultMatrix* MultTransposeMatrix* Rotate* Translate* Scale* Ortho* Frustum*";
-        Some(match name {
-            _ if is_listed("LoadIdentity LoadMatrix* LoadTransposeMatrix*", name) => Self::Matrix(MatrixAction::Load),
-            _ if is_listed(MULTIPLIES, name) => Self::Matrix(MatrixAction::Multiply),
-            "PushMatrix" => Self::Matrix(MatrixAction::Push),
-            "PopMatrix" => Self::Matrix(MatrixAction::Pop),
-            "PushAttrib" => Self::PushAttributes(0),
-            "PushClientAttrib" => Self::PushAttributes(1),
-            "PopAttrib" => Self::PopAttributes(0),
-            "PopClientAttrib" => Self::PopAttributes(1),
-            "NewList" => Self::NewList,
-            "EndList" => Self::EndList,
-            "LockArrays" => Self::Lock,
-            "UnlockArrays" => Self::Unlock,
-            _ => return None,
-        })
-    }
-}
 
 /// Whether a pop brings back a setting that the model looks at.
 fn is_restored(stack: usize, mask: u32, key: Key) -> bool {

@@ -5,9 +5,11 @@
 //! call whose effect is unknown is taken to touch everything.
 
 mod access;
+mod actions;
 mod buffers;
 mod effect;
 mod history;
+mod key;
 mod legacy;
 mod names;
 mod object;
@@ -25,8 +27,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-pub use access::{Access, Cell, Effects, Follower, Key, Kind, ObjectId, Part};
+pub use access::{Access, Cell, Effects, Follower, Kind, ObjectId};
 use effect::{Action, Effect};
+pub use key::{Key, Part};
 pub use object::{Object, Space};
 pub use redundancy::{Needless, Redundancy};
 pub use rewind::{Recorder, Rewind, SCRIPT_THREAD};

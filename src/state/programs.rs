@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::actions::ProgramAction;
 use super::object::Link;
 use super::textures::default_name;
 use super::{Access, Key, Kind, ObjectId, Part, Space, State};
@@ -12,53 +13,6 @@ use crate::gl::{Class, Source, Stage};
 use crate::trace::{Call, Value};
 
 const PROGRAMS: Space = Space::Gl(Class::Program);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum ProgramAction {
-    CreateShader,
-    CreateLinked,
-    Source,
-    Compile,
-    Attach,
-    Detach,
-    /// It takes effect at the next link.
-    Prepare,
-    Link,
-    /// A replay learns a location or an index from it.
-    Teach,
-    Assembly,
-}
-
-impl ProgramAction {
-    pub fn of(name: &str) -> Option<Self> {
-        Some(match name {
-            "CreateShader" | "CreateShaderObject" => Self::CreateShader,
-            "CreateShaderProgram" | "CreateShaderProgramv" => Self::CreateLinked,
-            "ShaderSource" => Self::Source,
-            "CompileShader" | "SpecializeShader" => Self::Compile,
-            "AttachShader" | "AttachObject" => Self::Attach,
-            "DetachShader" | "DetachObject" => Self::Detach,
-            "BindAttribLocation"
-            | "BindFragDataLocation"
-            | "BindFragDataLocationIndexed"
-            | "ProgramParameteri"
-            | "TransformFeedbackVaryings" => Self::Prepare,
-            "LinkProgram" | "ProgramBinary" => Self::Link,
-            "GetUniformLocation"
-            | "GetUniformBlockIndex"
-            | "GetAttribLocation"
-            | "GetProgramResourceLocation"
-            | "GetProgramResourceIndex"
-            | "GetProgramResourceName"
-            | "GetProgramResourceiv"
-            | "GetSubroutineIndex"
-            | "GetSubroutineUniformLocation"
-            | "GetActiveUniformBlockName" => Self::Teach,
-            "ProgramString" => Self::Assembly,
-            _ => return None,
-        })
-    }
-}
 
 fn joined(parts: Value) -> String {
     let bytes: Vec<u8> = parts.elements().chain([parts]).filter_map(Value::bytes).flatten().copied().collect();

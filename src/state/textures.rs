@@ -2,25 +2,14 @@
 
 use std::hash::{BuildHasher, RandomState};
 
+use super::actions::TextureAction;
 use super::effect::Effect;
 use super::object::Image;
 use super::set::FIXED_TARGETS;
 use super::{Access, Key, Kind, ObjectId, Part, Space, State};
 use crate::gl::constant;
-use crate::gl::{Class, Field, Operation, Size};
+use crate::gl::{Class, Field, Size};
 use crate::trace::Call;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum TextureAction {
-    /// It gives one level its size, or with `true` all of them for good.
-    Allocate(bool),
-    Write,
-    Mipmap,
-    CopyImage,
-    Read,
-    Renderbuffer,
-    BindMany,
-}
 
 /// A texture as a draw samples it.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,26 +20,6 @@ pub struct Sampled {
     /// Those of the unit's sampler object, if it has one.
     pub min_filter: u32,
     pub compares: bool,
-}
-
-impl TextureAction {
-    pub fn of(name: &str, operation: Operation) -> Option<Self> {
-        const MANY: &str = "BindTextures BindTextureUnit BindSamplers BindImageTextures BindBuffersBase BindBuffersRange \
-            BindVertexBuffers VertexArrayVertexBuffers";
-        let has = |part| name.contains(part);
-        Some(match name {
-            _ if super::effect::is_listed(MANY, name) => Self::BindMany,
-            _ if has("RenderbufferStorage") => Self::Renderbuffer,
-            "CopyImageSubData" => Self::CopyImage,
-            _ if operation == Operation::Mipmap => Self::Mipmap,
-            _ if !has("Tex") || has("EGLImage") || has("Mem") || name.starts_with("Bind") => return None,
-            _ if operation == Operation::Readback => Self::Read,
-            _ if name.starts_with("Get") => return None,
-            _ if has("SubImage") || name == "ClearTexImage" => Self::Write,
-            _ if has("Image") || has("Storage") => Self::Allocate(has("Storage")),
-            _ => return None,
-        })
-    }
 }
 
 /// The number of a cube map's face.

@@ -1,63 +1,22 @@
 //! What draws, clears, blits, dispatches and queries read and write.
 
+use super::actions::WorkAction;
 use super::effect::Effect;
 use super::object::Link;
 use super::set::size_of_number;
 use super::textures::default_name;
 use super::{Access, Cell, Key, Kind, ObjectId, Part, Space, State};
-use crate::gl::{Class, Operation};
+use crate::gl::{Class, constant};
 use crate::trace::Call;
 
-const ASSEMBLY_TARGETS: [u32; 2] = [0x8620, 0x8804];
+const ASSEMBLY_TARGETS: [u32; 2] = [constant::VERTEX_PROGRAM_ARB, constant::FRAGMENT_PROGRAM_ARB];
 const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
 /// A new framebuffer's: the first goes to attachment 0, and the others nowhere.
 const INITIAL_DRAW_BUFFERS: u64 = !0xff;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum WorkAction {
-    Draw,
-    Begin,
-    /// It draws at the raster position.
-    Pixels,
-    Dispatch,
-    Clear,
-    ClearOne,
-    Blit,
-    ReadPixels,
-    /// With what it begins or ends.
-    Start(Part),
-    Stop(Part),
-    Timestamp,
-    QueryResult,
-}
-
-impl WorkAction {
-    pub fn of(name: &str, operation: Operation) -> Option<Self> {
-        Some(match (name, operation) {
-            ("Begin", _) => Self::Begin,
-            ("Bitmap" | "DrawPixels" | "CopyPixels", _) => Self::Pixels,
-            ("Clear", _) => Self::Clear,
-            ("BlitFramebuffer" | "BlitNamedFramebuffer", _) => Self::Blit,
-            ("ReadPixels" | "ReadnPixels", _) => Self::ReadPixels,
-            ("BeginQuery" | "BeginQueryIndexed", _) => Self::Start(Part::ActiveQuery),
-            ("EndQuery" | "EndQueryIndexed", _) => Self::Stop(Part::ActiveQuery),
-            ("BeginConditionalRender", _) => Self::Start(Part::Condition),
-            ("EndConditionalRender", _) => Self::Stop(Part::Condition),
-            ("BeginTransformFeedback", _) => Self::Start(Part::Feedback),
-            ("EndTransformFeedback", _) => Self::Stop(Part::Feedback),
-            ("QueryCounter", _) => Self::Timestamp,
-            _ if name.starts_with("GetQueryObject") || name.starts_with("GetQueryBufferObject") => Self::QueryResult,
-            (_, Operation::Clear) => Self::ClearOne,
-            (_, Operation::Draw) => Self::Draw,
-            (_, Operation::Dispatch) => Self::Dispatch,
-            _ => return None,
-        })
-    }
-}
-
 /// What a shader or the pipeline writes anywhere in an object.
 fn written(object: ObjectId) -> Access {
-    Access::Paints(object.cell(super::access::ANYWHERE), false)
+    Access::Paints(object.cell(super::key::ANYWHERE), false)
 }
 
 impl State {

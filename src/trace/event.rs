@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::batch::CallEntry;
+use super::cell::{Cell, Span};
 use super::cursor::{Cursor, Parse, unknown, within};
 use super::signature::{Ids, Signatures};
-use super::value::{Cell, Span};
 use super::wire::{detail, tag};
 use super::{Constants, FunctionSignature, StackFrame, StructSignature};
 

@@ -17,7 +17,9 @@
 //! ```
 
 mod batch;
+mod call;
 mod call_set;
+mod cell;
 mod container;
 mod cursor;
 mod error;
@@ -32,7 +34,8 @@ mod value;
 mod wire;
 mod writer;
 
-pub use batch::{Batch, Call};
+pub use batch::Batch;
+pub use call::Call;
 pub use call_set::{CallSet, CallSetError};
 pub use container::Container;
 pub use error::{Damage, Error};

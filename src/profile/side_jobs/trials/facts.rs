@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-use super::coalescing::Disturbance;
+use super::disturbance::Disturbance;
 use crate::gl::{AttachedImage, Attachment, Buffer, Class, Driver, Query, Sampling, Size, Transfer, format_name};
 use crate::profile::Program;
 use crate::profile::side_jobs::edit::texture_binding;

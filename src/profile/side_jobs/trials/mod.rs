@@ -5,6 +5,7 @@
 
 mod candidate;
 mod coalescing;
+mod disturbance;
 mod facts;
 mod lossless;
 mod pace;
