@@ -52,7 +52,11 @@ fn base_type(name: &str) -> &'static str {
 
 impl<'a> Declaration<'a> {
     fn new(node: Node<'a, 'a>) -> Self {
-        let text: String = node.children().filter(Node::is_text).filter_map(|text| text.text()).collect();
+        let text: String = node
+            .children()
+            .filter(Node::is_text)
+            .filter_map(|text| text.text())
+            .collect();
         Self {
             node,
             name: child_text(node, "name").unwrap(),
@@ -113,8 +117,14 @@ impl<'a> Declaration<'a> {
     }
 
     fn row(&self, parameters: &[Self]) -> String {
-        let Self { name, base, shape, .. } = self;
-        format!("p({name:?}, {base}, {shape}, {}, {})", self.class(), self.length(parameters))
+        let Self {
+            name, base, shape, ..
+        } = self;
+        format!(
+            "p({name:?}, {base}, {shape}, {}, {})",
+            self.class(),
+            self.length(parameters)
+        )
     }
 }
 
@@ -124,7 +134,9 @@ fn providers<'a>(root: Node<'a, 'a>) -> BTreeMap<&'a str, Vec<&'a str>> {
     let extensions = children(root, "extensions").flat_map(|list| children(list, "extension"));
     for provider in children(root, "feature").chain(extensions) {
         for command in children(provider, "require").flat_map(|list| children(list, "command")) {
-            let known = providers.entry(command.attribute("name").unwrap()).or_default();
+            let known = providers
+                .entry(command.attribute("name").unwrap())
+                .or_default();
             known.push(provider.attribute("name").unwrap());
             known.dedup();
         }
@@ -141,16 +153,37 @@ fn generate(root: Node) -> (String, String) {
         let result = Declaration::new(children(command, "proto").next().unwrap());
         let parameters: Vec<_> = children(command, "param").map(Declaration::new).collect();
         let types: Vec<_> = parameters.iter().map(Declaration::abi).collect();
-        let thunk = [&[result.abi().replace("()", "void")], &types[..]].concat().join("_");
-        let slots: Vec<_> = types.iter().enumerate().map(|(slot, abi)| format!("{slot}: {abi}")).collect();
-        thunks.insert(format!("thunk!({thunk}({}) -> {});\n", slots.join(", "), result.abi()));
+        let thunk = [&[result.abi().replace("()", "void")], &types[..]]
+            .concat()
+            .join("_");
+        let slots: Vec<_> = types
+            .iter()
+            .enumerate()
+            .map(|(slot, abi)| format!("{slot}: {abi}"))
+            .collect();
+        thunks.insert(format!(
+            "thunk!({thunk}({}) -> {});\n",
+            slots.join(", "),
+            result.abi()
+        ));
 
         let name = result.name;
-        let alias = children(command, "alias").next().and_then(|alias| alias.attribute("name"));
-        let listed: Vec<_> = parameters.iter().map(|parameter| parameter.row(&parameters)).collect();
-        let provided = providers.get(name).map(|list| list.join(" ")).unwrap_or_default();
-        let row =
-            format!("c({name:?}, {thunk}, {}, &[{}], {alias:?}, {provided:?})", result.class(), listed.join(", "));
+        let alias = children(command, "alias")
+            .next()
+            .and_then(|alias| alias.attribute("name"));
+        let listed: Vec<_> = parameters
+            .iter()
+            .map(|parameter| parameter.row(&parameters))
+            .collect();
+        let provided = providers
+            .get(name)
+            .map(|list| list.join(" "))
+            .unwrap_or_default();
+        let row = format!(
+            "c({name:?}, {thunk}, {}, &[{}], {alias:?}, {provided:?})",
+            result.class(),
+            listed.join(", ")
+        );
         rows.insert(name, row);
     }
     let mut commands = format!(
@@ -160,12 +193,17 @@ fn generate(root: Node) -> (String, String) {
          pub static COMMANDS: [Command; {}] = [\n",
         rows.len()
     );
-    rows.values().for_each(|row| writeln!(commands, "{row},").unwrap());
+    rows.values()
+        .for_each(|row| writeln!(commands, "{row},").unwrap());
     let thunks: String = thunks.into_iter().collect();
-    (commands + "];\n", format!("{NOTICE}use crate::gl::thunk::thunk;\n\n{thunks}"))
+    (
+        commands + "];\n",
+        format!("{NOTICE}use crate::gl::thunk::thunk;\n\n{thunks}"),
+    )
 }
 
-/// The text of `formats.rs`: the enums that can be a texture's format, each under its shortest name.
+/// The text of `formats.rs`: the enums that can be a texture's format, each under its shortest
+/// name.
 fn formats(root: Node) -> String {
     let mut names = BTreeMap::<u32, &str>::new();
     let all = children(root, "enums").flat_map(|list| children(list, "enum"));
@@ -180,24 +218,39 @@ fn formats(root: Node) -> String {
     for each in all.filter(is_format) {
         let value = each.attribute("value").unwrap();
         let name = &each.attribute("name").unwrap()[3..];
-        let known = names.entry(u32::from_str_radix(&value[2..], 16).unwrap()).or_insert(name);
+        let known = names
+            .entry(u32::from_str_radix(&value[2..], 16).unwrap())
+            .or_insert(name);
         *known = std::cmp::min_by_key(*known, name, |name| name.len());
     }
-    let rows: String = names.iter().map(|(value, name)| format!("({value:#x}, {name:?}),\n")).collect();
-    format!("{NOTICE}/// Sorted by value.\npub static FORMATS: [(u32, &str); {}] = [\n{rows}];\n", names.len())
+    let rows: String = names
+        .iter()
+        .map(|(value, name)| format!("({value:#x}, {name:?}),\n"))
+        .collect();
+    format!(
+        "{NOTICE}/// Sorted by value.\npub static FORMATS: [(u32, &str); {}] = [\n{rows}];\n",
+        names.len()
+    )
 }
 
 fn constants(root: Node) -> String {
     let mut values = BTreeMap::new();
     for each in children(root, "enums").flat_map(|list| children(list, "enum")) {
         let name = &each.attribute("name").unwrap()[3..];
-        let prefix = if name.starts_with(char::is_numeric) { "_" } else { "" };
+        let prefix = if name.starts_with(char::is_numeric) {
+            "_"
+        } else {
+            ""
+        };
         let digits = each.attribute("value").unwrap().strip_prefix("0x");
         if let Some(value) = digits.and_then(|digits| u32::from_str_radix(digits, 16).ok()) {
             values.entry(format!("{prefix}{name}")).or_insert(value);
         }
     }
-    let rows: String = values.iter().map(|(name, value)| format!("pub const {name}: u32 = {value:#x};\n")).collect();
+    let rows: String = values
+        .iter()
+        .map(|(name, value)| format!("pub const {name}: u32 = {value:#x};\n"))
+        .collect();
     format!("{NOTICE}{rows}")
 }
 

@@ -1,4 +1,5 @@
-//! Turns profiles into answers: roll-ups, statistics, comparison and the checklist. It needs no driver.
+//! Turns profiles into answers: roll-ups, statistics, comparison and the checklist. It needs no
+//! driver.
 
 pub mod advice;
 pub mod checklist;

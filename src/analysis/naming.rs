@@ -12,7 +12,8 @@ use crate::profile::{Program, Target, Texture};
 
 const TELLING_UNIFORMS: usize = 3;
 
-static COMMENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"//.*|(?s:/\*.*?\*/)|#line .*").expect("it is valid"));
+static COMMENT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"//.*|(?s:/\*.*?\*/)|#line .*").expect("it is valid"));
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[A-Za-z0-9_.-]+\.(?:frag|vert|geom|comp|tesc|tese|glsl|hlsl|[vfgc]sh?|[vf]p|shader)(?-u:\b)")
         .expect("it is valid")
@@ -23,11 +24,16 @@ static UNIFORM: LazyLock<Regex> =
 /// The same for the same sources, in any recording.
 pub fn source_hash(program: &Program) -> u64 {
     let mut hash = Md5::new();
-    program.sources.iter().for_each(|source| hash.update(source.text.replace('\r', "")));
+    program
+        .sources
+        .iter()
+        .for_each(|source| hash.update(source.text.replace('\r', "")));
     if program.sources.is_empty() {
         hash.update(program.number.to_le_bytes());
     }
-    hash.finalize()[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte))
+    hash.finalize()[..8]
+        .iter()
+        .fold(0, |number, byte| number << 8 | u64::from(*byte))
 }
 
 /// The last file that each stage's comments name, since what it includes comes before.
@@ -39,7 +45,11 @@ fn file_names(program: &Program) -> Option<String> {
             .find_iter(&source.text)
             .filter_map(|comment| Some(FILE_NAME.find(comment.as_str())?.as_str()))
             .collect();
-        names.iter().find(|name| !name.ends_with("sl")).or(names.last()).copied()
+        names
+            .iter()
+            .find(|name| !name.ends_with("sl"))
+            .or(names.last())
+            .copied()
     });
     let mut named: Vec<_> = named.take(2).collect();
     named.dedup();
@@ -59,10 +69,19 @@ fn uniforms(program: &Program) -> BTreeSet<&str> {
 pub fn program_names(programs: &[Program]) -> Vec<String> {
     let uniforms: Vec<_> = programs.iter().map(uniforms).collect();
     let mut users = FxHashMap::<&str, usize>::default();
-    uniforms.iter().flatten().for_each(|name| *users.entry(name).or_default() += 1);
-    let given: Vec<_> = programs.iter().map(|program| program.label.clone().or_else(|| file_names(program))).collect();
+    uniforms
+        .iter()
+        .flatten()
+        .for_each(|name| *users.entry(name).or_default() += 1);
+    let given: Vec<_> = programs
+        .iter()
+        .map(|program| program.label.clone().or_else(|| file_names(program)))
+        .collect();
     let mut bearers = FxHashMap::<&str, usize>::default();
-    given.iter().flatten().for_each(|name| *bearers.entry(name).or_default() += 1);
+    given
+        .iter()
+        .flatten()
+        .for_each(|name| *bearers.entry(name).or_default() += 1);
     let name = |((program, own), given): ((&Program, &BTreeSet<&str>), &Option<String>)| {
         let hash = format!("#{:06x}", source_hash(program) >> 40);
         let mut telling: Vec<_> = own.iter().copied().collect();
@@ -75,11 +94,20 @@ pub fn program_names(programs: &[Program]) -> Vec<String> {
             None => format!("{} {hash}", telling.join(", ")),
         }
     };
-    programs.iter().zip(&uniforms).zip(&given).map(name).collect()
+    programs
+        .iter()
+        .zip(&uniforms)
+        .zip(&given)
+        .map(name)
+        .collect()
 }
 
 pub fn formats(target: &Target) -> String {
-    let names = target.colors.iter().chain(&target.depth).map(|surface| surface.format.replace("_COMPONENT", ""));
+    let names = target
+        .colors
+        .iter()
+        .chain(&target.depth)
+        .map(|surface| surface.format.replace("_COMPONENT", ""));
     names.collect::<Vec<_>>().join(" + ")
 }
 
@@ -93,5 +121,8 @@ pub fn target_name(target: &Target) -> String {
 }
 
 pub fn texture_name(texture: &Texture) -> String {
-    texture.label.clone().unwrap_or_else(|| format!("texture {}", texture.number))
+    texture
+        .label
+        .clone()
+        .unwrap_or_else(|| format!("texture {}", texture.number))
 }

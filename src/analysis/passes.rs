@@ -24,7 +24,8 @@ pub fn loose_kind(operation: Operation) -> &'static str {
     }
 }
 
-/// Uploads between two draws do not end their pass, and do not belong to it. Nor does another context's work.
+/// Uploads between two draws do not end their pass, and do not belong to it. Nor does another
+/// context's work.
 pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
     let mut passes = Vec::<Pass>::new();
     let mut current = FxHashMap::default();
@@ -33,19 +34,35 @@ pub fn passes<'a>(frame: &'a Frame, catalog: &Catalog) -> Vec<Pass<'a>> {
     for record in frame.work() {
         let target = record.subject().target;
         let mut start = |identity: String| {
-            passes.push(Pass { identity, target, records: Vec::new() });
+            passes.push(Pass {
+                identity,
+                target,
+                records: Vec::new(),
+            });
             passes.len() - 1
         };
         let index = match target {
-            None => *loose.entry(loose_kind(record.operation)).or_insert_with_key(|kind| start(kind.to_string())),
+            None => *loose
+                .entry(loose_kind(record.operation))
+                .or_insert_with_key(|kind| start(kind.to_string())),
             Some(target) => {
-                match current.get(&record.context).filter(|current: &&usize| passes[**current].target == Some(target)) {
+                match current
+                    .get(&record.context)
+                    .filter(|current: &&usize| passes[**current].target == Some(target))
+                {
                     Some(current) => *current,
                     None => {
                         let name = target_name(&catalog.targets[target as usize]);
-                        let visit = *visits.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+                        let visit = *visits
+                            .entry(name.clone())
+                            .and_modify(|count| *count += 1)
+                            .or_insert(1);
                         passes.push(Pass {
-                            identity: if visit == 1 { name } else { format!("{name} ({visit})") },
+                            identity: if visit == 1 {
+                                name
+                            } else {
+                                format!("{name} ({visit})")
+                            },
                             target: Some(target),
                             records: Vec::new(),
                         });
@@ -73,6 +90,11 @@ impl Pass<'_> {
     /// How many samples its target has in all.
     pub fn area(&self, catalog: &Catalog) -> Option<u64> {
         let target = &catalog.targets[self.target? as usize];
-        Some(target.size.area().saturating_mul(target.samples.max(1).into()))
+        Some(
+            target
+                .size
+                .area()
+                .saturating_mul(target.samples.max(1).into()),
+        )
     }
 }

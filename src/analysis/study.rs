@@ -23,7 +23,11 @@ impl<'a> Study<'a> {
         Self {
             profile,
             loading: loading_frames(profile),
-            passes: profile.frames.iter().map(|frame| passes(frame, &profile.catalog)).collect(),
+            passes: profile
+                .frames
+                .iter()
+                .map(|frame| passes(frame, &profile.catalog))
+                .collect(),
             program_names: program_names(&profile.catalog.programs),
             bytes_by_call: profile
                 .about
@@ -46,18 +50,29 @@ impl<'a> Study<'a> {
 
     /// The time that a frame's records are parts of.
     pub fn whole_ns(&self, frame: &Frame) -> u64 {
-        if self.has_one_time_line() { frame.totals.true_ns() } else { frame.totals.duration_ns() }
+        if self.has_one_time_line() {
+            frame.totals.true_ns()
+        } else {
+            frame.totals.duration_ns()
+        }
     }
 
     /// The time that a record is ranked by: the GPU's, or if that was not measured, the CPU's.
     #[inline]
     pub fn cost(&self, record: &CallRecord) -> Option<u64> {
-        if self.profile.about.measures.gpu { record.gpu_ns } else { record.own_cpu_ns() }
+        if self.profile.about.measures.gpu {
+            record.gpu_ns
+        } else {
+            record.own_cpu_ns()
+        }
     }
 
     /// The cost of all of a frame's work, if any of it was timed.
     pub fn busy(&self, frame: &Frame) -> Option<u64> {
-        frame.work().filter_map(|record| self.cost(record)).reduce(u64::saturating_add)
+        frame
+            .work()
+            .filter_map(|record| self.cost(record))
+            .reduce(u64::saturating_add)
     }
 
     pub fn program_name(&self, record: &CallRecord) -> &str {

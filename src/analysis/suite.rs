@@ -5,7 +5,8 @@ use super::table::{Cell, Section, Table};
 use crate::profile::{Detail, Frame, Profile, median};
 use crate::statistics::percentile;
 
-const COLUMNS: &str = "trace frames median_ns p95_ns worst_ns draws pixels renderer version warnings error";
+const COLUMNS: &str =
+    "trace frames median_ns p95_ns worst_ns draws pixels renderer version warnings error";
 
 #[derive(Default)]
 pub struct Overview {
@@ -28,10 +29,25 @@ fn figures(profile: &Profile) -> Vec<Cell> {
     };
     let mut row = vec![Cell::Count(profile.frames.len() as u64)];
     row.extend([0.5, 0.95, 1.0].map(|fraction| Cell::time(percentile(&times, fraction))));
-    row.push(usual(&|frame| Some(frame.work().filter(|record| record.is_draw()).count() as u64)));
-    row.push(usual(&|frame| frame.work().filter(|record| record.is_draw()).map(|record| record.pixels).sum()));
-    let (renderer, version) = about.driver.clone().map(|driver| (driver.renderer, driver.version)).unzip();
-    row.extend([renderer, version, about.warnings_in_brief(), None].map(|text| text.map_or(Cell::Missing, Cell::Text)));
+    row.push(usual(&|frame| {
+        Some(frame.work().filter(|record| record.is_draw()).count() as u64)
+    }));
+    row.push(usual(&|frame| {
+        frame
+            .work()
+            .filter(|record| record.is_draw())
+            .map(|record| record.pixels)
+            .sum()
+    }));
+    let (renderer, version) = about
+        .driver
+        .clone()
+        .map(|driver| (driver.renderer, driver.version))
+        .unzip();
+    row.extend(
+        [renderer, version, about.warnings_in_brief(), None]
+            .map(|text| text.map_or(Cell::Missing, Cell::Text)),
+    );
     row
 }
 
@@ -50,6 +66,13 @@ impl Overview {
     }
 
     pub fn section(&self) -> Section {
-        Section::table("traces", "Steady frames by trace", Table { rows: self.rows.clone(), ..Table::new(COLUMNS) })
+        Section::table(
+            "traces",
+            "Steady frames by trace",
+            Table {
+                rows: self.rows.clone(),
+                ..Table::new(COLUMNS)
+            },
+        )
     }
 }

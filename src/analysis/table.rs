@@ -56,30 +56,59 @@ pub struct Section {
 impl Section {
     /// Its sentences, if it has facts.
     pub fn lines(&self) -> &[String] {
-        if let Body::Facts { lines, .. } = &self.body { lines } else { &[] }
+        if let Body::Facts { lines, .. } = &self.body {
+            lines
+        } else {
+            &[]
+        }
     }
 
     pub fn fact(&self, key: &str) -> Cell {
-        let Body::Facts { values, .. } = &self.body else { return Cell::Missing };
-        values.iter().find(|value| value.0 == key).map_or(Cell::Missing, |value| value.1.clone())
+        let Body::Facts { values, .. } = &self.body else {
+            return Cell::Missing;
+        };
+        values
+            .iter()
+            .find(|value| value.0 == key)
+            .map_or(Cell::Missing, |value| value.1.clone())
     }
 
     pub fn into_table(self) -> Option<Table> {
-        if let Body::Table(table) = self.body { Some(table) } else { None }
+        if let Body::Table(table) = self.body {
+            Some(table)
+        } else {
+            None
+        }
     }
 
     pub fn table(key: &str, title: impl Into<String>, table: Table) -> Self {
-        Self { key: key.into(), title: title.into(), body: Body::Table(table) }
+        Self {
+            key: key.into(),
+            title: title.into(),
+            body: Body::Table(table),
+        }
     }
 
-    pub fn facts(key: &str, title: impl Into<String>, lines: Vec<String>, values: Vec<(&'static str, Cell)>) -> Self {
-        Self { key: key.into(), title: title.into(), body: Body::Facts { lines, values } }
+    pub fn facts(
+        key: &str,
+        title: impl Into<String>,
+        lines: Vec<String>,
+        values: Vec<(&'static str, Cell)>,
+    ) -> Self {
+        Self {
+            key: key.into(),
+            title: title.into(),
+            body: Body::Facts { lines, values },
+        }
     }
 }
 
 impl Table {
     pub fn new(columns: &str) -> Self {
-        Self { columns: columns.split_whitespace().map(String::from).collect(), rows: Vec::new() }
+        Self {
+            columns: columns.split_whitespace().map(String::from).collect(),
+            rows: Vec::new(),
+        }
     }
 
     pub fn position(&self, column: &str) -> Option<usize> {
@@ -87,17 +116,28 @@ impl Table {
     }
 
     pub fn is_text(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| matches!(row[column], Cell::Text(_)))
+        self.rows
+            .iter()
+            .any(|row| matches!(row[column], Cell::Text(_)))
     }
 
     /// Keeps these columns, in this order.
     pub fn select(self, columns: &str) -> Self {
         let mut chosen = Self::new(columns);
-        let places: Vec<_> = chosen.columns.iter().map(|name| self.position(name)).collect();
+        let places: Vec<_> = chosen
+            .columns
+            .iter()
+            .map(|name| self.position(name))
+            .collect();
         chosen.rows = self
             .rows
             .iter()
-            .map(|row| places.iter().map(|place| place.map_or(Cell::Missing, |place| row[place].clone())).collect())
+            .map(|row| {
+                places
+                    .iter()
+                    .map(|place| place.map_or(Cell::Missing, |place| row[place].clone()))
+                    .collect()
+            })
             .collect();
         chosen
     }
@@ -107,7 +147,11 @@ impl Table {
         if let Some(column) = self.position(calls).filter(|_| !places.is_empty()) {
             self.columns.push("source".into());
             for row in &mut self.rows {
-                let place = if let Cell::Id(call) = row[column] { places.of(call) } else { None };
+                let place = if let Cell::Id(call) = row[column] {
+                    places.of(call)
+                } else {
+                    None
+                };
                 row.push(place.into());
             }
         }
@@ -119,7 +163,9 @@ impl Table {
         for column in (0..self.columns.len()).rev() {
             if !self.rows.is_empty() && self.rows.iter().all(|row| row[column] == Cell::Missing) {
                 self.columns.remove(column);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+                self.rows
+                    .iter_mut()
+                    .for_each(|row| drop(row.remove(column)));
             }
         }
         self
@@ -141,14 +187,20 @@ impl Cell {
 
     /// Missing for an interval without bounds, or a division by zero.
     pub fn finite(kind: fn(f64) -> Self, value: f64) -> Self {
-        if value.is_finite() { kind(value) } else { Self::Missing }
+        if value.is_finite() {
+            kind(value)
+        } else {
+            Self::Missing
+        }
     }
 
     /// A quotient, if both are known and there is something to divide by.
     pub fn ratio(kind: fn(f64) -> Self, above: Option<u64>, below: Option<u64>) -> Self {
         above
             .zip(below.filter(|below| *below > 0))
-            .map_or(Self::Missing, |(above, below)| kind(above as f64 / below as f64))
+            .map_or(Self::Missing, |(above, below)| {
+                kind(above as f64 / below as f64)
+            })
     }
 
     pub fn number(&self) -> Option<f64> {
@@ -184,7 +236,12 @@ impl<T: Into<Self>> From<Option<T>> for Cell {
 }
 
 /// Three significant digits, in the largest unit that leaves a whole part.
-fn scaled(formatter: &mut fmt::Formatter, mut value: f64, step: f64, units: &[&str]) -> fmt::Result {
+fn scaled(
+    formatter: &mut fmt::Formatter,
+    mut value: f64,
+    step: f64,
+    units: &[&str],
+) -> fmt::Result {
     let mut unit = 0;
     while value.abs() >= 999.5 && unit + 1 < units.len() {
         value /= step;
@@ -207,7 +264,9 @@ impl fmt::Display for Cell {
             Self::Missing => formatter.write_str("-"),
             Self::Text(ref text) => formatter.write_str(text),
             Self::Id(number) | Self::Count(number @ ..100_000) => write!(formatter, "{number}"),
-            Self::Count(count) => scaled(formatter, count as f64, 1000.0, &["", "k", "M", "G", "T"]),
+            Self::Count(count) => {
+                scaled(formatter, count as f64, 1000.0, &["", "k", "M", "G", "T"])
+            }
             Self::Number(number) => scaled(formatter, number, 1000.0, &["", "k", "M", "G", "T"]),
             Self::Bytes(bytes) => scaled(formatter, bytes as f64, 1024.0, &SIZES),
             Self::ByteChange(change) => formatter

@@ -21,12 +21,19 @@ pub struct Trimmed {
     pub costs: [Option<Vec<f64>>; 2],
 }
 
-/// The cost of each repeat but the first, which follows a read of the picture. `None` if they are not exact.
-pub fn repeat_cost(profile: &Profile, repeats: u64, cost: impl Fn(&Frame) -> Option<u64>) -> Option<Vec<f64>> {
+/// The cost of each repeat but the first, which follows a read of the picture. `None` if they are
+/// not exact.
+pub fn repeat_cost(
+    profile: &Profile,
+    repeats: u64,
+    cost: impl Fn(&Frame) -> Option<u64>,
+) -> Option<Vec<f64>> {
     let about = &profile.about;
-    let is_sound = about.failure.is_none() && !about.status.problems.contains_key(&Problem::InexactRepeat);
+    let is_sound =
+        about.failure.is_none() && !about.status.problems.contains_key(&Problem::InexactRepeat);
     let runs = profile.frames.iter().rev().take(repeats as usize - 1);
-    runs.map(|frame| Some(cost(frame).filter(|_| is_sound)? as f64)).collect()
+    runs.map(|frame| Some(cost(frame).filter(|_| is_sound)? as f64))
+        .collect()
 }
 
 /// A word for machines, and words for people.
@@ -44,7 +51,15 @@ fn verdict(before: Estimate, after: Estimate) -> (&'static str, &'static str) {
 
 impl Trimmed {
     pub fn sections(&self) -> Vec<Section> {
-        let Self { calls, calls_read, first_frame, compared, unsteady, bytes: [size_before, size_after], .. } = self;
+        let Self {
+            calls,
+            calls_read,
+            first_frame,
+            compared,
+            unsteady,
+            bytes: [size_before, size_after],
+            ..
+        } = self;
         let mut lines = vec![
             format!("Kept {calls} of {calls_read} calls, and {size_after} of {size_before}"),
             match self.call {
@@ -56,10 +71,20 @@ impl Trimmed {
         lines.extend((*unsteady > 0).then(|| {
             format!("{unsteady} depth or stencil buffers were not compared, since they differ between replays of the original")
         }));
-        let [before, after] = self.costs.each_ref().map(|costs| costs.as_deref().map(Estimate::of_samples));
-        let subject = if self.call.is_some() { "The draw" } else { "The last frame" };
-        let judged = before.zip(after).map(|(before, after)| verdict(before, after));
-        let [before, after] = [before, after].map(|cost| cost.map_or(Cell::Missing, |cost| Cell::Time(cost.value)));
+        let [before, after] = self
+            .costs
+            .each_ref()
+            .map(|costs| costs.as_deref().map(Estimate::of_samples));
+        let subject = if self.call.is_some() {
+            "The draw"
+        } else {
+            "The last frame"
+        };
+        let judged = before
+            .zip(after)
+            .map(|(before, after)| verdict(before, after));
+        let [before, after] =
+            [before, after].map(|cost| cost.map_or(Cell::Missing, |cost| Cell::Time(cost.value)));
         lines.push(match judged {
             Some((_, words)) => format!("{subject} took {before} and takes {after}: {words}"),
             None => "The cost was not compared, since the frame does not repeat exactly".into(),
@@ -73,7 +98,10 @@ impl Trimmed {
             ("after_bytes", size_after.clone()),
             ("before_ns", before),
             ("after_ns", after),
-            ("cost", judged.map_or(Cell::Missing, |judged| judged.0.into())),
+            (
+                "cost",
+                judged.map_or(Cell::Missing, |judged| judged.0.into()),
+            ),
         ];
         vec![Section::facts("trimmed", "Trimmed", lines, values)]
     }
@@ -89,7 +117,13 @@ mod tests {
             Estimate::of_samples(&[-1.0, 1.0, 0.0, 0.5, -0.5, 0.2].map(|step| mean + step * spread))
         };
         assert_eq!(verdict(around(100.0, 1.0), around(104.0, 1.0)).0, "same");
-        assert_eq!(verdict(around(100.0, 1.0), around(80.0, 1.0)).0, "different");
-        assert_eq!(verdict(around(100.0, 30.0), around(100.0, 30.0)).0, "unsure");
+        assert_eq!(
+            verdict(around(100.0, 1.0), around(80.0, 1.0)).0,
+            "different"
+        );
+        assert_eq!(
+            verdict(around(100.0, 30.0), around(100.0, 30.0)).0,
+            "unsure"
+        );
     }
 }

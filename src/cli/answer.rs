@@ -20,6 +20,9 @@ pub struct Answer {
 impl Answer {
     pub fn open(&self, inputs: &[&Path]) -> Result<Destination> {
         let files = suite::with_files_below(inputs);
-        Destination::open(self.output.as_deref(), &files.iter().map(PathBuf::as_path).collect::<Vec<_>>())
+        Destination::open(
+            self.output.as_deref(),
+            &files.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! Where data goes: standard output, or a file that is replaced whole or not at all.
 //!
-//! A file is written without a name, and gets one when it is done, so that nothing is left however the program ends.
+//! A file is written without a name, and gets one when it is done, so that nothing is left however
+//! the program ends.
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, IsTerminal, Seek, Write};
@@ -34,7 +35,10 @@ pub struct Destination {
 type FileId = (u64, u64);
 
 fn file_id(metadata: io::Result<Metadata>) -> Option<FileId> {
-    metadata.ok().filter(Metadata::is_file).map(|file| (file.dev(), file.ino()))
+    metadata
+        .ok()
+        .filter(Metadata::is_file)
+        .map(|file| (file.dev(), file.ino()))
 }
 
 fn duplicate(stream: impl AsFd) -> io::Result<File> {
@@ -64,11 +68,20 @@ fn follow_links(path: &Path) -> io::Result<Place> {
 }
 
 impl Destination {
-    /// Opens it now, so that a long run does not end in finding that it cannot. An input of `-` is standard input.
+    /// Opens it now, so that a long run does not end in finding that it cannot. An input of `-` is
+    /// standard input.
     pub fn open(path: Option<&Path>, inputs: &[&Path]) -> Result<Self> {
-        let metadata =
-            |input: &Path| if input == Path::new("-") { duplicate(io::stdin())?.metadata() } else { input.metadata() };
-        let inputs: Vec<_> = inputs.iter().filter_map(|input| file_id(metadata(input))).collect();
+        let metadata = |input: &Path| {
+            if input == Path::new("-") {
+                duplicate(io::stdin())?.metadata()
+            } else {
+                input.metadata()
+            }
+        };
+        let inputs: Vec<_> = inputs
+            .iter()
+            .filter_map(|input| file_id(metadata(input)))
+            .collect();
         let path = path.filter(|path| *path != Path::new("-"));
         let name = path.map_or("standard output".into(), |path| path.display().to_string());
         let existing = path.map_or_else(|| duplicate(io::stdout())?.metadata(), fs::metadata);
@@ -77,7 +90,14 @@ impl Destination {
         }
         let opened = path.map_or_else(|| Ok((duplicate(io::stdout())?, None)), Self::create);
         let (file, path) = opened.with_context(|| format!("cannot write {name}"))?;
-        Ok(Self { buffer: Vec::new(), file, name, path, inputs, is_partial: false })
+        Ok(Self {
+            buffer: Vec::new(),
+            file,
+            name,
+            path,
+            inputs,
+            is_partial: false,
+        })
     }
 
     fn create(path: &Path) -> io::Result<(File, Option<PathBuf>)> {
@@ -92,7 +112,10 @@ impl Destination {
                 if path.exists() {
                     rustix::fs::access(&path, Access::WRITE_OK)?;
                 }
-                return Ok((tempfile::tempfile_in(path.parent().unwrap_or(&path))?, Some(path)));
+                return Ok((
+                    tempfile::tempfile_in(path.parent().unwrap_or(&path))?,
+                    Some(path),
+                ));
             }
         };
         Ok((file, None))
@@ -105,7 +128,11 @@ impl Destination {
     /// Writes the buffer out if it has grown large.
     #[inline]
     pub fn drain(&mut self) -> Result<()> {
-        if self.buffer.len() >= BUFFER_BYTES { self.flush() } else { Ok(()) }
+        if self.buffer.len() >= BUFFER_BYTES {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -114,17 +141,28 @@ impl Destination {
 
     pub fn commit(mut self) -> Result<()> {
         self.flush()?;
-        let Some(mut path) = self.path.take() else { return Ok(()) };
+        let Some(mut path) = self.path.take() else {
+            return Ok(());
+        };
         let existing = path.metadata().ok();
         let is_kept = existing.is_some() && (self.is_partial || interrupted());
         if is_kept {
             path.as_mut_os_string().push(".partial");
             let is_input = file_id(path.metadata()).is_some_and(|id| self.inputs.contains(&id));
-            ensure!(!is_input, "the run is not whole, and {} is one of its inputs", path.display());
+            ensure!(
+                !is_input,
+                "the run is not whole, and {} is one of its inputs",
+                path.display()
+            );
         }
-        self.give_name(&path, existing).with_context(|| format!("cannot write {}", path.display()))?;
+        self.give_name(&path, existing)
+            .with_context(|| format!("cannot write {}", path.display()))?;
         if is_kept {
-            say(format!("{} is kept as it was, and what this run has is in {}", self.name, path.display()));
+            say(format!(
+                "{} is kept as it was, and what this run has is in {}",
+                self.name,
+                path.display()
+            ));
         }
         Ok(())
     }
@@ -133,13 +171,21 @@ impl Destination {
     fn give_name(&mut self, path: &Path, model: Option<Metadata>) -> io::Result<()> {
         const ANYONE_READS_AND_WRITES: u32 = 0o666;
         let mut builder = tempfile::Builder::new();
-        builder.prefix(".glprof-").permissions(Permissions::from_mode(ANYONE_READS_AND_WRITES));
+        builder
+            .prefix(".glprof-")
+            .permissions(Permissions::from_mode(ANYONE_READS_AND_WRITES));
         let folder = path.parent().unwrap_or(path);
-        // A new file shows what the umask leaves, and serves where a file system cannot link to a nameless one.
+        // A new file shows what the umask leaves, and serves where a file system cannot link to a
+        // nameless one.
         let mut copy = builder.tempfile_in(folder)?;
-        let permissions = model.as_ref().map_or(copy.as_file().metadata()?.permissions(), Metadata::permissions);
+        let permissions = model.as_ref().map_or(
+            copy.as_file().metadata()?.permissions(),
+            Metadata::permissions,
+        );
         let own = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-        let linked = builder.make_in(folder, |name| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?));
+        let linked = builder.make_in(folder, |name| {
+            Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+        });
         let named = match linked {
             Ok(linked) => linked.into_temp_path(),
             Err(_) => {
@@ -157,7 +203,10 @@ impl Destination {
 
     /// The file as it is so far, unless it is written in place.
     pub fn written(&self) -> Option<Input> {
-        Some(Input::of_file(self.name.clone(), self.path.as_ref().and(self.file.try_clone().ok())?))
+        Some(Input::of_file(
+            self.name.clone(),
+            self.path.as_ref().and(self.file.try_clone().ok())?,
+        ))
     }
 
     /// Writes all of the data at once.

@@ -34,7 +34,11 @@ enum Format {
 }
 
 pub fn query(choice: DeviceChoice) -> Result<Device> {
-    let worker = Worker { environment: Vec::new(), timeout: None, listener: Shown::NOTHING };
+    let worker = Worker {
+        environment: Vec::new(),
+        timeout: None,
+        listener: Shown::NOTHING,
+    };
     Ok(worker.examine(choice, cache_folder())?)
 }
 
@@ -46,13 +50,17 @@ impl Arguments {
             .iter()
             .enumerate()
             .map(|(index, name)| (index.to_string(), name.as_str(), DeviceChoice::Index(index)));
-        let mut choices: Vec<_> =
-            listed.chain([("surfaceless".into(), "platform", DeviceChoice::Surfaceless)]).collect();
+        let mut choices: Vec<_> = listed
+            .chain([("surfaceless".into(), "platform", DeviceChoice::Surfaceless)])
+            .collect();
         if let Some(chosen) = self.device {
             let chosen = chosen.among(&names)?;
             choices.retain(|choice| choice.2 == chosen);
         }
-        let mut devices: Vec<_> = choices.into_iter().map(|(key, name, choice)| (key, name, query(choice))).collect();
+        let mut devices: Vec<_> = choices
+            .into_iter()
+            .map(|(key, name, choice)| (key, name, query(choice)))
+            .collect();
         if devices.iter().all(|device| device.2.is_err()) {
             return devices.remove(0).2.map(drop);
         }
@@ -67,9 +75,18 @@ impl Arguments {
                         writeln!(text, "    version   {version} [{profile}]")?;
                     }
                     writeln!(text, "    timing    {}", device.timing.description())?;
-                    for group in device.counters.chunk_by(|one, other| one.group == other.group) {
-                        let names: Vec<_> = group.iter().map(|counter| counter.name.as_str()).collect();
-                        writeln!(text, "    counters  {}: {}", group[0].group, names.join(", "))?;
+                    for group in device
+                        .counters
+                        .chunk_by(|one, other| one.group == other.group)
+                    {
+                        let names: Vec<_> =
+                            group.iter().map(|counter| counter.name.as_str()).collect();
+                        writeln!(
+                            text,
+                            "    counters  {}: {}",
+                            group[0].group,
+                            names.join(", ")
+                        )?;
                     }
                 }
             }

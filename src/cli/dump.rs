@@ -48,13 +48,27 @@ impl Arguments {
         let mut out = Destination::open(self.output.as_deref(), &[&self.trace])?;
         let colour = match self.color {
             ColorChoice::Auto => {
-                out.is_terminal() && anstream::AutoStream::choice(&std::io::stdout()) != anstream::ColorChoice::Never
+                out.is_terminal()
+                    && anstream::AutoStream::choice(&std::io::stdout())
+                        != anstream::ColorChoice::Never
             }
             choice => choice == ColorChoice::Always,
         };
         let last = self.calls.as_ref().map_or(u64::MAX, CallSet::last);
-        let Self { verbose, calls, grep, thread_ids, .. } = self;
-        let mut dumper = Dumper::new(DumpOptions { verbose, calls, grep, thread_ids, colour });
+        let Self {
+            verbose,
+            calls,
+            grep,
+            thread_ids,
+            ..
+        } = self;
+        let mut dumper = Dumper::new(DumpOptions {
+            verbose,
+            calls,
+            grep,
+            thread_ids,
+            colour,
+        });
         dumper.header(reader.header(), &mut out.buffer);
 
         let mut input = reader.with_helpers(spare_cores());
@@ -62,7 +76,9 @@ impl Arguments {
         // Calls come in the order of their return, so the end of a set is known by counting.
         let mut seen = 0;
         while seen <= last
-            && input.read(&mut batch).or_else(|error| out.flush().and_then(|()| tolerate_damage(error)))?
+            && input
+                .read(&mut batch)
+                .or_else(|error| out.flush().and_then(|()| tolerate_damage(error)))?
         {
             for call in batch.calls() {
                 seen += u64::from(call.no() <= last);

@@ -73,20 +73,29 @@ pub struct Arguments {
 }
 
 fn inexact(frame: u64) -> String {
-    format!("frame {frame} does not repeat exactly, so experiments on it would tell nothing about the real one")
+    format!(
+        "frame {frame} does not repeat exactly, so experiments on it would tell nothing about the real one"
+    )
 }
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
         refuse_idle(self.replaying.repeats.map(|_| "--loop"), "explain")?;
-        refuse_idle(self.replaying.frames.and(self.call).map(|_| "--frames"), "--call")?;
+        refuse_idle(
+            self.replaying.frames.and(self.call).map(|_| "--frames"),
+            "--call",
+        )?;
         let input = Input::open(&self.trace)?;
         let out = Destination::open(self.output.as_deref(), &self.inputs())?;
         input.spool()?;
         if let Some(folder) = &self.write_shaders {
             return shaders::write(&input, self.call.unwrap_or(0), self.program, folder);
         }
-        let sections = match self.call.map(Subjects::Call).or(self.program.map(Subjects::Program)) {
+        let sections = match self
+            .call
+            .map(Subjects::Call)
+            .or(self.program.map(Subjects::Program))
+        {
             Some(subjects) => self.explain(&input, subjects)?,
             None => self.advise(&input)?,
         };
@@ -94,24 +103,37 @@ impl Arguments {
     }
 
     fn inputs(&self) -> Vec<&Path> {
-        self.replace_shader.iter().map(|file| file.path.as_path()).chain([self.trace.as_path()]).collect()
+        self.replace_shader
+            .iter()
+            .map(|file| file.path.as_path())
+            .chain([self.trace.as_path()])
+            .collect()
     }
 
     fn typical_frame(&self, input: &Input) -> Result<Option<u64>> {
-        Ok(input.typical_frame(self.replaying.frames.unwrap_or_default(), self.replaying.frame_end, self.program)?)
+        Ok(input.typical_frame(
+            self.replaying.frames.unwrap_or_default(),
+            self.replaying.frame_end,
+            self.program,
+        )?)
     }
 
     fn advise(&self, input: &Input) -> Result<Vec<Section>> {
-        let frame = self.typical_frame(input)?.with_context(|| format!("{}: no frame draws anything", input.name))?;
+        let frame = self
+            .typical_frame(input)?
+            .with_context(|| format!("{}: no frame draws anything", input.name))?;
         let mut request = self.replaying.request();
         request.reads_contents = true;
         let time_limit = self.time_limit.unwrap_or(TIME_LIMIT);
-        let (results, about) = self.replaying.measurement(input, request, Shown::BAR).try_changes(
-            frame,
-            Scope::EachTexture,
-            time_limit,
-        )?;
-        results.warnings.iter().take(WARNINGS_SHOWN).for_each(|warning| Shown::WARNINGS.warned(warning));
+        let (results, about) = self
+            .replaying
+            .measurement(input, request, Shown::BAR)
+            .try_changes(frame, Scope::EachTexture, time_limit)?;
+        results
+            .warnings
+            .iter()
+            .take(WARNINGS_SHOWN)
+            .for_each(|warning| Shown::WARNINGS.warned(warning));
         let advice = Advice::of(&results, &about.places).with_context(|| inexact(frame))?;
         Ok(match self.format {
             TableFormat::Text | TableFormat::Markdown => advice.for_people(),
@@ -121,54 +143,105 @@ impl Arguments {
 
     fn plan(&self, input: &Input, subjects: Subjects) -> Result<ExperimentPlan> {
         let (frame, operation) = match subjects {
-            Subjects::Program(program) => {
-                (self.typical_frame(input)?.ok_or_else(|| draws_nothing(program))?, Operation::Draw)
-            }
+            Subjects::Program(program) => (
+                self.typical_frame(input)?
+                    .ok_or_else(|| draws_nothing(program))?,
+                Operation::Draw,
+            ),
             Subjects::Call(no) => match find_call(input, no, self.replaying.frame_end)? {
                 (_, name, Operation::State) => {
-                    return Err(Usage(format!("call {no} is {name}, which does no work to explain")).into());
+                    return Err(Usage(format!(
+                        "call {no} is {name}, which does no work to explain"
+                    ))
+                    .into());
                 }
                 (frame, _, operation) => (frame, operation),
             },
         };
-        let replacement = self.replace_shader.as_ref().map(ShaderFile::read).transpose()?;
+        let replacement = self
+            .replace_shader
+            .as_ref()
+            .map(ShaderFile::read)
+            .transpose()?;
         let mut variants = vec![Variant::Unchanged];
         match (&replacement, operation.runs_program()) {
             (Some(_), _) => variants.push(Variant::Replaced),
             (None, false) => variants.push(Variant::LeftOut),
             (None, true) => {
-                variants.extend([Variant::Scissor, Variant::TrivialShader, Variant::TinyTextures]);
+                variants.extend([
+                    Variant::Scissor,
+                    Variant::TrivialShader,
+                    Variant::TinyTextures,
+                ]);
                 variants.extend((0..TEXTURES_TRIED).map(Variant::TinyTexture));
                 variants.extend([Variant::NoBlending, Variant::LeftOut]);
             }
         }
-        Ok(ExperimentPlan { subjects, frame, variants, replacement, takes_pictures: self.pictures.is_some() })
+        Ok(ExperimentPlan {
+            subjects,
+            frame,
+            variants,
+            replacement,
+            takes_pictures: self.pictures.is_some(),
+        })
     }
 
     fn explain(&self, input: &Input, subjects: Subjects) -> Result<Vec<Section>> {
         let plan = self.plan(input, subjects)?;
         let mut request = self.replaying.request();
-        request.options.measures = Measures { gpu: true, cpu: true, ..Measures::default() };
+        request.options.measures = Measures {
+            gpu: true,
+            cpu: true,
+            ..Measures::default()
+        };
         request.options.detail = Detail::Draw;
-        request.replaying.frames = FrameRange { first: plan.frame, last: plan.frame };
+        request.replaying.frames = FrameRange {
+            first: plan.frame,
+            last: plan.frame,
+        };
         request.replaying.repeats = (self.runs + 1) * plan.variants.len() as u64;
         request.side_job = Some(SideJob::Experiment(plan.clone()));
         request.reads_contents = true;
-        let (profile, result) = self.replaying.measurement(input, request, Shown::ALL).collect()?;
+        let (profile, result) = self
+            .replaying
+            .measurement(input, request, Shown::ALL)
+            .collect()?;
         caveats(&profile.about);
         completed(&profile)?;
-        if profile.about.status.problems.contains_key(&Problem::InexactRepeat) {
+        if profile
+            .about
+            .status
+            .problems
+            .contains_key(&Problem::InexactRepeat)
+        {
             bail!(inexact(plan.frame));
         }
         let findings = match result {
             Some(SideResult::Findings(findings)) if !findings.state.is_empty() => findings,
-            _ => bail!("it was not drawn in frame {}: it is part of a display list, or was skipped", plan.frame),
+            _ => bail!(
+                "it was not drawn in frame {}: it is part of a display list, or was skipped",
+                plan.frame
+            ),
         };
-        if let Some((_, log)) = findings.inapplicable.iter().find(|(variant, _)| *variant == Variant::Replaced) {
-            bail!("the replacement shader cannot be used: {}", log.lines().collect::<Vec<_>>().join("; "));
+        if let Some((_, log)) = findings
+            .inapplicable
+            .iter()
+            .find(|(variant, _)| *variant == Variant::Replaced)
+        {
+            bail!(
+                "the replacement shader cannot be used: {}",
+                log.lines().collect::<Vec<_>>().join("; ")
+            );
         }
-        self.pictures.iter().try_for_each(|prefix| self.write_pictures(prefix, &findings))?;
-        Ok(Explanation { plan: &plan, findings: &findings, profile: &profile }.sections(self.source))
+        self.pictures
+            .iter()
+            .try_for_each(|prefix| self.write_pictures(prefix, &findings))?;
+        Ok(Explanation {
+            plan: &plan,
+            findings: &findings,
+            profile: &profile,
+        }
+        .sections(self.source))
     }
 
     fn write_pictures(&self, prefix: &str, findings: &Findings) -> Result<()> {
@@ -177,11 +250,15 @@ impl Arguments {
             return Ok(());
         };
         let difference = difference_picture(before, after);
-        for (name, picture) in
-            ["before", "after", "difference"].into_iter().zip([before, after].into_iter().chain(&difference))
+        for (name, picture) in ["before", "after", "difference"]
+            .into_iter()
+            .zip([before, after].into_iter().chain(&difference))
         {
-            Destination::open(Some(Path::new(&format!("{prefix}{name}.png"))), &self.inputs())?
-                .finish(snapshot::png(picture, false)?)?;
+            Destination::open(
+                Some(Path::new(&format!("{prefix}{name}.png"))),
+                &self.inputs(),
+            )?
+            .finish(snapshot::png(picture, false)?)?;
         }
         Ok(())
     }

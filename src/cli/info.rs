@@ -59,7 +59,9 @@ impl Kind {
         let name = call.name();
         if call.function().role.ends_frame {
             Self::FrameEnd
-        } else if CommandId::find(name).is_some_and(|id| Operation::of(id.command()) == Operation::Draw) {
+        } else if CommandId::find(name)
+            .is_some_and(|id| Operation::of(id.command()) == Operation::Draw)
+        {
             Self::Draw
         } else if name.contains("Create") && name.contains("Context") {
             Self::CreatesContext
@@ -80,7 +82,11 @@ impl Arguments {
         let mut threads = BTreeSet::new();
         let mut thread = None;
         let mut api = None;
-        while reader.read(&mut batch).inspect_err(|_| info.damaged = true).or_else(tolerate_damage)? {
+        while reader
+            .read(&mut batch)
+            .inspect_err(|_| info.damaged = true)
+            .or_else(tolerate_damage)?
+        {
             info.calls_count += batch.calls().len() as u64;
             for call in batch.calls() {
                 if kinds.len() <= call.function_index() {
@@ -94,7 +100,8 @@ impl Arguments {
                 info.frames_count += u64::from(kind == Kind::FrameEnd);
                 if kind == Kind::CreatesContext {
                     // CGL returns an error code, and the others the context.
-                    info.contexts_count += u64::from((call.result().bits() == 0) == call.name().starts_with("CGL"));
+                    info.contexts_count +=
+                        u64::from((call.result().bits() == 0) == call.name().starts_with("CGL"));
                 }
                 if thread.replace(call.thread()) != thread {
                     threads.insert(call.thread());

@@ -11,7 +11,9 @@ use super::destination::Destination;
 
 /// Print the man page, or write one for each command
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  glprof man | man -l -\n  glprof man -o ~/.local/share/man/man1")]
+#[command(
+    after_help = "Examples:\n  glprof man | man -l -\n  glprof man -o ~/.local/share/man/man1"
+)]
 pub struct Pages {
     /// Write every page into this folder
     #[arg(short, long, value_name = "FOLDER")]
@@ -20,7 +22,9 @@ pub struct Pages {
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  glprof completions bash > ~/.local/share/bash-completion/completions/glprof")]
+#[command(
+    after_help = "Example:\n  glprof completions bash > ~/.local/share/bash-completion/completions/glprof"
+)]
 pub struct Completions {
     shell: clap_complete::Shell,
 }
@@ -28,8 +32,8 @@ pub struct Completions {
 impl Pages {
     pub fn run(self) -> Result<()> {
         if let Some(folder) = self.output {
-            let written =
-                fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Command::command(), &folder));
+            let written = fs::create_dir_all(&folder)
+                .and_then(|()| clap_mangen::generate_to(Command::command(), &folder));
             return written.with_context(|| format!("cannot write to {}", folder.display()));
         }
         let mut out = Destination::open(None, &[])?;
@@ -41,7 +45,12 @@ impl Pages {
 impl Completions {
     pub fn run(self) -> Result<()> {
         let mut out = Destination::open(None, &[])?;
-        clap_complete::generate(self.shell, &mut Command::command(), "glprof", &mut out.buffer);
+        clap_complete::generate(
+            self.shell,
+            &mut Command::command(),
+            "glprof",
+            &mut out.buffer,
+        );
         out.commit()
     }
 }

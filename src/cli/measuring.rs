@@ -82,17 +82,31 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 
 /// Where the outcome of checking the timing methods is kept.
 pub fn cache_folder() -> Option<PathBuf> {
-    let base = env::var_os("XDG_CACHE_HOME").filter(|base| !base.is_empty()).map(PathBuf::from);
-    Some(base.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("glprof"))
+    let base = env::var_os("XDG_CACHE_HOME")
+        .filter(|base| !base.is_empty())
+        .map(PathBuf::from);
+    Some(
+        base.or_else(|| Some(env::home_dir()?.join(".cache")))?
+            .join("glprof"),
+    )
 }
 
 /// Refuses the first of these options, which would do nothing with such an input.
-pub fn refuse_idle(options: impl IntoIterator<Item = &'static str>, input: &str) -> Result<(), Usage> {
-    options.into_iter().next().map_or(Ok(()), |option| Err(Usage(format!("{option} does nothing with {input}"))))
+pub fn refuse_idle(
+    options: impl IntoIterator<Item = &'static str>,
+    input: &str,
+) -> Result<(), Usage> {
+    options.into_iter().next().map_or(Ok(()), |option| {
+        Err(Usage(format!("{option} does nothing with {input}")))
+    })
 }
 
-fn names_given<const N: usize>(options: [(&'static str, bool); N]) -> impl Iterator<Item = &'static str> {
-    options.into_iter().filter_map(|(name, is_given)| is_given.then_some(name))
+fn names_given<const N: usize>(
+    options: [(&'static str, bool); N],
+) -> impl Iterator<Item = &'static str> {
+    options
+        .into_iter()
+        .filter_map(|(name, is_given)| is_given.then_some(name))
 }
 
 impl Replaying {
@@ -119,7 +133,9 @@ impl Replaying {
             frame_end: self.frame_end,
             frames: self.frames.unwrap_or_default(),
             preload: self.preload,
-            repeats: self.repeats.map_or(0, |repeats| repeats.try_into().unwrap_or(u64::MAX)),
+            repeats: self
+                .repeats
+                .map_or(0, |repeats| repeats.try_into().unwrap_or(u64::MAX)),
             ..Default::default()
         };
         let options = profile::Options {
@@ -128,7 +144,10 @@ impl Replaying {
             cache: cache_folder(),
             ..Default::default()
         };
-        Request { shader_cache: self.shader_cache.unwrap_or_default(), ..Request::new(replaying, options) }
+        Request {
+            shader_cache: self.shader_cache.unwrap_or_default(),
+            ..Request::new(replaying, options)
+        }
     }
 
     pub fn worker(&self, shown: &'static Shown) -> Worker<'static> {
@@ -139,8 +158,17 @@ impl Replaying {
         }
     }
 
-    pub fn measurement<'a>(&self, input: &'a Input, request: Request, shown: &'static Shown) -> Measurement<'a> {
-        Measurement { input, request, runner: Runner::Worker(self.worker(shown)) }
+    pub fn measurement<'a>(
+        &self,
+        input: &'a Input,
+        request: Request,
+        shown: &'static Shown,
+    ) -> Measurement<'a> {
+        Measurement {
+            input,
+            request,
+            runner: Runner::Worker(self.worker(shown)),
+        }
     }
 }
 
@@ -160,17 +188,31 @@ impl Measuring {
     pub fn check(&self) -> Result<(), Usage> {
         let asks_for = |measure| self.measure.contains(&measure);
         if self.detail == Detail::Frame {
-            let for_calls =
-                [("--measure memory", asks_for(Measure::Memory)), ("--measure pixels", asks_for(Measure::Pixels))];
+            let for_calls = [
+                ("--measure memory", asks_for(Measure::Memory)),
+                ("--measure pixels", asks_for(Measure::Pixels)),
+            ];
             refuse_idle(names_given(for_calls), "--detail frame")?;
         }
         let times_gpu = self.measure.is_empty() || asks_for(Measure::Gpu);
-        refuse_idle(self.replaying.timing.filter(|_| !times_gpu).map(|_| "--timing"), "a --measure that has no gpu")
+        refuse_idle(
+            self.replaying
+                .timing
+                .filter(|_| !times_gpu)
+                .map(|_| "--timing"),
+            "a --measure that has no gpu",
+        )
     }
 
     pub fn request(&self) -> Request {
-        let mut request = Request { runs: self.runs, ..self.replaying.request() };
-        let has = |measure| self.measure.contains(&measure) || (self.measure.is_empty() && measure != Measure::Memory);
+        let mut request = Request {
+            runs: self.runs,
+            ..self.replaying.request()
+        };
+        let has = |measure| {
+            self.measure.contains(&measure)
+                || (self.measure.is_empty() && measure != Measure::Memory)
+        };
         let per_call = self.detail > Detail::Frame;
         request.options.measures = Measures {
             gpu: has(Measure::Gpu),
@@ -186,12 +228,17 @@ impl Measuring {
 
     /// One that gives all that `summary` and `report` need.
     pub fn analysis_request(&self) -> Request {
-        let mut request = Request { for_analysis: true, reads_contents: true, ..self.request() };
+        let mut request = Request {
+            for_analysis: true,
+            reads_contents: true,
+            ..self.request()
+        };
         request.options.describe = self.detail > Detail::Frame;
         request
     }
 
     pub fn for_analysis<'a>(&self, input: &'a Input) -> Measurement<'a> {
-        self.replaying.measurement(input, self.analysis_request(), Shown::ALL)
+        self.replaying
+            .measurement(input, self.analysis_request(), Shown::ALL)
     }
 }

@@ -73,7 +73,9 @@ fn is_closed_pipe(error: &anyhow::Error) -> bool {
 
 fn arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = env::args_os().collect();
-    let name = arguments.first().and_then(|path| Path::new(path).file_stem());
+    let name = arguments
+        .first()
+        .and_then(|path| Path::new(path).file_stem());
     if name.is_some_and(|name| name == "glretrace" || name == "eglretrace") {
         arguments.insert(1, "replay".into());
     }
@@ -107,8 +109,13 @@ pub fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         say(format!("error: {error:#}"));
-        let is_usage = error.is::<Usage>() || matches!(error.downcast_ref(), Some(measure::Error::Request(_)));
-        if is_usage { ExitCode::from(2) } else { ExitCode::FAILURE }
+        let is_usage =
+            error.is::<Usage>() || matches!(error.downcast_ref(), Some(measure::Error::Request(_)));
+        if is_usage {
+            ExitCode::from(2)
+        } else {
+            ExitCode::FAILURE
+        }
     })
 }
 

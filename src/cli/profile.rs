@@ -70,7 +70,11 @@ pub fn export(
         }
         exporter.event(&event, &mut out.buffer);
         also(&event, out)?;
-        if interactive && matches!(event, Event::FrameEnd(_)) { out.flush() } else { out.drain() }
+        if interactive && matches!(event, Event::FrameEnd(_)) {
+            out.flush()
+        } else {
+            out.drain()
+        }
     })?;
     if begun {
         exporter.end(&about, &mut out.buffer);
@@ -89,8 +93,13 @@ impl Arguments {
                 self.format.unwrap_or(Format::Text),
             );
         }
-        let folder = self.output.as_ref().filter(|_| self.format.is_none_or(|format| format == Format::Json));
-        let folder = folder.ok_or_else(|| Usage("a folder of traces needs -o FOLDER, and is saved as JSON".into()))?;
+        let folder = self
+            .output
+            .as_ref()
+            .filter(|_| self.format.is_none_or(|format| format == Format::Json));
+        let folder = folder.ok_or_else(|| {
+            Usage("a folder of traces needs -o FOLDER, and is saved as JSON".into())
+        })?;
         let traces = suite::files(&self.trace, &[Kind::Trace])?;
         let mut saved = 0;
         let inputs: Vec<_> = traces.values().map(PathBuf::as_path).collect();
@@ -104,16 +113,30 @@ impl Arguments {
                 Err(error) => say(format!("error: {error:#}")),
             }
         }
-        ensure!(saved == traces.len(), "only {saved} of {} traces were profiled to their end", traces.len());
+        ensure!(
+            saved == traces.len(),
+            "only {saved} of {} traces were profiled to their end",
+            traces.len()
+        );
         Ok(())
     }
 
-    fn profile(&self, trace: &Path, inputs: &[&Path], output: Option<&Path>, format: Format) -> Result<()> {
+    fn profile(
+        &self,
+        trace: &Path,
+        inputs: &[&Path],
+        output: Option<&Path>,
+        format: Format,
+    ) -> Result<()> {
         let input = Input::open(trace)?;
         let mut out = Destination::open(output, inputs)?;
         let detail = self.measuring.detail;
         let is_saved = format == Format::Json;
-        let mut request = if is_saved { self.measuring.analysis_request() } else { self.measuring.request() };
+        let mut request = if is_saved {
+            self.measuring.analysis_request()
+        } else {
+            self.measuring.request()
+        };
         request.options.describe |= matches!(format, Format::Csv | Format::Perfetto);
         request.options.fingerprints = is_saved && detail > Detail::Frame;
         let mut exporter: Box<dyn Exporter> = match format {
@@ -124,7 +147,11 @@ impl Arguments {
             Format::Json => Box::<Json>::default(),
             Format::Perfetto => Box::<Perfetto>::default(),
         };
-        let shown = if out.is_terminal() { Shown::WARNINGS } else { Shown::ALL };
+        let shown = if out.is_terminal() {
+            Shown::WARNINGS
+        } else {
+            Shown::ALL
+        };
         let measurement = self.measuring.replaying.measurement(&input, request, shown);
         let about = export(&measurement, exporter.as_mut(), &mut out, |_, _| Ok(()))?;
 

@@ -37,10 +37,22 @@ pub struct Shown {
 }
 
 impl Shown {
-    pub const ALL: &Self = &Self { bar: true, warnings: true };
-    pub const BAR: &Self = &Self { bar: true, warnings: false };
-    pub const WARNINGS: &Self = &Self { bar: false, warnings: true };
-    pub const NOTHING: &Self = &Self { bar: false, warnings: false };
+    pub const ALL: &Self = &Self {
+        bar: true,
+        warnings: true,
+    };
+    pub const BAR: &Self = &Self {
+        bar: true,
+        warnings: false,
+    };
+    pub const WARNINGS: &Self = &Self {
+        bar: false,
+        warnings: true,
+    };
+    pub const NOTHING: &Self = &Self {
+        bar: false,
+        warnings: false,
+    };
 }
 
 fn bar() -> Option<ProgressBar> {
@@ -48,7 +60,11 @@ fn bar() -> Option<ProgressBar> {
 }
 
 fn replace_bar(new: Option<ProgressBar>) {
-    if let Some(old) = BAR.lock().ok().and_then(|mut bar| std::mem::replace(&mut *bar, new)) {
+    if let Some(old) = BAR
+        .lock()
+        .ok()
+        .and_then(|mut bar| std::mem::replace(&mut *bar, new))
+    {
         old.finish_and_clear();
     }
 }
@@ -60,7 +76,11 @@ impl Listener for Shown {
             None => "{prefix} {spinner} {msg}",
         };
         let style = ProgressStyle::with_template(template).expect("the templates are valid");
-        let new = || ProgressBar::new(file_bytes.unwrap_or(0)).with_style(style).with_prefix(purpose.to_owned());
+        let new = || {
+            ProgressBar::new(file_bytes.unwrap_or(0))
+                .with_style(style)
+                .with_prefix(purpose.to_owned())
+        };
         replace_bar(self.bar.then(new));
     }
 
@@ -72,7 +92,11 @@ impl Listener for Shown {
                 .length()
                 .filter(|length| *length > 0)
                 .map(|length| format!(", {}% of the file", 100 * file_position / length));
-            log_progress(&format!("{}: {frames} frames run{}", bar.prefix(), part.unwrap_or_default()));
+            log_progress(&format!(
+                "{}: {frames} frames run{}",
+                bar.prefix(),
+                part.unwrap_or_default()
+            ));
         }
     }
 
@@ -81,7 +105,12 @@ impl Listener for Shown {
     }
 
     fn warned(&self, warning: &Warning) {
-        let print = || say(format!("{}: warning: {}: {}", warning.call, warning.function, warning.text));
+        let print = || {
+            say(format!(
+                "{}: warning: {}: {}",
+                warning.call, warning.function, warning.text
+            ))
+        };
         match bar() {
             _ if !self.warnings => {}
             Some(bar) => bar.suspend(print),

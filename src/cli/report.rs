@@ -44,20 +44,40 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(self) -> Result<()> {
-        let inputs: Vec<&Path> = [&self.input].into_iter().chain(&self.trace).map(PathBuf::as_path).collect();
+        let inputs: Vec<&Path> = [&self.input]
+            .into_iter()
+            .chain(&self.trace)
+            .map(PathBuf::as_path)
+            .collect();
         self.measuring.check()?;
         let mut out = Destination::open(Some(&self.output), &inputs)?;
-        let (mut profile, trace, fresh) = match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
-            OpenedInput::Trace(input) => (self.measuring.for_analysis(&input).collect()?.0, Some(input), true),
-            OpenedInput::Saved(profile) => (*profile, self.trace.as_deref().map(Input::open).transpose()?, false),
-            OpenedInput::Log(_) => bail!("a driver's log has too little for a report; `glprof summary` reads it"),
-        };
+        let (mut profile, trace, fresh) =
+            match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
+                OpenedInput::Trace(input) => (
+                    self.measuring.for_analysis(&input).collect()?.0,
+                    Some(input),
+                    true,
+                ),
+                OpenedInput::Saved(profile) => (
+                    *profile,
+                    self.trace.as_deref().map(Input::open).transpose()?,
+                    false,
+                ),
+                OpenedInput::Log(_) => {
+                    bail!("a driver's log has too little for a report; `glprof summary` reads it")
+                }
+            };
         if fresh {
             refuse_idle(self.trace.as_ref().map(|_| "--trace"), "a trace")?;
             caveats(&profile.about);
         } else {
             let is_for_pictures = |option: &&str| trace.is_some() && *option == "--device";
-            refuse_idle(self.measuring.given().filter(|option| !is_for_pictures(option)), "a saved profile")?;
+            refuse_idle(
+                self.measuring
+                    .given()
+                    .filter(|option| !is_for_pictures(option)),
+                "a saved profile",
+            )?;
         }
         let ending = if fresh { completed(&profile) } else { Ok(()) };
         out.is_partial = ending.is_err();
@@ -68,13 +88,16 @@ impl Arguments {
         } else {
             let study = Study::new(&profile);
             let highlights = Highlights::of(&study);
-            let illustrations = trace.map(|trace| self.illustrate(&trace, &study, &highlights, fresh)).transpose()?;
+            let illustrations = trace
+                .map(|trace| self.illustrate(&trace, &study, &highlights, fresh))
+                .transpose()?;
             report::page(&study, &highlights, &illustrations.unwrap_or_default())?
         })?;
         ending.map(|()| say(format!("wrote {}", self.output.display())))
     }
 
-    /// Pictures and savings come from replays of their own, since either would disturb the timed one.
+    /// Pictures and savings come from replays of their own, since either would disturb the timed
+    /// one.
     fn illustrate(
         &self,
         trace: &Input,
@@ -84,31 +107,59 @@ impl Arguments {
     ) -> Result<Illustrations> {
         let about = &study.profile.about;
         trace.spool()?;
-        if about.trace.ends_md5.as_ref().is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref()) {
-            return Err(Usage(format!("{} is not the trace that the profile was made from", trace.name)).into());
+        if about
+            .trace
+            .ends_md5
+            .as_ref()
+            .is_some_and(|hash| Some(hash) != trace.identity().ends_md5.as_ref())
+        {
+            return Err(Usage(format!(
+                "{} is not the trace that the profile was made from",
+                trace.name
+            ))
+            .into());
         }
         let mut request = self.measuring.replaying.request().frames_only();
         about.replayed.apply_to(&mut request.replaying);
         request.options.measures = Measures::default();
         request.shader_cache = Default::default();
         request.replaying.preload = false;
-        let measurement = self.measuring.replaying.measurement(trace, request, Shown::BAR);
+        let measurement = self
+            .measuring
+            .replaying
+            .measurement(trace, request, Shown::BAR);
 
         let mut illustrations = Illustrations::default();
         // A saved profile may be of another driver, whose savings this one cannot tell.
-        if let Some((frame, scope)) = trial_plan(study).filter(|_| is_fresh && about.failure.is_none()) {
+        if let Some((frame, scope)) =
+            trial_plan(study).filter(|_| is_fresh && about.failure.is_none())
+        {
             match measurement.try_changes(frame, scope, TRIAL_TIME) {
-                Ok((results, _)) if results.frame_ns.is_some() => illustrations.trials = Some(results),
-                Ok((results, _)) => illustrations
+                Ok((results, _)) if results.frame_ns.is_some() => {
+                    illustrations.trials = Some(results)
+                }
+                Ok((results, _)) => illustrations.notes.push(format!(
+                    "No savings were measured: frame {} does not repeat exactly",
+                    results.frame
+                )),
+                Err(error) => illustrations
                     .notes
-                    .push(format!("No savings were measured: frame {} does not repeat exactly", results.frame)),
-                Err(error) => illustrations.notes.push(format!("No savings were measured: {}", cause(error)?)),
+                    .push(format!("No savings were measured: {}", cause(error)?)),
             }
         }
-        let tried = illustrations.trials.iter().flat_map(|results| &results.trials);
-        let quoted =
-            highlights.quoted_calls(study).chain(tried.filter_map(|trial| trial.calls.first().copied())).collect();
-        let last_call = study.profile.frames.last().map_or(0, |frame| frame.totals.last_call);
+        let tried = illustrations
+            .trials
+            .iter()
+            .flat_map(|results| &results.trials);
+        let quoted = highlights
+            .quoted_calls(study)
+            .chain(tried.filter_map(|trial| trial.calls.first().copied()))
+            .collect();
+        let last_call = study
+            .profile
+            .frames
+            .last()
+            .map_or(0, |frame| frame.totals.last_call);
         let (calls, photos) = thread::scope(|scope| {
             let calls = scope.spawn(|| call_texts(trace, &quoted, last_call));
             let photos = measurement.photograph(&highlights.shots, highlights.last_frame);
@@ -117,9 +168,14 @@ impl Arguments {
         illustrations.calls = calls;
         match photos {
             Ok(photos) => illustrations.photos = Some(photos),
-            Err(error) => illustrations.notes.push(format!("There are no pictures: {}", cause(error)?)),
+            Err(error) => illustrations
+                .notes
+                .push(format!("There are no pictures: {}", cause(error)?)),
         }
-        illustrations.notes.iter().for_each(|note| say(format!("warning: {note}")));
+        illustrations
+            .notes
+            .iter()
+            .for_each(|note| say(format!("warning: {note}")));
         Ok(illustrations)
     }
 }
@@ -133,12 +189,20 @@ fn cause(error: Error) -> Result<String> {
 }
 
 fn trial_plan(study: &Study) -> Option<(u64, Scope)> {
-    let index = summary::typical_frame(study).filter(|index| *index < study.profile.real_frames())?;
+    let index =
+        summary::typical_frame(study).filter(|index| *index < study.profile.real_frames())?;
     let frame = &study.profile.frames[index];
     // Trade-offs take work off the GPU alone.
     let is_bound_by_cpu = summary::frame_times(study).fact("bound_by") == "cpu".into();
-    let scope = if is_bound_by_cpu { Scope::KeepingPicture } else { Scope::TradeOffs };
-    frame.work().any(|record| record.runs_program()).then_some((frame.totals.frame, scope))
+    let scope = if is_bound_by_cpu {
+        Scope::KeepingPicture
+    } else {
+        Scope::TradeOffs
+    };
+    frame
+        .work()
+        .any(|record| record.runs_program())
+        .then_some((frame.totals.frame, scope))
 }
 
 fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTexts {
@@ -149,7 +213,9 @@ fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTex
     // Damage is the replay's to report.
     let _ = trace.find_map(|call| {
         let index = call.function_index();
-        texts.function_names.resize(texts.function_names.len().max(index + 1), String::new());
+        texts
+            .function_names
+            .resize(texts.function_names.len().max(index + 1), String::new());
         if texts.function_names[index].is_empty() {
             texts.function_names[index] = call.name().into();
         }
@@ -157,9 +223,12 @@ fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTex
             *function = u16::try_from(index + 1).unwrap_or(0);
             left = left.saturating_sub(1);
         }
-        texts.lines.extend(
-            quoted.contains(&call.no()).then(|| (call.no(), one_line(call).chars().take(LONGEST_LINE).collect())),
-        );
+        texts.lines.extend(quoted.contains(&call.no()).then(|| {
+            (
+                call.no(),
+                one_line(call).chars().take(LONGEST_LINE).collect(),
+            )
+        }));
         (left == 0).then_some(())
     });
     texts

@@ -16,12 +16,25 @@ pub enum Fate {
 }
 
 /// Gives the file as it is before it is committed, to be checked.
-pub fn rewrite(input: &Input, out: &mut Destination, mut fate: impl FnMut(Call) -> Fate) -> Result<Input> {
-    let not_a_file = || Usage("the output must be a file, since it is replayed before it is kept".into());
+pub fn rewrite(
+    input: &Input,
+    out: &mut Destination,
+    mut fate: impl FnMut(Call) -> Fate,
+) -> Result<Input> {
+    let not_a_file =
+        || Usage("the output must be a file, since it is replayed before it is kept".into());
     out.written().ok_or_else(not_a_file)?;
     let reader = input.reader()?.with_helpers(spare_cores());
-    let properties = reader.header().properties.iter().map(|(name, value)| (name.as_str(), value.as_slice()));
-    let mut writer = Writer::new(&mut *out, reader.header().version, &properties.collect::<Vec<_>>())?;
+    let properties = reader
+        .header()
+        .properties
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_slice()));
+    let mut writer = Writer::new(
+        &mut *out,
+        reader.header().version,
+        &properties.collect::<Vec<_>>(),
+    )?;
     let mut calls = ReadAhead::new(reader);
     let mut batch = Batch::default();
     'file: while calls.read(&mut batch).or_else(tolerate_damage)? {

@@ -18,7 +18,8 @@ use crate::replay::FrameRange;
 use crate::state::{Needless, Redundancy};
 use crate::trace::Call;
 
-/// A trace with no more draws than this has its pictures compared after each, and not only each pass.
+/// A trace with no more draws than this has its pictures compared after each, and not only each
+/// pass.
 const MOST_DRAWS_COMPARED: u64 = 1000;
 const FUNCTIONS_SHOWN: usize = 12;
 
@@ -63,43 +64,71 @@ impl Removed {
 impl Arguments {
     pub fn run(self) -> Result<()> {
         if self.replaying.frames.is_some() || self.replaying.repeats.is_some() {
-            return Err(
-                Usage("simplify checks the whole trace once, and takes neither --frames nor --loop".into()).into()
-            );
+            return Err(Usage(
+                "simplify checks the whole trace once, and takes neither --frames nor --loop"
+                    .into(),
+            )
+            .into());
         }
         let input = Input::open(&self.trace)?;
         let mut out = Destination::open(Some(&self.output), &[&self.trace])?;
         input.spool()?;
         let mut redundancy = Redundancy::default();
         let mut removed = Removed::default();
-        let simplified = rewrite(&input, &mut out, |call| removed.add(call, redundancy.judge(call)))
-            .with_context(|| format!("cannot simplify {}", input.name))?;
-        let moments = if removed.draws <= MOST_DRAWS_COMPARED { Moments::Draws } else { Moments::Passes };
+        let simplified = rewrite(&input, &mut out, |call| {
+            removed.add(call, redundancy.judge(call))
+        })
+        .with_context(|| format!("cannot simplify {}", input.name))?;
+        let moments = if removed.draws <= MOST_DRAWS_COMPARED {
+            Moments::Draws
+        } else {
+            Moments::Passes
+        };
         let inspect = |input| {
-            let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
-            measurement.inspect(Inspection { frames: vec![FrameRange::default()], moments, fill: None })
+            let measurement =
+                self.replaying
+                    .measurement(input, self.replaying.request(), Shown::BAR);
+            measurement.inspect(Inspection {
+                frames: vec![FrameRange::default()],
+                moments,
+                fill: None,
+            })
         };
         let before = inspect(&input)?;
         let after = inspect(&simplified)?;
-        let compared = match likeness(&before.sights, &after.sights, || inspect(&input).map(|seen| seen.sights))? {
+        let compared = match likeness(&before.sights, &after.sights, || {
+            inspect(&input).map(|seen| seen.sights)
+        })? {
             Likeness::Same { compared, .. } => compared,
             Likeness::Different(how) => bail!("{how}, so the new trace is not kept"),
         };
         warn_of_problems(&before.profile.about);
         let times = [self.cpu_time(&input)?, self.cpu_time(&simplified)?];
-        let sections = account(&removed, compared, [input.length(), simplified.length()], times);
+        let sections = account(
+            &removed,
+            compared,
+            [input.length(), simplified.length()],
+            times,
+        );
         out.commit()?;
         Destination::open(None, &[])?.finish(render(&sections, self.format))
     }
 
     /// The time that it takes to issue all frames.
     fn cpu_time(&self, input: &Input) -> Result<u64> {
-        let measurement = self.replaying.measurement(input, self.replaying.request(), Shown::BAR);
+        let measurement = self
+            .replaying
+            .measurement(input, self.replaying.request(), Shown::BAR);
         Ok(measurement.collect()?.0.about.status.frames_ns)
     }
 }
 
-fn account(removed: &Removed, pictures: usize, bytes: [Option<u64>; 2], times: [u64; 2]) -> Vec<Section> {
+fn account(
+    removed: &Removed,
+    pictures: usize,
+    bytes: [Option<u64>; 2],
+    times: [u64; 2],
+) -> Vec<Section> {
     let redundant = removed.redundant.total();
     let queries = removed.queries.total();
     let share = Cell::ratio(Cell::Share, Some(redundant + queries), Some(removed.calls));
@@ -127,10 +156,18 @@ fn account(removed: &Removed, pictures: usize, bytes: [Option<u64>; 2], times: [
         ("before_ns", time_before),
         ("after_ns", time_after),
     ];
-    let kinds = [("redundant", &removed.redundant), ("query", &removed.queries)];
+    let kinds = [
+        ("redundant", &removed.redundant),
+        ("query", &removed.queries),
+    ];
     let mut functions: Vec<_> = kinds
         .iter()
-        .flat_map(|(kind, waste)| waste.ranked().into_iter().map(move |(name, count)| (count, name, *kind)))
+        .flat_map(|(kind, waste)| {
+            waste
+                .ranked()
+                .into_iter()
+                .map(move |(name, count)| (count, name, *kind))
+        })
         .collect();
     functions.sort_by_key(|row| std::cmp::Reverse(row.0));
     let rows = functions
@@ -140,6 +177,13 @@ fn account(removed: &Removed, pictures: usize, bytes: [Option<u64>; 2], times: [
         .collect();
     vec![
         Section::facts("removed", "Simplified", lines, values),
-        Section::table("functions", "Most removed", Table { rows, ..Table::new("function kind count") }),
+        Section::table(
+            "functions",
+            "Most removed",
+            Table {
+                rows,
+                ..Table::new("function kind count")
+            },
+        ),
     ]
 }

@@ -27,8 +27,14 @@ impl OpenedInput {
         let mut source = Self::read(path)?;
         if let (Self::Saved(profile), Some(frames)) = (&mut source, frames) {
             profile.narrow(frames);
-            if profile.frames.first().is_none_or(|first| first.totals.frame != frames.first) {
-                return Err(Usage(format!("{} has no frame {}", path.display(), frames.first)).into());
+            if profile
+                .frames
+                .first()
+                .is_none_or(|first| first.totals.frame != frames.first)
+            {
+                return Err(
+                    Usage(format!("{} has no frame {}", path.display(), frames.first)).into(),
+                );
             }
         }
         Ok(source)
@@ -46,7 +52,11 @@ impl OpenedInput {
         let gzipped = start(Box::new(input.file()?)).starts_with(&[0x1f, 0x8b]);
         let contents = || {
             input.file().map(|file| -> Box<dyn Read> {
-                if gzipped { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) }
+                if gzipped {
+                    Box::new(MultiGzDecoder::new(file))
+                } else {
+                    Box::new(file)
+                }
             })
         };
         let start = start(contents()?);
@@ -59,14 +69,18 @@ impl OpenedInput {
         let source = if is_object {
             let mut json = Vec::with_capacity(input.length().unwrap_or(0) as usize);
             contents()?.read_to_end(&mut json)?;
-            Profile::from_json(&json).map(|profile| Self::Saved(Box::new(profile))).map_err(anyhow::Error::from)
+            Profile::from_json(&json)
+                .map(|profile| Self::Saved(Box::new(profile)))
+                .map_err(anyhow::Error::from)
         } else if text.starts_with("# call ") || text.starts_with("kind,frame,") {
             bail!(
                 "{} is a profile in a format that cannot be read back; save it with `glprof profile --format json`",
                 input.name
             )
         } else if let Some(format) = LogFormat::of(&start).filter(|_| input.reader().is_err()) {
-            Log::read(BufReader::new(contents()?), format).map(Self::Log).map_err(anyhow::Error::from)
+            Log::read(BufReader::new(contents()?), format)
+                .map(Self::Log)
+                .map_err(anyhow::Error::from)
         } else {
             return Ok(Self::Trace(input));
         };
@@ -78,7 +92,15 @@ impl OpenedInput {
 pub fn usable(measurement: &Measurement) -> Result<Profile> {
     let (profile, _) = measurement.collect()?;
     if profile.frames.is_empty() {
-        bail!("{}: {}", measurement.input.name, profile.about.failure.as_deref().unwrap_or("it has no GPU work"));
+        bail!(
+            "{}: {}",
+            measurement.input.name,
+            profile
+                .about
+                .failure
+                .as_deref()
+                .unwrap_or("it has no GPU work")
+        );
     }
     Ok(profile)
 }
@@ -100,7 +122,8 @@ pub fn find_call(input: &Input, no: u64, frame_end: FrameEnd) -> Result<(u64, St
         found
     })?;
     let name = name.ok_or_else(|| Usage(format!("the trace has no call {no}")))?;
-    let operation = CommandId::find(&name).map_or(Operation::State, |id| Operation::of(id.command()));
+    let operation =
+        CommandId::find(&name).map_or(Operation::State, |id| Operation::of(id.command()));
     Ok((frame, name, operation))
 }
 

@@ -34,7 +34,11 @@ fn walk(folder: &Path, above: &[PathBuf], files: &mut Vec<PathBuf>) -> Result<()
     let above = [above, &[real]].concat();
     for entry in fs::read_dir(folder).with_context(unreadable)? {
         let path = entry.with_context(unreadable)?.path();
-        if path.is_dir() { walk(&path, &above, files)? } else { files.push(path) }
+        if path.is_dir() {
+            walk(&path, &above, files)?
+        } else {
+            files.push(path)
+        }
     }
     Ok(())
 }
@@ -50,16 +54,31 @@ pub fn files(root: &Path, kinds: &[Kind]) -> Result<BTreeMap<PathBuf, PathBuf>> 
         let mut of_kind = BTreeMap::new();
         for path in &paths {
             let whole = path.strip_prefix(root)?;
-            if let Some((name, _)) =
-                name_and_kind(whole).filter(|(name, kind)| kind == wanted && !found.contains_key(name))
+            if let Some((name, _)) = name_and_kind(whole)
+                .filter(|(name, kind)| kind == wanted && !found.contains_key(name))
             {
-                of_kind.insert(if of_kind.contains_key(&name) { whole.to_owned() } else { name }, path.clone());
+                of_kind.insert(
+                    if of_kind.contains_key(&name) {
+                        whole.to_owned()
+                    } else {
+                        name
+                    },
+                    path.clone(),
+                );
             }
         }
         found.append(&mut of_kind);
     }
-    let endings = if kinds.contains(&Kind::Saved) { ".trace or .json" } else { ".trace" };
-    ensure!(!found.is_empty(), "{} has no {endings} file", root.display());
+    let endings = if kinds.contains(&Kind::Saved) {
+        ".trace or .json"
+    } else {
+        ".trace"
+    };
+    ensure!(
+        !found.is_empty(),
+        "{} has no {endings} file",
+        root.display()
+    );
     Ok(found)
 }
 

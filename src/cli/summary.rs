@@ -66,15 +66,25 @@ enum Format {
 impl Arguments {
     fn render(&self, sections: &[Section]) -> Result<String> {
         let format = TableFormat::named_as(self.format);
-        Ok(render(sections, format.ok_or_else(|| Usage("--format folded needs one trace or saved profile".into()))?))
+        Ok(render(
+            sections,
+            format
+                .ok_or_else(|| Usage("--format folded needs one trace or saved profile".into()))?,
+        ))
     }
 
     fn check(&self) -> Result<(), Usage> {
         if self.format == Format::Folded {
             let is_stack = |by: &By| matches!(by, By::Source | By::Caller);
-            refuse_idle(self.by.filter(|by| !is_stack(by)).map(|_| "this --by"), "--format folded")?;
+            refuse_idle(
+                self.by.filter(|by| !is_stack(by)).map(|_| "this --by"),
+                "--format folded",
+            )?;
         } else if matches!(self.by, None | Some(By::Resource)) {
-            refuse_idle(self.phase.map(|_| "--phase"), "a summary that ranks no time")?;
+            refuse_idle(
+                self.phase.map(|_| "--phase"),
+                "a summary that ranks no time",
+            )?;
         }
         self.measuring.check()
     }
@@ -85,13 +95,23 @@ impl Arguments {
         if self.input.is_dir() {
             let overview = self.of_folder()?;
             out.finish(self.render(&[overview.section()])?)?;
-            ensure!(overview.failures == 0, "{} of the files could not be summed up", overview.failures);
+            ensure!(
+                overview.failures == 0,
+                "{} of the files could not be summed up",
+                overview.failures
+            );
             return Ok(());
         }
-        let (profile, fresh) = match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
+        let (profile, fresh) = match OpenedInput::open(
+            &self.input,
+            self.measuring.replaying.frames,
+        )? {
             OpenedInput::Log(log) => {
                 let frames = self.measuring.replaying.frames.map(|_| "--frames");
-                refuse_idle(frames.into_iter().chain(self.measuring.given()), "a driver's log")?;
+                refuse_idle(
+                    frames.into_iter().chain(self.measuring.given()),
+                    "a driver's log",
+                )?;
                 if !log.has_frame_ends() {
                     say(
                         "note: no frame ends in this log, so all is frame 0; only a program with a real window gives frames",
@@ -118,11 +138,17 @@ impl Arguments {
 
     fn of_folder(&self) -> Result<Overview> {
         if self.by.is_some() {
-            return Err(Usage("a folder has a row for each trace, and takes no --by".into()).into());
+            return Err(
+                Usage("a folder has a row for each trace, and takes no --by".into()).into(),
+            );
         }
         let mut overview = Overview::default();
         for (name, path) in suite::files(&self.input, &[Kind::Trace, Kind::Saved])? {
-            overview.add(name.display().to_string(), self.whole_profile(&path).map_err(|error| format!("{error:#}")));
+            overview.add(
+                name.display().to_string(),
+                self.whole_profile(&path)
+                    .map_err(|error| format!("{error:#}")),
+            );
         }
         Ok(overview)
     }
@@ -142,7 +168,11 @@ impl Arguments {
     }
 
     fn rows(&self) -> usize {
-        self.answer.top.unwrap_or(if self.for_people() { SCREEN_ROWS } else { usize::MAX })
+        self.answer.top.unwrap_or(if self.for_people() {
+            SCREEN_ROWS
+        } else {
+            usize::MAX
+        })
     }
 
     fn require(&self, detail: Detail) -> Result<()> {
@@ -165,9 +195,16 @@ impl Arguments {
             return Ok(folded::render(&stacks(&study, phase.frames(&study))));
         }
         let Some(by) = self.by else {
-            return self.render(&summary(&study, self.answer.top.unwrap_or(OVERVIEW_ROWS), self.for_people()));
+            return self.render(&summary(
+                &study,
+                self.answer.top.unwrap_or(OVERVIEW_ROWS),
+                self.for_people(),
+            ));
         };
-        let name = by.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let name = by
+            .to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default();
         let what = match by {
             By::Source | By::Caller if profile.about.places.is_empty() => {
                 bail!("it has no backtraces; `glprof record` makes a trace that has")
@@ -180,7 +217,11 @@ impl Arguments {
             _ => "CPU time",
         };
         let title = format!("{what} by {name}, over {}", phase.in_words(&study));
-        self.render(&[Section::table("rows", title, Rollup::new(&study, phase, self.rows()).table(by))])
+        self.render(&[Section::table(
+            "rows",
+            title,
+            Rollup::new(&study, phase, self.rows()).table(by),
+        )])
     }
 
     fn of_log(&self, log: &Log) -> Result<Vec<Section>> {

@@ -42,7 +42,8 @@ pub struct Capabilities {
 /// The limits that differ between vendors, and that a replay can make up for.
 #[derive(Debug, Default)]
 pub struct Limits {
-    /// As many as every kind of colour and depth target can have, so that all of a framebuffer's agree.
+    /// As many as every kind of colour and depth target can have, so that all of a framebuffer's
+    /// agree.
     pub samples: u32,
     /// What the offset of a range must be a multiple of, or 0 if the context has no such ranges.
     pub uniform_alignment: u32,
@@ -77,13 +78,19 @@ impl Capabilities {
         let string = |command, name, index| {
             let text = call(command, name, index).filter(|address| *address != 0)?;
             // SAFETY: these commands return a terminated string, or null.
-            Some(unsafe { CStr::from_ptr(text as *const c_char) }.to_string_lossy().into_owned())
+            Some(
+                unsafe { CStr::from_ptr(text as *const c_char) }
+                    .to_string_lossy()
+                    .into_owned(),
+            )
         };
         let release = string("glGetString", glow::VERSION, 0)?;
         let version = parse_version(&release)?;
         let profile = if release.starts_with("OpenGL ES") {
             Profile::Es
-        } else if version >= (3, 2) && integer(glow::CONTEXT_PROFILE_MASK) & glow::CONTEXT_CORE_PROFILE_BIT != 0 {
+        } else if version >= (3, 2)
+            && integer(glow::CONTEXT_PROFILE_MASK) & glow::CONTEXT_CORE_PROFILE_BIT != 0
+        {
             Profile::Core
         } else {
             Profile::Compatibility
@@ -92,7 +99,10 @@ impl Capabilities {
             true => (0..integer(glow::NUM_EXTENSIONS))
                 .filter_map(|index| string("glGetStringi", glow::EXTENSIONS, index.into()))
                 .collect(),
-            false => string("glGetString", glow::EXTENSIONS, 0)?.split(' ').map(String::from).collect(),
+            false => string("glGetString", glow::EXTENSIONS, 0)?
+                .split(' ')
+                .map(String::from)
+                .collect(),
         };
         let mut all = Self {
             vendor: string("glGetString", glow::VENDOR, 0)?,
@@ -113,23 +123,33 @@ impl Capabilities {
         all.blits = all.since((3, 0), (3, 0)) || all.has("GL_ARB_framebuffer_object");
         all.framebuffers = all.blits || all.es((2, 0)) || all.has("GL_OES_framebuffer_object");
         all.query_buffers = all.desktop((4, 4)) || all.has("GL_ARB_query_buffer_object");
-        all.timestamps = all.desktop((3, 3)) || all.has("GL_ARB_timer_query") || all.has("GL_EXT_disjoint_timer_query");
+        all.timestamps = all.desktop((3, 3))
+            || all.has("GL_ARB_timer_query")
+            || all.has("GL_EXT_disjoint_timer_query");
         let limit = |name, is_present: bool| is_present.then(|| integer(name));
         let has_textures = all.since((3, 2), (3, 1));
-        let has_ranges =
-            all.since((4, 3), (3, 2)) || all.has("GL_ARB_texture_buffer_range") || all.has("GL_EXT_texture_buffer");
+        let has_ranges = all.since((4, 3), (3, 2))
+            || all.has("GL_ARB_texture_buffer_range")
+            || all.has("GL_EXT_texture_buffer");
         let has_uniforms = all.since((3, 1), (3, 0)) || all.has("GL_ARB_uniform_buffer_object");
-        let has_storage = all.since((4, 3), (3, 1)) || all.has("GL_ARB_shader_storage_buffer_object");
+        let has_storage =
+            all.since((4, 3), (3, 1)) || all.has("GL_ARB_shader_storage_buffer_object");
         let samples = [
-            limit(glow::MAX_SAMPLES, all.blits || all.has("GL_EXT_multisampled_render_to_texture")),
+            limit(
+                glow::MAX_SAMPLES,
+                all.blits || all.has("GL_EXT_multisampled_render_to_texture"),
+            ),
             limit(glow::MAX_COLOR_TEXTURE_SAMPLES, has_textures),
             limit(glow::MAX_DEPTH_TEXTURE_SAMPLES, has_textures),
         ];
         all.limits = Limits {
             samples: samples.into_iter().flatten().min().unwrap_or(0),
-            uniform_alignment: limit(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT, has_uniforms).unwrap_or(0),
-            storage_alignment: limit(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT, has_storage).unwrap_or(0),
-            texture_alignment: limit(glow::TEXTURE_BUFFER_OFFSET_ALIGNMENT, has_ranges).unwrap_or(0),
+            uniform_alignment: limit(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT, has_uniforms)
+                .unwrap_or(0),
+            storage_alignment: limit(glow::SHADER_STORAGE_BUFFER_OFFSET_ALIGNMENT, has_storage)
+                .unwrap_or(0),
+            texture_alignment: limit(glow::TEXTURE_BUFFER_OFFSET_ALIGNMENT, has_ranges)
+                .unwrap_or(0),
         };
         Some(all)
     }

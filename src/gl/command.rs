@@ -89,7 +89,10 @@ impl Class {
         // The second numbers are those of EXT_debug_label.
         Some(match kind {
             glow::BUFFER | constant::BUFFER_OBJECT_EXT => Class::Buffer,
-            glow::SHADER | glow::PROGRAM | constant::SHADER_OBJECT_EXT | constant::PROGRAM_OBJECT_EXT => Class::Program,
+            glow::SHADER
+            | glow::PROGRAM
+            | constant::SHADER_OBJECT_EXT
+            | constant::PROGRAM_OBJECT_EXT => Class::Program,
             glow::VERTEX_ARRAY | constant::VERTEX_ARRAY_OBJECT_EXT => Class::VertexArray,
             glow::QUERY | constant::QUERY_OBJECT_EXT => Class::Query,
             glow::PROGRAM_PIPELINE | constant::PROGRAM_PIPELINE_OBJECT_EXT => Class::Pipeline,
@@ -126,16 +129,22 @@ impl Type {
 impl Command {
     pub fn class_of(&self, parameter: &Parameter) -> Option<Class> {
         let stem = self.stem();
-        // Assembly programs are made by binding any name, as display lists are, so theirs stay as recorded.
+        // Assembly programs are made by binding any name, as display lists are, so theirs stay as
+        // recorded.
         let assembly = stem.starts_with("glNamedProgram")
             || stem.starts_with("glProgramNamedParameter")
-            || matches!(stem, "glBindProgram" | "glGenPrograms" | "glDeletePrograms" | "glLoadProgram");
+            || matches!(
+                stem,
+                "glBindProgram" | "glGenPrograms" | "glDeletePrograms" | "glLoadProgram"
+            );
         match parameter.name {
             _ if assembly => None,
             "id" if stem == "glBeginConditionalRender" => Some(Class::Query),
             "fence" | "fences" => Some(Class::Fence),
             "ptr" if stem == "glObjectPtrLabel" => Some(Class::Sync),
-            "handle" | "value" | "values" if stem.contains("Handle") && parameter.base == Type::U64 => {
+            "handle" | "value" | "values"
+                if stem.contains("Handle") && parameter.base == Type::U64 =>
+            {
                 Some(Class::BindlessHandle)
             }
             _ => parameter.class,
@@ -151,12 +160,16 @@ impl Command {
     pub fn stem(&self) -> &'static str {
         const SUFFIXES: &str = "ARB EXT KHR OES NVX NV AMD ATI APPLE ANGLE IBM IMG INTEL MESA OVR \
                                 QCOM SGIS SGIX SGI SUNX SUN GREMEDY HP INGR PGI 3DFX";
-        let mut stems = SUFFIXES.split(' ').filter_map(|suffix| self.name.strip_suffix(suffix));
+        let mut stems = SUFFIXES
+            .split(' ')
+            .filter_map(|suffix| self.name.strip_suffix(suffix));
         stems.next().unwrap_or(self.name)
     }
 
     pub fn position(&self, parameter: &str) -> Option<usize> {
-        self.parameters.iter().position(|each| each.name == parameter)
+        self.parameters
+            .iter()
+            .position(|each| each.name == parameter)
     }
 
     /// # Safety
@@ -178,7 +191,14 @@ pub(super) const fn command(
     alias: Option<&'static str>,
     providers: &'static str,
 ) -> Command {
-    Command { name, parameters, result, alias, providers, thunk }
+    Command {
+        name,
+        parameters,
+        result,
+        alias,
+        providers,
+        thunk,
+    }
 }
 
 pub(super) const fn parameter(
@@ -188,5 +208,11 @@ pub(super) const fn parameter(
     class: Option<Class>,
     length: Length,
 ) -> Parameter {
-    Parameter { name, base, shape, class, length }
+    Parameter {
+        name,
+        base,
+        shape,
+        class,
+        length,
+    }
 }

@@ -26,7 +26,9 @@ impl<'de> Deserialize<'de> for CommandId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let found = match deserializer.is_human_readable() {
             true => Self::find(&Cow::<str>::deserialize(deserializer)?),
-            false => Some(Self(u16::deserialize(deserializer)?)).filter(|id| id.index() < COMMANDS.len()),
+            false => {
+                Some(Self(u16::deserialize(deserializer)?)).filter(|id| id.index() < COMMANDS.len())
+            }
         };
         found.ok_or_else(|| de::Error::custom("unknown GL function"))
     }
@@ -49,7 +51,10 @@ impl CommandId {
 
     /// The names of its parameters.
     pub fn parameters(self) -> impl Iterator<Item = &'static str> {
-        self.command().parameters.iter().map(|parameter| parameter.name)
+        self.command()
+            .parameters
+            .iter()
+            .map(|parameter| parameter.name)
     }
 
     /// The versions and extensions that have it.
@@ -74,12 +79,19 @@ impl Command {
         // The registry lists no alias where only the rules for errors differ, as in GLES 1's
         // framebuffer objects.
         let root = |command: &Self| command.alias.unwrap_or(command.stem());
-        let types = |command: &Self| command.parameters.iter().map(|each| (each.base, each.shape));
+        let types = |command: &Self| {
+            command
+                .parameters
+                .iter()
+                .map(|each| (each.base, each.shape))
+        };
         let name = root(self);
         let core = CommandId::find(name).map(CommandId::command);
-        let siblings = COMMANDS
-            .iter()
-            .filter(move |other| (other.alias.is_some() || other.name.starts_with(name)) && root(other) == name);
-        core.into_iter().chain(siblings).filter(move |other| types(other).eq(types(self)))
+        let siblings = COMMANDS.iter().filter(move |other| {
+            (other.alias.is_some() || other.name.starts_with(name)) && root(other) == name
+        });
+        core.into_iter()
+            .chain(siblings)
+            .filter(move |other| types(other).eq(types(self)))
     }
 }

@@ -48,10 +48,16 @@ impl DeviceChoice {
     /// Turns a name into an index, and checks that there is such a device.
     pub(crate) fn among(&self, names: &[String]) -> Result<Self, Error> {
         match self {
-            Self::Index(index) if *index >= names.len() => Err(Error::NoSuchDevice(index.to_string())),
+            Self::Index(index) if *index >= names.len() => {
+                Err(Error::NoSuchDevice(index.to_string()))
+            }
             Self::Named(part) => {
-                let found = names.iter().position(|name| name.to_lowercase().contains(&part.to_lowercase()));
-                found.map(Self::Index).ok_or_else(|| Error::NoSuchDevice(part.clone()))
+                let found = names
+                    .iter()
+                    .position(|name| name.to_lowercase().contains(&part.to_lowercase()));
+                found
+                    .map(Self::Index)
+                    .ok_or_else(|| Error::NoSuchDevice(part.clone()))
             }
             _ => Ok(self.clone()),
         }
@@ -64,7 +70,9 @@ impl FromStr for DeviceChoice {
     fn from_str(text: &str) -> Result<Self, Infallible> {
         Ok(match text {
             "surfaceless" => Self::Surfaceless,
-            _ => text.parse().map_or_else(|_| Self::Named(text.into()), Self::Index),
+            _ => text
+                .parse()
+                .map_or_else(|_| Self::Named(text.into()), Self::Index),
         })
     }
 }
@@ -82,7 +90,8 @@ pub struct Display {
     configs: Rc<[(WindowBuffers, egl::config::Config)]>,
 }
 
-/// Those that a window has besides its colours. A context can be current only with pbuffers that have its own.
+/// Those that a window has besides its colours. A context can be current only with pbuffers that
+/// have its own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WindowBuffers {
     pub alpha: bool,
@@ -91,12 +100,21 @@ pub struct WindowBuffers {
 }
 
 impl WindowBuffers {
-    pub const ALL: Self = Self { alpha: true, depth: true, stencil: true };
+    pub const ALL: Self = Self {
+        alpha: true,
+        depth: true,
+        stencil: true,
+    };
 
     fn of(config: &egl::config::Config) -> Option<Self> {
         let has = |size, full| [0, full].contains(&size).then_some(size == full);
         let is_plain = config.num_samples() == 0
-            && config.color_buffer_type() == Some(ColorBufferType::Rgb { r_size: 8, g_size: 8, b_size: 8 });
+            && config.color_buffer_type()
+                == Some(ColorBufferType::Rgb {
+                    r_size: 8,
+                    g_size: 8,
+                    b_size: 8,
+                });
         is_plain.then_some(Self {
             alpha: has(config.alpha_size(), 8)?,
             depth: has(config.depth_size(), 24)?,
@@ -140,8 +158,14 @@ fn is_software(device: &Device) -> bool {
 }
 
 fn name(device: &Device) -> String {
-    let node = device.drm_render_device_node_path().map(|path| path.display().to_string());
-    let kind = if is_software(device) { "software" } else { "gpu" };
+    let node = device
+        .drm_render_device_node_path()
+        .map(|path| path.display().to_string());
+    let kind = if is_software(device) {
+        "software"
+    } else {
+        "gpu"
+    };
     let parts = [Some(kind), device.name(), node.as_deref()];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }
@@ -159,7 +183,9 @@ impl Display {
             DeviceChoice::Surfaceless => Self::surfaceless(),
             _ => {
                 devices.sort_by_key(is_software);
-                let working = devices.iter().find_map(|device| Self::on_device(device).ok());
+                let working = devices
+                    .iter()
+                    .find_map(|device| Self::on_device(device).ok());
                 working.map_or_else(Self::surfaceless, Ok)
             }
         }
@@ -172,7 +198,9 @@ impl Display {
 
     fn surfaceless() -> Result<Self, Error> {
         if env::var_os("EGL_PLATFORM").is_none_or(|platform| platform != "surfaceless") {
-            return Err(Error::NoDriver("no device, and EGL_PLATFORM is not surfaceless".into()));
+            return Err(Error::NoDriver(
+                "no device, and EGL_PLATFORM is not surfaceless".into(),
+            ));
         }
         // glutin has no call for this platform, but takes Android's handle as EGL_DEFAULT_DISPLAY.
         let handle = RawDisplayHandle::Android(AndroidDisplayHandle::new());
@@ -191,18 +219,33 @@ impl Display {
             .with_stencil_size(0);
         // SAFETY: the template names no native window.
         let configs = unsafe { display.find_configs(template.build()) }.map_err(no_driver)?;
-        let mut configs: Vec<_> = configs.filter_map(|config| Some((WindowBuffers::of(&config)?, config))).collect();
-        configs.sort_by_key(|(buffers, config)| std::cmp::Reverse((*buffers, config.api().bits().count_ones())));
+        let mut configs: Vec<_> = configs
+            .filter_map(|config| Some((WindowBuffers::of(&config)?, config)))
+            .collect();
+        configs.sort_by_key(|(buffers, config)| {
+            std::cmp::Reverse((*buffers, config.api().bits().count_ones()))
+        });
         configs.dedup_by_key(|(buffers, _)| *buffers);
-        if configs.first().is_none_or(|(buffers, _)| *buffers != WindowBuffers::ALL) {
-            return Err(Error::NoDriver("it has no RGBA8 pbuffer with depth and stencil".into()));
+        if configs
+            .first()
+            .is_none_or(|(buffers, _)| *buffers != WindowBuffers::ALL)
+        {
+            return Err(Error::NoDriver(
+                "it has no RGBA8 pbuffer with depth and stencil".into(),
+            ));
         }
-        Ok(Self { display, configs: configs.into() })
+        Ok(Self {
+            display,
+            configs: configs.into(),
+        })
     }
 
     /// The one with just these buffers, or else the one with all.
     fn config(&self, wanted: WindowBuffers) -> &(WindowBuffers, egl::config::Config) {
-        self.configs.iter().find(|(buffers, _)| *buffers == wanted).unwrap_or(&self.configs[0])
+        self.configs
+            .iter()
+            .find(|(buffers, _)| *buffers == wanted)
+            .unwrap_or(&self.configs[0])
     }
 
     pub fn create_context(
@@ -219,7 +262,11 @@ impl Display {
             Profile::Es => builder.with_context_api(ContextApi::Gles(version)),
             desktop => builder
                 .with_context_api(ContextApi::OpenGl(version))
-                .with_profile(if desktop == Profile::Core { GlProfile::Core } else { GlProfile::Compatibility }),
+                .with_profile(if desktop == Profile::Core {
+                    GlProfile::Core
+                } else {
+                    GlProfile::Compatibility
+                }),
         };
         if let Some(share) = share {
             builder = builder.with_sharing(&share.context);
@@ -228,17 +275,24 @@ impl Display {
         let context = unsafe { self.display.create_context(config, &builder.build(None)) };
         let what = || format!("make a context for {:?} {major}.{minor}", request.profile);
         let context = context.map_err(|error| Error::Egl(what(), error))?;
-        Ok(EglContext { context: context.treat_as_possibly_current(), buffers: *buffers })
+        Ok(EglContext {
+            context: context.treat_as_possibly_current(),
+            buffers: *buffers,
+        })
     }
 
     pub fn create_pbuffer(&self, size: Size, buffers: WindowBuffers) -> Result<Pbuffer, Error> {
         let (buffers, config) = self.config(buffers);
         let side = |length| NonZeroU32::new(length).unwrap_or(NonZeroU32::MIN);
-        let attributes = SurfaceAttributesBuilder::<PbufferSurface>::new().build(side(size.width), side(size.height));
+        let attributes = SurfaceAttributesBuilder::<PbufferSurface>::new()
+            .build(side(size.width), side(size.height));
         // SAFETY: a pbuffer depends on no native object.
         let surface = unsafe { self.display.create_pbuffer_surface(config, &attributes) };
         surface
-            .map(|surface| Pbuffer { surface, buffers: *buffers })
+            .map(|surface| Pbuffer {
+                surface,
+                buffers: *buffers,
+            })
             .map_err(|error| Error::Egl(format!("make a {size} pbuffer"), error))
     }
 
@@ -256,7 +310,9 @@ impl EglContext {
     /// Makes it current, with surfaces to draw to and to read from, or with none.
     pub fn make_current(&self, surfaces: Option<(&Pbuffer, &Pbuffer)>) -> Result<(), Error> {
         match surfaces {
-            Some((draw, read)) => self.context.make_current_draw_read(&draw.surface, &read.surface),
+            Some((draw, read)) => self
+                .context
+                .make_current_draw_read(&draw.surface, &read.surface),
             None => self.context.make_current_surfaceless(),
         }
         .map_err(|error| Error::Egl("make a context current".into(), error))

@@ -6,7 +6,10 @@ use std::num::NonZeroU32;
 
 use glow::HasContext;
 
-use super::{Capabilities, Command, CommandId, Display, EntryPoint, Error, Length, MAX_PARAMETERS, Shape, Type};
+use super::{
+    Capabilities, Command, CommandId, Display, EntryPoint, Error, Length, MAX_PARAMETERS, Shape,
+    Type,
+};
 
 /// Its methods act on the current context, which must be the one that it was made for.
 pub struct Driver {
@@ -35,10 +38,19 @@ extern "system" fn plain_strings(name: u32) -> *const c_char {
     if name == glow::VERSION { c"2.0" } else { c"" }.as_ptr()
 }
 
-fn entry_point(display: &Display, capabilities: &Capabilities, command: &Command) -> Option<EntryPoint> {
+fn entry_point(
+    display: &Display,
+    capabilities: &Capabilities,
+    command: &Command,
+) -> Option<EntryPoint> {
     let name = match capabilities.provides(command) {
         true => command.name,
-        false => command.equivalents().find(|other| capabilities.provides(other))?.name,
+        false => {
+            command
+                .equivalents()
+                .find(|other| capabilities.provides(other))?
+                .name
+        }
     };
     EntryPoint::new(display.address_of(&CString::new(name).ok()?).cast_mut())
 }
@@ -57,12 +69,14 @@ macro_rules! forward {
 impl Driver {
     /// Loads the entry points for the context that is current.
     pub fn load(display: &Display) -> Result<Self, Error> {
-        let capabilities = Capabilities::query(|name| display.address_of(name)).ok_or(Error::NoVersion)?;
+        let capabilities =
+            Capabilities::query(|name| display.address_of(name)).ok_or(Error::NoVersion)?;
         let load = |name: &CStr| match name.to_str().unwrap_or_default() {
             "glGetString" => plain_strings as *const c_void,
             // GLES has timer queries only under an extension's names.
             name if name.contains("Quer") => {
-                let entry = CommandId::find(name).and_then(|id| entry_point(display, &capabilities, id.command()));
+                let entry = CommandId::find(name)
+                    .and_then(|id| entry_point(display, &capabilities, id.command()));
                 entry.map_or(std::ptr::null(), |entry| entry.as_ptr().cast_const())
             }
             _ => display.address_of(name),
@@ -70,13 +84,19 @@ impl Driver {
         // SAFETY: each address has the signature that glow expects for its name.
         let glow = unsafe { glow::Context::from_loader_function_cstr(load) };
         let entries = CommandId::all().map(|_| OnceCell::new()).collect();
-        Ok(Self { capabilities, glow, display: display.clone(), entries })
+        Ok(Self {
+            capabilities,
+            glow,
+            display: display.clone(),
+            entries,
+        })
     }
 
     /// The command's entry point, or that of an equivalent, if this context has either.
     #[inline]
     pub fn entry(&self, id: CommandId) -> Option<EntryPoint> {
-        *self.entries[id.index()].get_or_init(|| entry_point(&self.display, &self.capabilities, id.command()))
+        *self.entries[id.index()]
+            .get_or_init(|| entry_point(&self.display, &self.capabilities, id.command()))
     }
 
     pub fn provides(&self, name: &str) -> bool {
@@ -94,7 +114,8 @@ impl Driver {
         let mut slots = [0; MAX_PARAMETERS];
         slots[..arguments.len()].copy_from_slice(arguments);
         // SAFETY: the caller's promise.
-        self.entry(id).map(|entry| unsafe { id.command().invoke(entry, &slots) })
+        self.entry(id)
+            .map(|entry| unsafe { id.command().invoke(entry, &slots) })
     }
 
     /// Calls a command that takes 32-bit numbers, and then pointers of these shapes.
@@ -102,12 +123,30 @@ impl Driver {
     /// # Safety
     ///
     /// As [`Self::call`], for the values in `rest`.
-    unsafe fn call_checked(&self, name: &str, numbers: &[u32], rest: &[(Shape, u64)]) -> Option<u64> {
-        let shapes = CommandId::find(name)?.command().parameters.iter().map(|parameter| parameter.shape);
-        let arguments = numbers.iter().map(|number| (Shape::Value, u64::from(*number))).chain(rest.iter().copied());
-        assert!(shapes.eq(arguments.clone().map(|(shape, _)| shape)), "{name} has other parameters");
+    unsafe fn call_checked(
+        &self,
+        name: &str,
+        numbers: &[u32],
+        rest: &[(Shape, u64)],
+    ) -> Option<u64> {
+        let shapes = CommandId::find(name)?
+            .command()
+            .parameters
+            .iter()
+            .map(|parameter| parameter.shape);
+        let arguments = numbers
+            .iter()
+            .map(|number| (Shape::Value, u64::from(*number)))
+            .chain(rest.iter().copied());
+        assert!(
+            shapes.eq(arguments.clone().map(|(shape, _)| shape)),
+            "{name} has other parameters"
+        );
         let mut slots = [0; MAX_PARAMETERS];
-        slots.iter_mut().zip(arguments).for_each(|(slot, (_, value))| *slot = value);
+        slots
+            .iter_mut()
+            .zip(arguments)
+            .for_each(|(slot, (_, value))| *slot = value);
         // SAFETY: the numbers are no pointers, and the rest is the caller's promise.
         unsafe { self.call(name, &slots[..numbers.len() + rest.len()]) }
     }
@@ -116,7 +155,10 @@ impl Driver {
     /// where contexts have it under different names.
     pub fn set(&self, name: &str, arguments: &[u32]) -> Option<u64> {
         let draws = name.contains("Draw") && !name.contains("DrawBuffer");
-        assert!(!draws && !name.contains("ArrayElement"), "{name} reads vertex arrays");
+        assert!(
+            !draws && !name.contains("ArrayElement"),
+            "{name} reads vertex arrays"
+        );
         // SAFETY: it takes no pointer, and follows none that was given before.
         unsafe { self.call_checked(name, arguments, &[]) }
     }
@@ -159,7 +201,9 @@ impl Driver {
         const SECOND: u64 = 1_000_000_000;
         let arguments = [sync, glow::SYNC_FLUSH_COMMANDS_BIT.into(), SECOND];
         // SAFETY: a value that names no sync object is a GL error.
-        while unsafe { self.call("glClientWaitSync", &arguments) } == Some(glow::TIMEOUT_EXPIRED.into()) {}
+        while unsafe { self.call("glClientWaitSync", &arguments) }
+            == Some(glow::TIMEOUT_EXPIRED.into())
+        {}
     }
 
     /// Gives the bound texture a first level with no pixels. Says whether the driver took it.
@@ -170,7 +214,16 @@ impl Driver {
         size: super::Size,
         [format, kind]: [u32; 2],
     ) -> bool {
-        let arguments = [target, 0, internal_format, size.width, size.height, 0, format, kind];
+        let arguments = [
+            target,
+            0,
+            internal_format,
+            size.width,
+            size.height,
+            0,
+            format,
+            kind,
+        ];
         self.next_error();
         // SAFETY: with no buffer bound, a null pointer is not read.
         self.with_plain_layout(super::Transfer::Unpack, || unsafe {
@@ -179,7 +232,8 @@ impl Driver {
         self.next_error() == glow::NO_ERROR
     }
 
-    /// Runs `body` with a buffer bound to one of the two targets for copying, which are their own bindings.
+    /// Runs `body` with a buffer bound to one of the two targets for copying, which are their own
+    /// bindings.
     fn with_copy_buffer(&self, target: u32, buffer: u32, body: impl FnOnce()) {
         let before = self.bound(target);
         self.set("glBindBuffer", &[target, buffer]);
@@ -188,14 +242,27 @@ impl Driver {
     }
 
     pub fn allocate_buffer(&self, buffer: u32, bytes: u64) {
-        let arguments = [glow::COPY_WRITE_BUFFER.into(), bytes, 0, glow::DYNAMIC_COPY.into()];
-        // SAFETY: a null pointer is not read.
-        self.with_copy_buffer(glow::COPY_WRITE_BUFFER, buffer, || _ = unsafe { self.call("glBufferData", &arguments) });
+        let arguments = [
+            glow::COPY_WRITE_BUFFER.into(),
+            bytes,
+            0,
+            glow::DYNAMIC_COPY.into(),
+        ];
+        self.with_copy_buffer(glow::COPY_WRITE_BUFFER, buffer, || {
+            // SAFETY: a null pointer is not read.
+            _ = unsafe { self.call("glBufferData", &arguments) }
+        });
     }
 
     /// Each side is a buffer and an offset.
     pub fn copy_buffer(&self, from: (u32, u64), to: (u32, u64), bytes: u64) {
-        let arguments = [glow::COPY_READ_BUFFER.into(), glow::COPY_WRITE_BUFFER.into(), from.1, to.1, bytes];
+        let arguments = [
+            glow::COPY_READ_BUFFER.into(),
+            glow::COPY_WRITE_BUFFER.into(),
+            from.1,
+            to.1,
+            bytes,
+        ];
         // SAFETY: it takes no pointer.
         let copy = || _ = unsafe { self.call("glCopyBufferSubData", &arguments) };
         self.with_copy_buffer(glow::COPY_READ_BUFFER, from.0, || {
@@ -205,18 +272,39 @@ impl Driver {
 
     /// Puts a note into the driver's stream of commands, where its debugging tools show it.
     pub fn insert_marker(&self, text: &str) {
-        let kind = [glow::DEBUG_SOURCE_THIRD_PARTY, glow::DEBUG_TYPE_MARKER, 0, glow::DEBUG_SEVERITY_NOTIFICATION]
-            .map(u64::from);
+        let kind = [
+            glow::DEBUG_SOURCE_THIRD_PARTY,
+            glow::DEBUG_TYPE_MARKER,
+            0,
+            glow::DEBUG_SEVERITY_NOTIFICATION,
+        ]
+        .map(u64::from);
         // SAFETY: the text is passed with its length.
-        unsafe { self.call("glDebugMessageInsert", &[&kind[..], &[text.len() as u64, text.as_ptr() as u64]].concat()) };
+        unsafe {
+            self.call(
+                "glDebugMessageInsert",
+                &[&kind[..], &[text.len() as u64, text.as_ptr() as u64]].concat(),
+            )
+        };
     }
 
     /// Writes to a buffer by name, or else to the one that is bound for query results.
     pub fn write_query_buffer(&self, buffer: Option<u32>, offset: u64, bytes: &[u8]) {
-        let (name, first) =
-            buffer.map_or(("glBufferSubData", glow::QUERY_BUFFER), |buffer| ("glNamedBufferSubData", buffer));
+        let (name, first) = buffer.map_or(("glBufferSubData", glow::QUERY_BUFFER), |buffer| {
+            ("glNamedBufferSubData", buffer)
+        });
         // SAFETY: the size is that of the slice.
-        unsafe { self.call(name, &[first.into(), offset, bytes.len() as u64, bytes.as_ptr() as u64]) };
+        unsafe {
+            self.call(
+                name,
+                &[
+                    first.into(),
+                    offset,
+                    bytes.len() as u64,
+                    bytes.as_ptr() as u64,
+                ],
+            )
+        };
     }
 
     /// Part of the buffer that is bound to `target`, if the driver lets it be read.
@@ -229,8 +317,17 @@ impl Driver {
         let target = u64::from(target);
         // SAFETY: `bytes` and the mapping are both `length` long.
         unsafe {
-            if self.call("glGetBufferSubData", &[target, offset, length, bytes.as_mut_ptr() as u64]).is_none() {
-                let mapping = self.call("glMapBufferRange", &[target, offset, length, glow::MAP_READ_BIT.into()]);
+            if self
+                .call(
+                    "glGetBufferSubData",
+                    &[target, offset, length, bytes.as_mut_ptr() as u64],
+                )
+                .is_none()
+            {
+                let mapping = self.call(
+                    "glMapBufferRange",
+                    &[target, offset, length, glow::MAP_READ_BIT.into()],
+                );
                 let mapping = mapping.filter(|address| *address != 0)? as *const u8;
                 mapping.copy_to_nonoverlapping(bytes.as_mut_ptr(), bytes.len());
                 self.call("glUnmapBuffer", &[target]);
@@ -245,17 +342,25 @@ impl Driver {
         let key = CString::new(key).ok()?;
 
         // SAFETY: the string is terminated.
-        unsafe { self.call_checked(name, arguments, &[(Shape::In, key.as_ptr() as u64)]) }.map(|found| found as i32)
+        unsafe { self.call_checked(name, arguments, &[(Shape::In, key.as_ptr() as u64)]) }
+            .map(|found| found as i32)
     }
 
     /// Calls a command that takes integers and then `bufSize, length, text`, such as an info log.
     pub fn text(&self, name: &str, arguments: &[u32]) -> String {
         let mut text = vec![0_u8; 4096];
         assert!(name.ends_with("InfoLog") || name.ends_with("Name"));
-        let room = [(Shape::Value, text.len() as u64 - 1), (Shape::Out, 0), (Shape::Out, text.as_mut_ptr() as u64)];
+        let room = [
+            (Shape::Value, text.len() as u64 - 1),
+            (Shape::Out, 0),
+            (Shape::Out, text.as_mut_ptr() as u64),
+        ];
         // SAFETY: the command writes no more than `bufSize`, and a null `length` is allowed.
         unsafe { self.call_checked(name, arguments, &room) };
-        CStr::from_bytes_until_nul(&text).unwrap_or_default().to_string_lossy().into_owned()
+        CStr::from_bytes_until_nul(&text)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 
     #[inline]
@@ -292,7 +397,11 @@ impl Driver {
 
     /// Runs `body` with these capabilities disabled.
     pub fn without<T>(&self, capabilities: &[u32], body: impl FnOnce() -> T) -> T {
-        let enabled: Vec<u32> = capabilities.iter().copied().filter(|each| self.is_enabled(*each)).collect();
+        let enabled: Vec<u32> = capabilities
+            .iter()
+            .copied()
+            .filter(|each| self.is_enabled(*each))
+            .collect();
         enabled.iter().for_each(|each| self.disable(*each));
         let result = body();
         enabled.iter().for_each(|each| self.enable(*each));
@@ -317,7 +426,11 @@ impl Driver {
             return Vec::new();
         };
         // SAFETY: glow sizes the name's buffer by what the driver reports.
-        let uniforms = (0..count).filter_map(|index| unsafe { self.glow.get_active_uniform(program, index) });
-        uniforms.filter(|each| each.size > 1).map(|each| (each.name, each.size as u32)).collect()
+        let uniforms =
+            (0..count).filter_map(|index| unsafe { self.glow.get_active_uniform(program, index) });
+        uniforms
+            .filter(|each| each.size > 1)
+            .map(|each| (each.name, each.size as u32))
+            .collect()
     }
 }

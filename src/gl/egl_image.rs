@@ -24,7 +24,8 @@ impl EglImage {
     /// 2D, 3D and the six faces of a cube map.
     pub const TEXTURES: std::ops::RangeInclusive<u32> = 0x30b1..=0x30b8;
 
-    /// An image of the GL object `name`. Other targets than those above would take it for a pointer.
+    /// An image of the GL object `name`. Other targets than those above would take it for a
+    /// pointer.
     pub fn new(
         display: &Display,
         context: &EglContext,
@@ -44,10 +45,20 @@ impl EglImage {
             .collect();
         // SAFETY: this is the signature in EGL_KHR_image_base, and the list is terminated.
         let image = unsafe {
-            let create = transmute::<Handle, Option<Create>>(display.address_of(c"eglCreateImageKHR"))?;
-            create(display.raw(), context.raw(), target, name as usize, attributes.as_ptr())
+            let create =
+                transmute::<Handle, Option<Create>>(display.address_of(c"eglCreateImageKHR"))?;
+            create(
+                display.raw(),
+                context.raw(),
+                target,
+                name as usize,
+                attributes.as_ptr(),
+            )
         };
-        (!image.is_null()).then(|| Self { display: display.clone(), image })
+        (!image.is_null()).then(|| Self {
+            display: display.clone(),
+            image,
+        })
     }
 
     pub fn handle(&self) -> u64 {

@@ -29,12 +29,24 @@ struct Inbox {
     is_raised: AtomicBool,
 }
 
-extern "system" fn callback(source: u32, kind: u32, _: u32, _: u32, _: i32, text: *const c_char, inbox: &Inbox) {
+extern "system" fn callback(
+    source: u32,
+    kind: u32,
+    _: u32,
+    _: u32,
+    _: i32,
+    text: *const c_char,
+    inbox: &Inbox,
+) {
     if (source, kind) == (glow::DEBUG_SOURCE_API, glow::DEBUG_TYPE_ERROR)
         && let Ok(mut message) = inbox.message.lock()
     {
-        // SAFETY: KHR_debug passes a terminated string.
-        message.get_or_insert_with(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned());
+        message.get_or_insert_with(|| {
+            // SAFETY: KHR_debug passes a terminated string.
+            unsafe { CStr::from_ptr(text) }
+                .to_string_lossy()
+                .into_owned()
+        });
         inbox.is_raised.store(true, Ordering::Relaxed);
     }
 }
@@ -45,18 +57,33 @@ impl ErrorWatch {
     pub fn install(driver: &Driver, exact: bool) -> Self {
         // It is never freed, since a threaded driver may call back after its context is gone.
         let inbox: &Inbox = Box::leak(Box::default());
-        let polling = Self { inbox, polls: true, is_prompt: true };
+        let polling = Self {
+            inbox,
+            polls: true,
+            is_prompt: true,
+        };
         let capabilities = &driver.capabilities;
         if !capabilities.since((4, 3), (3, 2)) && !capabilities.has("GL_KHR_debug") {
             return polling;
         }
-        let [any, api, error] = [glow::DONT_CARE, glow::DEBUG_SOURCE_API, glow::DEBUG_TYPE_ERROR].map(u64::from);
-        // SAFETY: the callback has the signature of GLDEBUGPROC, its inbox lasts, and no ids are passed.
+        let [any, api, error] = [
+            glow::DONT_CARE,
+            glow::DEBUG_SOURCE_API,
+            glow::DEBUG_TYPE_ERROR,
+        ]
+        .map(u64::from);
+        // SAFETY: the callback has the signature of GLDEBUGPROC, its inbox lasts, and no ids are
+        // passed.
         unsafe {
             driver.call("glDebugMessageControl", &[any, any, any, 0, 0, 0]);
             driver.call("glDebugMessageControl", &[api, error, any, 0, 0, 1]);
-            driver
-                .call("glDebugMessageCallback", &[callback as *const c_void as u64, std::ptr::from_ref(inbox) as u64]);
+            driver.call(
+                "glDebugMessageCallback",
+                &[
+                    callback as *const c_void as u64,
+                    std::ptr::from_ref(inbox) as u64,
+                ],
+            );
         }
         driver.enable(glow::DEBUG_OUTPUT);
         if exact {
@@ -65,10 +92,19 @@ impl ErrorWatch {
         driver.next_error();
         driver.enable(glow::NONE);
         // Mesa decides once whether a context has a thread. Other drivers may start one later.
-        let has_no_thread = inbox.is_raised.load(Ordering::Relaxed) && capabilities.release.contains("Mesa");
+        let has_no_thread =
+            inbox.is_raised.load(Ordering::Relaxed) && capabilities.release.contains("Mesa");
         driver.next_error();
-        let watch = Self { inbox, polls: false, is_prompt: exact || has_no_thread };
-        if watch.take(driver).is_some() { watch } else { polling }
+        let watch = Self {
+            inbox,
+            polls: false,
+            is_prompt: exact || has_no_thread,
+        };
+        if watch.take(driver).is_some() {
+            watch
+        } else {
+            polling
+        }
     }
 
     /// Whether [`Self::take`] is worth calling.
@@ -93,7 +129,9 @@ impl ErrorWatch {
             glow::INVALID_ENUM => "GL_INVALID_ENUM",
             glow::INVALID_VALUE => "GL_INVALID_VALUE",
             glow::INVALID_OPERATION => "GL_INVALID_OPERATION",
-            glow::INVALID_FRAMEBUFFER_OPERATION => "GL_INVALID_FRAMEBUFFER_OPERATION (incomplete framebuffer)",
+            glow::INVALID_FRAMEBUFFER_OPERATION => {
+                "GL_INVALID_FRAMEBUFFER_OPERATION (incomplete framebuffer)"
+            }
             glow::OUT_OF_MEMORY => "GL_OUT_OF_MEMORY",
             glow::STACK_OVERFLOW => "GL_STACK_OVERFLOW",
             glow::STACK_UNDERFLOW => "GL_STACK_UNDERFLOW",

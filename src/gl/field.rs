@@ -54,10 +54,15 @@ pub(crate) struct Fields([Option<u8>; NAMES.len() + 1]);
 impl Fields {
     pub fn of(command: &Command) -> Self {
         let mut parameters = command.parameters.iter();
-        let data = parameters.position(|each| each.base == Type::Void && each.shape != Shape::Value);
+        let data =
+            parameters.position(|each| each.base == Type::Void && each.shape != Shape::Value);
         let named = |names: &str| names.split(' ').find_map(|name| command.position(name));
         Self(std::array::from_fn(|field| {
-            let position = if field == 0 { data } else { named(NAMES[field - 1]) };
+            let position = if field == 0 {
+                data
+            } else {
+                named(NAMES[field - 1])
+            };
             position.map(|position| position as u8)
         }))
     }

@@ -24,11 +24,20 @@ const TEXTURE_TARGETS: [(u32, u32); 10] = [
     (glow::TEXTURE_2D, glow::TEXTURE_BINDING_2D),
     (glow::TEXTURE_CUBE_MAP, glow::TEXTURE_BINDING_CUBE_MAP),
     (glow::TEXTURE_2D_ARRAY, glow::TEXTURE_BINDING_2D_ARRAY),
-    (glow::TEXTURE_2D_MULTISAMPLE, glow::TEXTURE_BINDING_2D_MULTISAMPLE),
+    (
+        glow::TEXTURE_2D_MULTISAMPLE,
+        glow::TEXTURE_BINDING_2D_MULTISAMPLE,
+    ),
     (glow::TEXTURE_3D, glow::TEXTURE_BINDING_3D),
     (glow::TEXTURE_RECTANGLE, glow::TEXTURE_BINDING_RECTANGLE),
-    (glow::TEXTURE_2D_MULTISAMPLE_ARRAY, glow::TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY),
-    (glow::TEXTURE_CUBE_MAP_ARRAY, glow::TEXTURE_BINDING_CUBE_MAP_ARRAY),
+    (
+        glow::TEXTURE_2D_MULTISAMPLE_ARRAY,
+        glow::TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY,
+    ),
+    (
+        glow::TEXTURE_CUBE_MAP_ARRAY,
+        glow::TEXTURE_BINDING_CUBE_MAP_ARRAY,
+    ),
     (glow::TEXTURE_1D, glow::TEXTURE_BINDING_1D),
     (glow::TEXTURE_1D_ARRAY, glow::TEXTURE_BINDING_1D_ARRAY),
 ];
@@ -44,13 +53,26 @@ impl Driver {
 
     /// The target that drawing uses. Before GL 3, reading and drawing have one between them.
     pub fn draw_target(&self) -> u32 {
-        if self.capabilities.blits { glow::DRAW_FRAMEBUFFER } else { glow::FRAMEBUFFER }
+        if self.capabilities.blits {
+            glow::DRAW_FRAMEBUFFER
+        } else {
+            glow::FRAMEBUFFER
+        }
     }
 
     /// Runs `body` with a framebuffer bound for reading (`READ_FRAMEBUFFER`) or drawing.
-    pub fn with_framebuffer<T>(&self, target: u32, framebuffer: u32, body: impl FnOnce() -> T) -> T {
+    pub fn with_framebuffer<T>(
+        &self,
+        target: u32,
+        framebuffer: u32,
+        body: impl FnOnce() -> T,
+    ) -> T {
         let reading = target == glow::READ_FRAMEBUFFER;
-        let before = self.bound(if reading { glow::READ_FRAMEBUFFER_BINDING } else { glow::DRAW_FRAMEBUFFER_BINDING });
+        let before = self.bound(if reading {
+            glow::READ_FRAMEBUFFER_BINDING
+        } else {
+            glow::DRAW_FRAMEBUFFER_BINDING
+        });
         self.set("glBindFramebuffer", &[target, framebuffer]);
         let result = body();
         self.set("glBindFramebuffer", &[target, before]);
@@ -67,27 +89,44 @@ impl Driver {
 
     pub fn create_renderbuffer(&self, storage: Attachment) -> Renderbuffer {
         let name = self.get("glGenRenderbuffers", &[1]);
-        let Attachment { size, format, samples } = storage;
+        let Attachment {
+            size,
+            format,
+            samples,
+        } = storage;
 
         let arguments = [glow::RENDERBUFFER, samples, format, size.width, size.height];
-        self.with_renderbuffer(name, || self.set("glRenderbufferStorageMultisample", &arguments));
+        self.with_renderbuffer(name, || {
+            self.set("glRenderbufferStorageMultisample", &arguments)
+        });
         Renderbuffer { name, storage }
     }
 
     pub fn attach(&self, framebuffer: u32, point: u32, renderbuffer: &Renderbuffer) {
-        let arguments = [glow::DRAW_FRAMEBUFFER, point, glow::RENDERBUFFER, renderbuffer.name];
+        let arguments = [
+            glow::DRAW_FRAMEBUFFER,
+            point,
+            glow::RENDERBUFFER,
+            renderbuffer.name,
+        ];
         self.with_framebuffer(glow::DRAW_FRAMEBUFFER, framebuffer, || {
             self.set("glFramebufferRenderbuffer", &arguments)
         });
     }
 
-    /// Clears one of glprof's framebuffers, and its colour to one level whatever the program has set.
+    /// Clears one of glprof's framebuffers, and its colour to one level whatever the program has
+    /// set.
     pub fn wipe(&self, framebuffer: u32, level: f32, buffers: u32) {
         let clear = || {
-            let mask = self.integers::<4>(glow::COLOR_WRITEMASK).map(|on| on as u32);
+            let mask = self
+                .integers::<4>(glow::COLOR_WRITEMASK)
+                .map(|on| on as u32);
             let mut color = [0.0; 4];
             // SAFETY: the clear colour has four components.
-            unsafe { self.glow.get_parameter_f32_slice(glow::COLOR_CLEAR_VALUE, &mut color) };
+            unsafe {
+                self.glow
+                    .get_parameter_f32_slice(glow::COLOR_CLEAR_VALUE, &mut color)
+            };
             let masked = mask.contains(&0);
             masked.then(|| self.set("glColorMask", &[1; 4]));
             self.set("glClearColor", &[level.to_bits(); 4]);
@@ -113,7 +152,12 @@ impl Driver {
             "glDiscardFramebufferEXT"
         };
         // SAFETY: the list is passed with its length.
-        let discard = || unsafe { self.call(command, &[glow::FRAMEBUFFER.into(), 2, buffers.as_ptr() as u64]) };
+        let discard = || unsafe {
+            self.call(
+                command,
+                &[glow::FRAMEBUFFER.into(), 2, buffers.as_ptr() as u64],
+            )
+        };
         match self.draw_framebuffer() == framebuffer {
             true => discard(),
             false => self.with_framebuffer(self.draw_target(), framebuffer, discard),
@@ -125,7 +169,10 @@ impl Driver {
     pub fn validate_state(&self) {
         let nowhere = glow::PixelPackData::Slice(Some(&mut []));
         // SAFETY: no pixel is read.
-        unsafe { self.glow.read_pixels(0, 0, 0, 0, glow::RGBA, glow::UNSIGNED_BYTE, nowhere) };
+        unsafe {
+            self.glow
+                .read_pixels(0, 0, 0, 0, glow::RGBA, glow::UNSIGNED_BYTE, nowhere)
+        };
     }
 
     /// Copies or resolves the read framebuffer into another, whatever the program has enabled.
@@ -135,8 +182,23 @@ impl Driver {
 
     /// The same, from one size to another.
     pub fn stretch_to(&self, framebuffer: u32, [from, to]: [Size; 2], buffers: u32) {
-        let filter = if from == to { glow::NEAREST } else { glow::LINEAR };
-        let arguments = [0, 0, from.width, from.height, 0, 0, to.width, to.height, buffers, filter];
+        let filter = if from == to {
+            glow::NEAREST
+        } else {
+            glow::LINEAR
+        };
+        let arguments = [
+            0,
+            0,
+            from.width,
+            from.height,
+            0,
+            0,
+            to.width,
+            to.height,
+            buffers,
+            filter,
+        ];
         let in_the_way = [glow::SCISSOR_TEST, glow::RASTERIZER_DISCARD];
         self.with_framebuffer(glow::DRAW_FRAMEBUFFER, framebuffer, || {
             self.without(&in_the_way, || self.set("glBlitFramebuffer", &arguments))
@@ -145,7 +207,10 @@ impl Driver {
 
     /// A parameter of an attachment of the draw framebuffer object.
     pub fn attached(&self, point: u32, name: u32) -> u32 {
-        self.get("glGetFramebufferAttachmentParameteriv", &[self.draw_target(), point, name])
+        self.get(
+            "glGetFramebufferAttachmentParameteriv",
+            &[self.draw_target(), point, name],
+        )
     }
 
     /// What is attached to the draw framebuffer object at `point`. This may raise GL errors.
@@ -158,14 +223,25 @@ impl Driver {
         let name = about(glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME);
         if kind == glow::TEXTURE {
             let face = about(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_CUBE_MAP_FACE);
-            return self.texture_storage(name, face, about(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL));
+            return self.texture_storage(
+                name,
+                face,
+                about(glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL),
+            );
         }
         let get = |name| self.get("glGetRenderbufferParameteriv", &[glow::RENDERBUFFER, name]);
         self.with_renderbuffer(name, || {
             Some(Attachment {
-                size: Size { width: get(glow::RENDERBUFFER_WIDTH), height: get(glow::RENDERBUFFER_HEIGHT) },
+                size: Size {
+                    width: get(glow::RENDERBUFFER_WIDTH),
+                    height: get(glow::RENDERBUFFER_HEIGHT),
+                },
                 format: get(glow::RENDERBUFFER_INTERNAL_FORMAT),
-                samples: if self.capabilities.blits { get(glow::RENDERBUFFER_SAMPLES) } else { 0 },
+                samples: if self.capabilities.blits {
+                    get(glow::RENDERBUFFER_SAMPLES)
+                } else {
+                    0
+                },
             })
         })
     }
@@ -185,7 +261,10 @@ impl Driver {
             };
             let get = |name| self.get("glGetTexLevelParameteriv", &[image, level, name]);
             let storage = Attachment {
-                size: Size { width: get(glow::TEXTURE_WIDTH), height: get(glow::TEXTURE_HEIGHT) },
+                size: Size {
+                    width: get(glow::TEXTURE_WIDTH),
+                    height: get(glow::TEXTURE_HEIGHT),
+                },
                 format: get(glow::TEXTURE_INTERNAL_FORMAT),
                 samples: get(glow::TEXTURE_SAMPLES),
             };

@@ -66,7 +66,9 @@ pub fn pixel_bytes(format: u32, kind: u32) -> Option<u64> {
     Some(match kind {
         glow::BYTE | glow::UNSIGNED_BYTE => components(format)?,
         // GLES 2 has its own number for half floats.
-        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => 2 * components(format)?,
+        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => {
+            2 * components(format)?
+        }
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | glow::FIXED => 4 * components(format)?,
         glow::UNSIGNED_BYTE_3_3_2 | glow::UNSIGNED_BYTE_2_3_3_REV => 1,
         constant::UNSIGNED_SHORT_4_4_4_4
@@ -100,13 +102,20 @@ impl Transfer {
     }
 
     fn binding(self) -> u32 {
-        self.pick(glow::PIXEL_PACK_BUFFER_BINDING, glow::PIXEL_UNPACK_BUFFER_BINDING)
+        self.pick(
+            glow::PIXEL_PACK_BUFFER_BINDING,
+            glow::PIXEL_UNPACK_BUFFER_BINDING,
+        )
     }
 
     /// The pixel-store parameters that this context has, in the order of [`PixelLayout`]'s fields.
     fn parameters(self, driver: &Driver) -> [Option<u32>; 6] {
         let all = &driver.capabilities;
-        let extension = if self == Self::Pack { "GL_NV_pack_subimage" } else { "GL_EXT_unpack_subimage" };
+        let extension = if self == Self::Pack {
+            "GL_NV_pack_subimage"
+        } else {
+            "GL_EXT_unpack_subimage"
+        };
         let rows = all.since((1, 0), (3, 0)) || all.has(extension);
         let images = all.desktop((1, 2)) || (all.es((3, 0)) && self == Self::Unpack);
         [
@@ -126,14 +135,24 @@ impl Transfer {
             return None;
         }
         // Width, height, depth and size have consecutive numbers.
-        let first = self.pick(glow::PACK_COMPRESSED_BLOCK_WIDTH, glow::UNPACK_COMPRESSED_BLOCK_WIDTH);
-        let [width, height, depth, size] = [0, 1, 2, 3].map(|step| driver.integer(first + step) as u64);
+        let first = self.pick(
+            glow::PACK_COMPRESSED_BLOCK_WIDTH,
+            glow::UNPACK_COMPRESSED_BLOCK_WIDTH,
+        );
+        let [width, height, depth, size] =
+            [0, 1, 2, 3].map(|step| driver.integer(first + step) as u64);
         if size == 0 || width == 0 {
             return None;
         }
         let pixels = PixelLayout::current(driver, self);
         // A dimension without a block size ignores its parameters. Blocks are seldom under 4 high.
-        let blocks = |pixels: u64, block: u64| if block == 0 { 0 } else { pixels.div_ceil(block) };
+        let blocks = |pixels: u64, block: u64| {
+            if block == 0 {
+                0
+            } else {
+                pixels.div_ceil(block)
+            }
+        };
         let layout = PixelLayout {
             alignment: 1,
             row_length: blocks(pixels.row_length, width),
@@ -154,29 +173,57 @@ impl Transfer {
 impl Driver {
     /// Runs `body` with rows tightly packed, and no pixel buffer bound.
     pub(super) fn with_plain_layout<T>(&self, transfer: Transfer, body: impl FnOnce() -> T) -> T {
-        let saved: Vec<_> =
-            transfer.parameters(self).into_iter().flatten().map(|name| (name, self.integer(name))).collect();
+        let saved: Vec<_> = transfer
+            .parameters(self)
+            .into_iter()
+            .flatten()
+            .map(|name| (name, self.integer(name)))
+            .collect();
         for (index, (name, _)) in saved.iter().enumerate() {
             self.pixel_store(*name, i32::from(index == 0));
         }
         let target = transfer.pick(glow::PIXEL_PACK_BUFFER, glow::PIXEL_UNPACK_BUFFER);
-        let result =
-            if transfer.uses_buffer(self) { self.without_buffer(target, transfer.binding(), body) } else { body() };
-        saved.into_iter().for_each(|(name, value)| self.pixel_store(name, value));
+        let result = if transfer.uses_buffer(self) {
+            self.without_buffer(target, transfer.binding(), body)
+        } else {
+            body()
+        };
+        saved
+            .into_iter()
+            .for_each(|(name, value)| self.pixel_store(name, value));
         result
     }
 }
 
 impl PixelLayout {
     pub fn current(driver: &Driver, transfer: Transfer) -> Self {
-        let [alignment, row_length, image_height, skip_pixels, skip_rows, skip_images] =
-            transfer.parameters(driver).map(|name| name.map_or(0, |name| driver.integer(name) as u64));
-        Self { alignment, row_length, image_height, skip_pixels, skip_rows, skip_images }
+        let [
+            alignment,
+            row_length,
+            image_height,
+            skip_pixels,
+            skip_rows,
+            skip_images,
+        ] = transfer
+            .parameters(driver)
+            .map(|name| name.map_or(0, |name| driver.integer(name) as u64));
+        Self {
+            alignment,
+            row_length,
+            image_height,
+            skip_pixels,
+            skip_rows,
+            skip_images,
+        }
     }
 
     /// The distance from the pointer to the end of the last pixel.
     pub fn bytes(&self, extent: Extent, format: u32, kind: u32) -> Option<u64> {
-        let bits = if kind == constant::BITMAP { 1 } else { 8 * pixel_bytes(format, kind)? };
+        let bits = if kind == constant::BITMAP {
+            1
+        } else {
+            8 * pixel_bytes(format, kind)?
+        };
         Some(self.span(extent, bits))
     }
 
@@ -186,11 +233,14 @@ impl PixelLayout {
         }
         let or = |set: u64, default: u64| u128::from(if set > 0 { set } else { default });
         let row_bytes = |pixels: u128| (pixels * u128::from(pixel_bits)).div_ceil(8);
-        let row = row_bytes(or(self.row_length, extent.width)).next_multiple_of(or(self.alignment, 1));
+        let row =
+            row_bytes(or(self.row_length, extent.width)).next_multiple_of(or(self.alignment, 1));
         let images_before = extent.depth.map_or(0, |depth| self.skip_images + depth - 1);
         let rows_before = u128::from(images_before) * or(self.image_height, extent.height)
             + u128::from(self.skip_rows + extent.height - 1);
-        let total = rows_before.saturating_mul(row).saturating_add(row_bytes((self.skip_pixels + extent.width).into()));
+        let total = rows_before
+            .saturating_mul(row)
+            .saturating_add(row_bytes((self.skip_pixels + extent.width).into()));
         total.try_into().unwrap_or(u64::MAX)
     }
 }
@@ -201,16 +251,44 @@ mod tests {
 
     #[test]
     fn padding_and_skips_count_but_not_the_last_rows_padding() {
-        let flat = Extent { width: 3, height: 2, depth: None };
-        let aligned = PixelLayout { alignment: 4, ..Default::default() };
-        assert_eq!(aligned.bytes(flat, glow::RGB, glow::UNSIGNED_BYTE), Some(12 + 9));
-        assert_eq!(aligned.bytes(flat, constant::COLOR_INDEX, constant::BITMAP), Some(4 + 1));
+        let flat = Extent {
+            width: 3,
+            height: 2,
+            depth: None,
+        };
+        let aligned = PixelLayout {
+            alignment: 4,
+            ..Default::default()
+        };
+        assert_eq!(
+            aligned.bytes(flat, glow::RGB, glow::UNSIGNED_BYTE),
+            Some(12 + 9)
+        );
+        assert_eq!(
+            aligned.bytes(flat, constant::COLOR_INDEX, constant::BITMAP),
+            Some(4 + 1)
+        );
         assert_eq!(aligned.bytes(flat, glow::RGB, 7), None);
 
-        let window =
-            PixelLayout { row_length: 10, image_height: 5, skip_pixels: 2, skip_rows: 1, skip_images: 1, ..aligned };
-        assert_eq!(window.bytes(flat, glow::RGBA, glow::UNSIGNED_BYTE), Some(2 * 40 + 20));
-        let deep = Extent { depth: Some(2), ..flat };
-        assert_eq!(window.bytes(deep, glow::RGBA, glow::UNSIGNED_BYTE), Some(12 * 40 + 20));
+        let window = PixelLayout {
+            row_length: 10,
+            image_height: 5,
+            skip_pixels: 2,
+            skip_rows: 1,
+            skip_images: 1,
+            ..aligned
+        };
+        assert_eq!(
+            window.bytes(flat, glow::RGBA, glow::UNSIGNED_BYTE),
+            Some(2 * 40 + 20)
+        );
+        let deep = Extent {
+            depth: Some(2),
+            ..flat
+        };
+        assert_eq!(
+            window.bytes(deep, glow::RGBA, glow::UNSIGNED_BYTE),
+            Some(12 * 40 + 20)
+        );
     }
 }

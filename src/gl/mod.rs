@@ -43,7 +43,9 @@ pub use size::Size;
 pub(crate) use capabilities::{Capabilities, Profile, Version};
 pub(crate) use command::{Class, Command, Length, Parameter, Shape, Type};
 pub(crate) use counters::{CounterSession, plan_passes};
-pub(crate) use display::{ContextRequest, Display, EglContext, Pbuffer, WindowBuffers, device_names};
+pub(crate) use display::{
+    ContextRequest, Display, EglContext, Pbuffer, WindowBuffers, device_names,
+};
 pub(crate) use driver::Driver;
 pub(crate) use egl_image::EglImage;
 pub(crate) use errors::{DriverError, ErrorWatch};

@@ -6,7 +6,18 @@ use serde::{Deserialize, Serialize};
 use super::Command;
 
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, NoUninit, CheckedBitPattern,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    NoUninit,
+    CheckedBitPattern,
 )]
 #[repr(u8)]
 #[serde(rename_all = "lowercase")]
@@ -67,7 +78,11 @@ impl Operation {
         let stem = &command.stem()[2..];
         let is = |names: &str| names.split(' ').any(|name| stem == name);
         let starts = |prefixes: &str| prefixes.split(' ').any(|prefix| stem.starts_with(prefix));
-        let takes = |names: &str| names.split(' ').any(|name| command.position(name).is_some());
+        let takes = |names: &str| {
+            names
+                .split(' ')
+                .any(|name| command.position(name).is_some())
+        };
         if (starts("Draw MultiDraw MultiModeDraw Rect CallList EvalMesh") && !starts("DrawBuffer"))
             || is("Begin Bitmap CopyPixels")
         {

@@ -31,7 +31,9 @@ pub enum Buffer {
 impl Buffer {
     /// Stencil, depth and every draw buffer.
     pub(crate) fn all() -> impl Iterator<Item = Self> {
-        [Self::Stencil, Self::Depth].into_iter().chain((0..8).map(Self::Color))
+        [Self::Stencil, Self::Depth]
+            .into_iter()
+            .chain((0..8).map(Self::Color))
     }
 
     /// The format to read it in, and its bit in a mask.
@@ -56,32 +58,59 @@ impl std::fmt::Display for Buffer {
 
 impl Picture {
     /// The largest difference in a colour channel, for each pixel.
-    pub(crate) fn differences<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u8> + Clone + 'a {
-        let pixels = self.rgba.as_chunks::<4>().0.iter().zip(other.rgba.as_chunks::<4>().0);
-        pixels.map(|(one, other)| (0..3).map(|channel| one[channel].abs_diff(other[channel])).max().unwrap_or(0))
+    pub(crate) fn differences<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Iterator<Item = u8> + Clone + 'a {
+        let pixels = self
+            .rgba
+            .as_chunks::<4>()
+            .0
+            .iter()
+            .zip(other.rgba.as_chunks::<4>().0);
+        pixels.map(|(one, other)| {
+            (0..3)
+                .map(|channel| one[channel].abs_diff(other[channel]))
+                .max()
+                .unwrap_or(0)
+        })
     }
 
-    /// The fraction of pixels that differ by more than a level. All do in a picture of another size.
+    /// The fraction of pixels that differ by more than a level. All do in a picture of another
+    /// size.
     pub(crate) fn share_beyond(&self, other: &Self, level: u8) -> f64 {
         match self.size == other.size {
             true => {
-                self.differences(other).filter(|difference| *difference > level).count() as f64
+                self.differences(other)
+                    .filter(|difference| *difference > level)
+                    .count() as f64
                     / self.size.area() as f64
             }
             false => 1.0,
         }
     }
 
-    /// From rows that start at the bottom. Depth and stencil have one byte for a pixel, and become grey.
+    /// From rows that start at the bottom. Depth and stencil have one byte for a pixel, and become
+    /// grey.
     pub(crate) fn from_gl(size: Size, bytes: &[u8], format: u32) -> Self {
         let grey: Vec<u8>;
         let rgba = if format == glow::RGBA {
             bytes
         } else {
-            grey = bytes[..size.area() as usize].iter().flat_map(|level| [*level, *level, *level, 255]).collect();
+            grey = bytes[..size.area() as usize]
+                .iter()
+                .flat_map(|level| [*level, *level, *level, 255])
+                .collect();
             &grey
         };
-        Self { size, rgba: rgba.rchunks_exact(size.width as usize * 4).collect::<Vec<_>>().concat(), opaque: false }
+        Self {
+            size,
+            rgba: rgba
+                .rchunks_exact(size.width as usize * 4)
+                .collect::<Vec<_>>()
+                .concat(),
+            opaque: false,
+        }
     }
 }
 
@@ -89,7 +118,9 @@ impl Driver {
     /// Where a buffer of the draw framebuffer object is attached.
     pub fn attachment_point(&self, buffer: Buffer) -> Option<u32> {
         let point = match buffer {
-            Buffer::Color(index) if self.capabilities.blits && index < self.bound(glow::MAX_DRAW_BUFFERS) => {
+            Buffer::Color(index)
+                if self.capabilities.blits && index < self.bound(glow::MAX_DRAW_BUFFERS) =>
+            {
                 self.bound(glow::DRAW_BUFFER0 + index)
             }
             Buffer::Color(0) => glow::COLOR_ATTACHMENT0,
@@ -110,7 +141,11 @@ impl Driver {
         }
         let point = self.attachment_point(buffer)?;
         let storage = self.attachment(point)?;
-        let source = if format == glow::RGBA { point } else { glow::NONE };
+        let source = if format == glow::RGBA {
+            point
+        } else {
+            glow::NONE
+        };
         self.with_source(framebuffer, Some(source), || match storage.samples {
             0 => self.read_pixels(storage.size, format),
             _ => self.read_resolved(storage, buffer),
@@ -126,7 +161,13 @@ impl Driver {
             let picture = self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || {
                 self.set(
                     "glFramebufferTexture2D",
-                    &[glow::READ_FRAMEBUFFER, glow::COLOR_ATTACHMENT0, glow::TEXTURE_2D, texture, 0],
+                    &[
+                        glow::READ_FRAMEBUFFER,
+                        glow::COLOR_ATTACHMENT0,
+                        glow::TEXTURE_2D,
+                        texture,
+                        0,
+                    ],
                 );
                 self.read_pixels(size, glow::RGBA)
             });
@@ -136,10 +177,20 @@ impl Driver {
             self.set("glBindTexture", &[glow::TEXTURE_2D, texture]);
             let read = |data: PixelPackData| {
                 // SAFETY: the texture is the one whose size the room was made for.
-                unsafe { self.glow.get_tex_image(glow::TEXTURE_2D, 0, glow::RGBA, glow::UNSIGNED_BYTE, data) }
+                unsafe {
+                    self.glow.get_tex_image(
+                        glow::TEXTURE_2D,
+                        0,
+                        glow::RGBA,
+                        glow::UNSIGNED_BYTE,
+                        data,
+                    )
+                }
             };
             let is_2d = self.bound(glow::TEXTURE_BINDING_2D) == texture;
-            let picture = is_2d.then(|| self.read_with(size, glow::RGBA, read)).flatten();
+            let picture = is_2d
+                .then(|| self.read_with(size, glow::RGBA, read))
+                .flatten();
             self.set("glBindTexture", &[glow::TEXTURE_2D, before]);
             picture
         }?;
@@ -157,7 +208,11 @@ impl Driver {
         }
         self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || {
             let before = self.bound(glow::READ_BUFFER);
-            let window_buffer = if self.capabilities.is_es() { glow::BACK } else { self.bound(glow::DRAW_BUFFER) };
+            let window_buffer = if self.capabilities.is_es() {
+                glow::BACK
+            } else {
+                self.bound(glow::DRAW_BUFFER)
+            };
             self.set("glReadBuffer", &[point.unwrap_or(window_buffer)]);
             let result = body();
             self.set("glReadBuffer", &[before]);
@@ -166,14 +221,22 @@ impl Driver {
     }
 
     fn read_resolved(&self, storage: Attachment, buffer: Buffer) -> Option<Picture> {
-        let resolved = self.create_renderbuffer(Attachment { samples: 0, ..storage });
+        let resolved = self.create_renderbuffer(Attachment {
+            samples: 0,
+            ..storage
+        });
         let framebuffer = self.get("glGenFramebuffers", &[1]);
         let (format, bit) = buffer.format_and_bit();
-        let point = if format == glow::RGBA { glow::COLOR_ATTACHMENT0 } else { self.attachment_point(buffer)? };
+        let point = if format == glow::RGBA {
+            glow::COLOR_ATTACHMENT0
+        } else {
+            self.attachment_point(buffer)?
+        };
         self.attach(framebuffer, point, &resolved);
         self.blit_to(framebuffer, storage.size, bit);
-        let picture =
-            self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || self.read_pixels(storage.size, format));
+        let picture = self.with_framebuffer(glow::READ_FRAMEBUFFER, framebuffer, || {
+            self.read_pixels(storage.size, format)
+        });
         self.delete("glDeleteFramebuffers", framebuffer);
         self.delete("glDeleteRenderbuffers", resolved.name);
         picture
@@ -183,13 +246,26 @@ impl Driver {
         self.read_with(size, format, |data| {
             // SAFETY: the room was made for this size.
             unsafe {
-                self.glow.read_pixels(0, 0, size.width as i32, size.height as i32, format, glow::UNSIGNED_BYTE, data)
+                self.glow.read_pixels(
+                    0,
+                    0,
+                    size.width as i32,
+                    size.height as i32,
+                    format,
+                    glow::UNSIGNED_BYTE,
+                    data,
+                )
             }
         })
     }
 
     /// Gives `read` room for four bytes a pixel, with plain packing.
-    fn read_with(&self, size: Size, format: u32, read: impl FnOnce(PixelPackData)) -> Option<Picture> {
+    fn read_with(
+        &self,
+        size: Size,
+        format: u32,
+        read: impl FnOnce(PixelPackData),
+    ) -> Option<Picture> {
         if !(1..=MAX_PIXELS).contains(&size.area()) {
             return None;
         }

@@ -35,7 +35,11 @@ impl Driver {
     /// To be called within [`Self::reading_queries`].
     pub fn is_query_ready(&self, query: Query) -> bool {
         // SAFETY: glow passes room for one value.
-        unsafe { self.glow.get_query_parameter_u32(query, glow::QUERY_RESULT_AVAILABLE) != 0 }
+        unsafe {
+            self.glow
+                .get_query_parameter_u32(query, glow::QUERY_RESULT_AVAILABLE)
+                != 0
+        }
     }
 
     /// Waits for a result. To be called within [`Self::reading_queries`].
@@ -45,7 +49,10 @@ impl Driver {
         unsafe {
             match self.capabilities.timestamps {
                 true => self.glow.get_query_parameter_u64(query, glow::QUERY_RESULT),
-                false => self.glow.get_query_parameter_u32(query, glow::QUERY_RESULT).into(),
+                false => self
+                    .glow
+                    .get_query_parameter_u32(query, glow::QUERY_RESULT)
+                    .into(),
             }
         }
     }
@@ -78,6 +85,8 @@ impl Driver {
 
     /// Whether the GPU's clock has jumped since this was last asked.
     pub fn was_disjoint(&self) -> bool {
-        self.capabilities.is_es() && self.capabilities.timestamps && self.integer(constant::GPU_DISJOINT_EXT) != 0
+        self.capabilities.is_es()
+            && self.capabilities.timestamps
+            && self.integer(constant::GPU_DISJOINT_EXT) != 0
     }
 }

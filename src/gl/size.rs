@@ -14,12 +14,18 @@ pub struct Size {
 impl Size {
     pub fn new(width: i64, height: i64) -> Self {
         let side = |length: i64| length.clamp(0, i32::MAX.into()) as u32;
-        Self { width: side(width), height: side(height) }
+        Self {
+            width: side(width),
+            height: side(height),
+        }
     }
 
     /// The least size that holds both.
     pub fn union(self, other: Self) -> Self {
-        Self { width: self.width.max(other.width), height: self.height.max(other.height) }
+        Self {
+            width: self.width.max(other.width),
+            height: self.height.max(other.height),
+        }
     }
 
     pub fn area(self) -> u64 {
@@ -37,8 +43,14 @@ impl FromStr for Size {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let side = |text: &str| text.parse().ok().filter(|side| (1..=1 << 15).contains(side));
-        let sides = text.split_once('x').and_then(|(width, height)| side(width).zip(side(height)));
+        let side = |text: &str| {
+            text.parse()
+                .ok()
+                .filter(|side| (1..=1 << 15).contains(side))
+        };
+        let sides = text
+            .split_once('x')
+            .and_then(|(width, height)| side(width).zip(side(height)));
         let (width, height) = sides.ok_or("expected WIDTHxHEIGHT, each from 1 to 32768")?;
         Ok(Self { width, height })
     }

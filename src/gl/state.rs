@@ -2,8 +2,16 @@
 
 use super::{Buffer, Driver, format_name};
 
-const COMPARISONS: [&str; 8] =
-    ["never", "less", "equal", "less or equal", "greater", "not equal", "greater or equal", "always"];
+const COMPARISONS: [&str; 8] = [
+    "never",
+    "less",
+    "equal",
+    "less or equal",
+    "greater",
+    "not equal",
+    "greater or equal",
+    "always",
+];
 const FACTORS: [&str; 9] = [
     "src colour",
     "1 - src colour",
@@ -15,12 +23,18 @@ const FACTORS: [&str; 9] = [
     "1 - dst colour",
     "saturated alpha",
 ];
-const FILTERS: [&str; 4] =
-    ["nearest, nearest mipmap", "bilinear, nearest mipmap", "nearest, blended mipmaps", "trilinear"];
+const FILTERS: [&str; 4] = [
+    "nearest, nearest mipmap",
+    "bilinear, nearest mipmap",
+    "nearest, blended mipmaps",
+    "trilinear",
+];
 
 /// The name of an enum in a run that starts at `first`.
 fn named(value: u32, first: u32, names: &[&str]) -> String {
-    names.get(value.wrapping_sub(first) as usize).map_or_else(|| format!("{value:#x}"), |name| (*name).to_owned())
+    names
+        .get(value.wrapping_sub(first) as usize)
+        .map_or_else(|| format!("{value:#x}"), |name| (*name).to_owned())
 }
 
 pub fn filter_name(min_filter: u32) -> String {
@@ -33,7 +47,13 @@ pub fn filter_name(min_filter: u32) -> String {
 
 impl Driver {
     pub fn describe_state(&self) -> Vec<(String, String)> {
-        let when = |capability, text: String| if self.is_enabled(capability) { text } else { "off".into() };
+        let when = |capability, text: String| {
+            if self.is_enabled(capability) {
+                text
+            } else {
+                "off".into()
+            }
+        };
         let area = |name| {
             let [x, y, width, height] = self.integers(name);
             format!("{width}x{height} at {x},{y}")
@@ -43,28 +63,69 @@ impl Driver {
             other => named(other, glow::SRC_COLOR, &FACTORS),
         };
         let comparison = |name| named(self.bound(name), glow::NEVER, &COMPARISONS);
-        let writes = if self.bound(glow::DEPTH_WRITEMASK) != 0 { "writes" } else { "does not write" };
+        let writes = if self.bound(glow::DEPTH_WRITEMASK) != 0 {
+            "writes"
+        } else {
+            "does not write"
+        };
         let mut state = vec![
             ("viewport".to_owned(), area(glow::VIEWPORT)),
-            ("scissor".into(), when(glow::SCISSOR_TEST, area(glow::SCISSOR_BOX))),
-            ("depth test".into(), when(glow::DEPTH_TEST, format!("{}, {writes}", comparison(glow::DEPTH_FUNC)))),
-            ("stencil test".into(), when(glow::STENCIL_TEST, comparison(glow::STENCIL_FUNC))),
+            (
+                "scissor".into(),
+                when(glow::SCISSOR_TEST, area(glow::SCISSOR_BOX)),
+            ),
+            (
+                "depth test".into(),
+                when(
+                    glow::DEPTH_TEST,
+                    format!("{}, {writes}", comparison(glow::DEPTH_FUNC)),
+                ),
+            ),
+            (
+                "stencil test".into(),
+                when(glow::STENCIL_TEST, comparison(glow::STENCIL_FUNC)),
+            ),
             (
                 "blending".into(),
-                when(glow::BLEND, format!("({}), ({})", factor(glow::BLEND_SRC_RGB), factor(glow::BLEND_DST_RGB))),
+                when(
+                    glow::BLEND,
+                    format!(
+                        "({}), ({})",
+                        factor(glow::BLEND_SRC_RGB),
+                        factor(glow::BLEND_DST_RGB)
+                    ),
+                ),
             ),
             (
                 "culling".into(),
-                when(glow::CULL_FACE, named(self.bound(glow::CULL_FACE_MODE), glow::FRONT, &["front", "back"])),
+                when(
+                    glow::CULL_FACE,
+                    named(
+                        self.bound(glow::CULL_FACE_MODE),
+                        glow::FRONT,
+                        &["front", "back"],
+                    ),
+                ),
             ),
         ];
-        for (buffer, name) in [(Buffer::Color(0), "colour buffer"), (Buffer::Depth, "depth buffer")] {
+        for (buffer, name) in [
+            (Buffer::Color(0), "colour buffer"),
+            (Buffer::Depth, "depth buffer"),
+        ] {
             let storage = self
                 .attachment_point(buffer)
                 .filter(|_| self.draw_framebuffer() != 0)
                 .and_then(|point| self.attachment(point));
             state.extend(storage.map(|each| {
-                (name.into(), format!("{} {}, {} samples", each.size, format_name(each.format), each.samples.max(1)))
+                (
+                    name.into(),
+                    format!(
+                        "{} {}, {} samples",
+                        each.size,
+                        format_name(each.format),
+                        each.samples.max(1)
+                    ),
+                )
             }));
         }
         state
@@ -81,10 +142,29 @@ impl Driver {
         }
         let faces = glow::TEXTURE_CUBE_MAP_POSITIVE_X..=glow::TEXTURE_CUBE_MAP_NEGATIVE_Z;
         self.with_plain_layout(super::Transfer::Unpack, || {
-            for image in if target == glow::TEXTURE_CUBE_MAP { faces } else { target..=target } {
-                let arguments = [image, 0, glow::RGBA, 1, 1, 0, glow::RGBA, glow::UNSIGNED_BYTE].map(u64::from);
+            for image in if target == glow::TEXTURE_CUBE_MAP {
+                faces
+            } else {
+                target..=target
+            } {
+                let arguments = [
+                    image,
+                    0,
+                    glow::RGBA,
+                    1,
+                    1,
+                    0,
+                    glow::RGBA,
+                    glow::UNSIGNED_BYTE,
+                ]
+                .map(u64::from);
                 // SAFETY: with a plain layout the image is those four bytes.
-                unsafe { self.call("glTexImage2D", &[&arguments[..], &[texel.as_ptr() as u64]].concat()) };
+                unsafe {
+                    self.call(
+                        "glTexImage2D",
+                        &[&arguments[..], &[texel.as_ptr() as u64]].concat(),
+                    )
+                };
             }
         });
         self.set("glBindTexture", &[target, before]);

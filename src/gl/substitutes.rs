@@ -1,4 +1,5 @@
-//! Objects of glprof's own that take the place of a program's for an experiment. All of this may raise GL errors.
+//! Objects of glprof's own that take the place of a program's for an experiment. All of this may
+//! raise GL errors.
 
 use glow::HasContext;
 
@@ -38,7 +39,10 @@ impl Sampling {
 
     pub fn with_filter(mut self, min_filter: u32) -> Self {
         self.parameters[0] = min_filter;
-        Self { anisotropy: 1, ..self }
+        Self {
+            anisotropy: 1,
+            ..self
+        }
     }
 }
 
@@ -55,7 +59,12 @@ impl Driver {
     #[inline]
     pub fn bind_array_buffer(&self, buffer: u32) {
         // SAFETY: no memory is handed over.
-        unsafe { self.glow.bind_buffer(glow::ARRAY_BUFFER, std::num::NonZeroU32::new(buffer).map(glow::NativeBuffer)) }
+        unsafe {
+            self.glow.bind_buffer(
+                glow::ARRAY_BUFFER,
+                std::num::NonZeroU32::new(buffer).map(glow::NativeBuffer),
+            )
+        }
     }
 
     /// It is left bound.
@@ -63,7 +72,10 @@ impl Driver {
         let buffer = self.get("glGenBuffers", &[1]);
         self.bind_array_buffer(buffer);
         // SAFETY: glow passes the slice with its length.
-        unsafe { self.glow.buffer_data_u8_slice(glow::ARRAY_BUFFER, data, glow::STATIC_DRAW) };
+        unsafe {
+            self.glow
+                .buffer_data_u8_slice(glow::ARRAY_BUFFER, data, glow::STATIC_DRAW)
+        };
         buffer
     }
 
@@ -84,82 +96,140 @@ impl Driver {
             0 => self.get("glGetTexParameteriv", &[target, name]),
             sampler => self.get("glGetSamplerParameteriv", &[sampler, name]),
         };
-        Sampling { parameters: SAMPLER_PARAMETERS.map(get), anisotropy: get(glow::TEXTURE_MAX_ANISOTROPY) }
+        Sampling {
+            parameters: SAMPLER_PARAMETERS.map(get),
+            anisotropy: get(glow::TEXTURE_MAX_ANISOTROPY),
+        }
     }
 
     pub fn create_sampler(&self, sampling: Sampling) -> Option<u32> {
         let sampler = Some(self.get("glGenSamplers", &[1])).filter(|sampler| *sampler != 0)?;
-        let anisotropy = (sampling.anisotropy > 1).then_some((glow::TEXTURE_MAX_ANISOTROPY, sampling.anisotropy));
-        for (name, value) in SAMPLER_PARAMETERS.into_iter().zip(sampling.parameters).chain(anisotropy) {
+        let anisotropy = (sampling.anisotropy > 1)
+            .then_some((glow::TEXTURE_MAX_ANISOTROPY, sampling.anisotropy));
+        for (name, value) in SAMPLER_PARAMETERS
+            .into_iter()
+            .zip(sampling.parameters)
+            .chain(anisotropy)
+        {
             self.set("glSamplerParameteri", &[sampler, name, value]);
         }
         Some(sampler)
     }
 
     /// A 2D texture, which is bound while `fill` runs.
-    fn create_texture(&self, storage: Attachment, levels: u32, fill: impl FnOnce(u32)) -> Option<u32> {
+    fn create_texture(
+        &self,
+        storage: Attachment,
+        levels: u32,
+        fill: impl FnOnce(u32),
+    ) -> Option<u32> {
         let before = self.bound(glow::TEXTURE_BINDING_2D);
         let texture = self.get("glGenTextures", &[1]);
         self.next_error();
         self.set("glBindTexture", &[glow::TEXTURE_2D, texture]);
         let made = self.set(
             "glTexStorage2D",
-            &[glow::TEXTURE_2D, levels, sized(storage.format), storage.size.width, storage.size.height],
+            &[
+                glow::TEXTURE_2D,
+                levels,
+                sized(storage.format),
+                storage.size.width,
+                storage.size.height,
+            ],
         );
         fill(texture);
         self.set("glBindTexture", &[glow::TEXTURE_2D, before]);
-        made.filter(|_| self.next_error() == glow::NO_ERROR).map(|_| texture)
+        made.filter(|_| self.next_error() == glow::NO_ERROR)
+            .map(|_| texture)
     }
 
     pub fn copy_with_mipmaps(&self, original: u32, storage: Attachment) -> Option<u32> {
         let width = storage.size.width;
         let height = storage.size.height;
         self.provides("glCopyImageSubData").then_some(())?;
-        self.create_texture(storage, mipmap_chain([width, height, 1], 2).count() as u32, |copy| {
-            let place = |texture| [texture, glow::TEXTURE_2D, 0, 0, 0, 0];
-            self.set("glCopyImageSubData", &[&place(original)[..], &place(copy), &[width, height, 1]].concat());
-            self.set("glGenerateMipmap", &[glow::TEXTURE_2D]);
-        })
+        self.create_texture(
+            storage,
+            mipmap_chain([width, height, 1], 2).count() as u32,
+            |copy| {
+                let place = |texture| [texture, glow::TEXTURE_2D, 0, 0, 0, 0];
+                self.set(
+                    "glCopyImageSubData",
+                    &[&place(original)[..], &place(copy), &[width, height, 1]].concat(),
+                );
+                self.set("glGenerateMipmap", &[glow::TEXTURE_2D]);
+            },
+        )
     }
 
     /// Those of the draw framebuffer object, unless one is a layer, a face or a later level.
     pub fn attached_images(&self) -> Option<Vec<AttachedImage>> {
         let points = Buffer::all().filter_map(|buffer| self.attachment_point(buffer));
-        let images = points.filter_map(|point| Some((point, self.attachment(point)?))).map(|(point, storage)| {
-            let is_texture = self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == glow::TEXTURE;
-            let image = AttachedImage {
-                point,
-                is_texture,
-                name: self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME),
-                storage,
-            };
-            if is_texture && self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL) != 0 {
-                return None;
-            }
-            // The driver refuses this for any other kind of texture.
-            self.next_error();
-            self.attach_image(&image);
-            (self.next_error() == glow::NO_ERROR).then_some(image)
-        });
+        let images = points
+            .filter_map(|point| Some((point, self.attachment(point)?)))
+            .map(|(point, storage)| {
+                let is_texture =
+                    self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_TYPE) == glow::TEXTURE;
+                let image = AttachedImage {
+                    point,
+                    is_texture,
+                    name: self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME),
+                    storage,
+                };
+                if is_texture
+                    && self.attached(point, glow::FRAMEBUFFER_ATTACHMENT_TEXTURE_LEVEL) != 0
+                {
+                    return None;
+                }
+                // The driver refuses this for any other kind of texture.
+                self.next_error();
+                self.attach_image(&image);
+                (self.next_error() == glow::NO_ERROR).then_some(image)
+            });
         images.collect()
     }
 
     /// To the draw framebuffer object.
     pub fn attach_image(&self, image: &AttachedImage) {
-        let target = if image.storage.samples > 0 { glow::TEXTURE_2D_MULTISAMPLE } else { glow::TEXTURE_2D };
+        let target = if image.storage.samples > 0 {
+            glow::TEXTURE_2D_MULTISAMPLE
+        } else {
+            glow::TEXTURE_2D
+        };
         match image.is_texture {
-            true => self.set("glFramebufferTexture2D", &[self.draw_target(), image.point, target, image.name, 0]),
-            false => self
-                .set("glFramebufferRenderbuffer", &[self.draw_target(), image.point, glow::RENDERBUFFER, image.name]),
+            true => self.set(
+                "glFramebufferTexture2D",
+                &[self.draw_target(), image.point, target, image.name, 0],
+            ),
+            false => self.set(
+                "glFramebufferRenderbuffer",
+                &[
+                    self.draw_target(),
+                    image.point,
+                    glow::RENDERBUFFER,
+                    image.name,
+                ],
+            ),
         };
     }
 
     /// One for the same point. It is a texture if the model is one that a plain sampler can read.
-    pub fn create_image_like(&self, model: &AttachedImage, storage: Attachment) -> Option<AttachedImage> {
+    pub fn create_image_like(
+        &self,
+        model: &AttachedImage,
+        storage: Attachment,
+    ) -> Option<AttachedImage> {
         let is_texture = model.is_texture && model.storage.samples == 0;
-        let name =
-            if is_texture { self.create_texture(storage, 1, |_| ())? } else { self.create_renderbuffer(storage).name };
-        Some(AttachedImage { is_texture, name, storage, ..*model })
+        let name = if is_texture {
+            self.create_texture(storage, 1, |_| ())?
+        } else {
+            self.create_renderbuffer(storage).name
+        };
+        Some(AttachedImage {
+            is_texture,
+            name,
+            storage,
+            ..*model
+        })
     }
 
     /// A framebuffer with one buffer, to copy a target's to and from.
@@ -168,7 +238,10 @@ impl Driver {
         self.attach(
             framebuffer,
             point,
-            &self.create_renderbuffer(Attachment { format: sized(storage.format), ..storage }),
+            &self.create_renderbuffer(Attachment {
+                format: sized(storage.format),
+                ..storage
+            }),
         );
         framebuffer
     }

@@ -2,10 +2,16 @@
 
 use glow::HasContext;
 
-use super::{ContextRequest, Display, Driver, EglContext, Error, Pbuffer, Profile, Size, WindowBuffers};
+use super::{
+    ContextRequest, Display, Driver, EglContext, Error, Pbuffer, Profile, Size, WindowBuffers,
+};
 
-/// With depth it is more than any tiler holds at once, so one that times only its last tile is found out.
-const SIZE: Size = Size { width: 1024, height: 1024 };
+/// With depth it is more than any tiler holds at once, so one that times only its last tile is
+/// found out.
+const SIZE: Size = Size {
+    width: 1024,
+    height: 1024,
+};
 const MOST_ROUNDS: i32 = 4096;
 
 const VERTEX: &str = "attribute vec2 corner; uniform vec2 scale;
@@ -40,26 +46,55 @@ impl Bench {
         let context = display.create_context(request, WindowBuffers::ALL, None)?;
         let pbuffer = display.create_pbuffer(SIZE, WindowBuffers::ALL)?;
         context.make_current(Some((&pbuffer, &pbuffer)))?;
-        Ok(Self { driver: Driver::load(display)?, _context: context, _pbuffer: pbuffer })
+        Ok(Self {
+            driver: Driver::load(display)?,
+            _context: context,
+            _pbuffer: pbuffer,
+        })
     }
 
     /// With desktop GL if the driver has it, and else with GLES.
     pub fn any(display: &Display) -> Result<Self, Error> {
-        Self::new(display, ContextRequest { profile: Profile::Compatibility, version: (2, 0) })
-            .or_else(|_| Self::new(display, ContextRequest { profile: Profile::Es, version: (2, 0) }))
+        Self::new(
+            display,
+            ContextRequest {
+                profile: Profile::Compatibility,
+                version: (2, 0),
+            },
+        )
+        .or_else(|_| {
+            Self::new(
+                display,
+                ContextRequest {
+                    profile: Profile::Es,
+                    version: (2, 0),
+                },
+            )
+        })
     }
 }
 
 /// How much work a call is.
 #[derive(Debug, Clone, Copy)]
 pub enum Load {
-    Draw { scale: [f32; 2], rounds: i32, layers: i32 },
-    Dispatch { groups: [u32; 2], rounds: i32 },
+    Draw {
+        scale: [f32; 2],
+        rounds: i32,
+        layers: i32,
+    },
+    Dispatch {
+        groups: [u32; 2],
+        rounds: i32,
+    },
 }
 
 impl Load {
     /// A few pixels.
-    pub const TINY: Self = Self::Draw { scale: [0.002; 2], rounds: 1, layers: 1 };
+    pub const TINY: Self = Self::Draw {
+        scale: [0.002; 2],
+        rounds: 1,
+        layers: 1,
+    };
     const MOST_LAYERS: i32 = 64;
 
     /// Draws of a band across the target, each twice the work of the one before.
@@ -104,7 +139,10 @@ impl Program {
             }
             gl.bind_attrib_location(name, 0, "corner");
             gl.link_program(name);
-            Some(Self { name, rounds: gl.get_uniform_location(name, "rounds")? })
+            Some(Self {
+                name,
+                rounds: gl.get_uniform_location(name, "rounds")?,
+            })
         }
     }
 
@@ -121,15 +159,33 @@ impl<'a> Workload<'a> {
     pub fn new(bench: &'a Bench) -> Option<Self> {
         let driver = &bench.driver;
         let gl = &bench.driver.glow;
-        let draw = Program::link(gl, &[(glow::VERTEX_SHADER, VERTEX), (glow::FRAGMENT_SHADER, FRAGMENT)])?;
-        let version = if driver.capabilities.is_es() { "310 es" } else { "430" };
-        let compute = driver.capabilities.since((4, 3), (3, 1)).then(|| format!("#version {version}\n{COMPUTE}"));
-        let compute = compute.and_then(|source| Program::link(gl, &[(glow::COMPUTE_SHADER, &source)]));
+        let draw = Program::link(
+            gl,
+            &[
+                (glow::VERTEX_SHADER, VERTEX),
+                (glow::FRAGMENT_SHADER, FRAGMENT),
+            ],
+        )?;
+        let version = if driver.capabilities.is_es() {
+            "310 es"
+        } else {
+            "430"
+        };
+        let compute = driver
+            .capabilities
+            .since((4, 3), (3, 1))
+            .then(|| format!("#version {version}\n{COMPUTE}"));
+        let compute =
+            compute.and_then(|source| Program::link(gl, &[(glow::COMPUTE_SHADER, &source)]));
         let corners = [-1.0_f32, -1.0, 3.0, -1.0, -1.0, 3.0].repeat(Load::MOST_LAYERS as usize);
         // SAFETY: the context is ours, and its one array is in a buffer that holds every layer.
         let scale = unsafe {
             gl.bind_buffer(glow::ARRAY_BUFFER, gl.create_buffer().ok());
-            gl.buffer_data_u8_slice(glow::ARRAY_BUFFER, bytemuck::cast_slice(&corners), glow::STATIC_DRAW);
+            gl.buffer_data_u8_slice(
+                glow::ARRAY_BUFFER,
+                bytemuck::cast_slice(&corners),
+                glow::STATIC_DRAW,
+            );
             gl.vertex_attrib_pointer_f32(0, 2, glow::FLOAT, false, 0, 0);
             gl.enable_vertex_attrib_array(0);
             if compute.is_some() {
@@ -143,7 +199,12 @@ impl<'a> Workload<'a> {
             gl.depth_func(glow::ALWAYS);
             gl.get_uniform_location(draw.name, "scale")?
         };
-        let workload = Self { driver, draw, scale, compute };
+        let workload = Self {
+            driver,
+            draw,
+            scale,
+            compute,
+        };
         workload.run(Load::TINY);
         Some(workload)
     }
@@ -155,7 +216,14 @@ impl<'a> Workload<'a> {
     pub fn run(&self, load: Load) {
         let gl = &self.driver.glow;
         match (load, &self.compute) {
-            (Load::Draw { scale: [x, y], rounds, layers }, _) => {
+            (
+                Load::Draw {
+                    scale: [x, y],
+                    rounds,
+                    layers,
+                },
+                _,
+            ) => {
                 self.draw.start(gl, rounds);
                 // SAFETY: no load has more layers than the buffer holds.
                 unsafe {
@@ -163,7 +231,13 @@ impl<'a> Workload<'a> {
                     gl.draw_arrays(glow::TRIANGLES, 0, 3 * layers);
                 }
             }
-            (Load::Dispatch { groups: [x, y], rounds }, Some(compute)) => {
+            (
+                Load::Dispatch {
+                    groups: [x, y],
+                    rounds,
+                },
+                Some(compute),
+            ) => {
                 compute.start(gl, rounds);
                 // SAFETY: the buffer holds a result for each invocation of a group.
                 unsafe { gl.dispatch_compute(x, y, 1) };

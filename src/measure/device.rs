@@ -22,14 +22,21 @@ impl Device {
     /// Loads the driver into this process.
     pub(super) fn examine(choice: &DeviceChoice, cache: Option<&Path>) -> Result<Self, gl::Error> {
         let display = Display::open(choice)?;
-        let requests =
-            [(Profile::Compatibility, (1, 0)), (Profile::Core, (3, 2)), (Profile::Es, (1, 0)), (Profile::Es, (2, 0))];
-        let benches = requests
-            .into_iter()
-            .filter_map(|(profile, version)| Bench::new(&display, ContextRequest { profile, version }).ok());
+        let requests = [
+            (Profile::Compatibility, (1, 0)),
+            (Profile::Core, (3, 2)),
+            (Profile::Es, (1, 0)),
+            (Profile::Es, (2, 0)),
+        ];
+        let benches = requests.into_iter().filter_map(|(profile, version)| {
+            Bench::new(&display, ContextRequest { profile, version }).ok()
+        });
         let described = |bench: Bench| {
             let all = &bench.driver.capabilities;
-            (all.release.clone(), format!("{:?}", all.profile).to_lowercase())
+            (
+                all.release.clone(),
+                format!("{:?}", all.profile).to_lowercase(),
+            )
         };
         let (versions, profiles) = benches.map(described).unzip();
         let bench = Bench::any(&display)?;

@@ -28,6 +28,9 @@ pub(super) trait Doing<T> {
 
 impl<T, E: Into<io::Error>> Doing<T> for Result<T, E> {
     fn doing(self, action: impl ToString) -> Result<T, Error> {
-        self.map_err(|source| Error::Io { action: action.to_string(), source: source.into() })
+        self.map_err(|source| Error::Io {
+            action: action.to_string(),
+            source: source.into(),
+        })
     }
 }

@@ -30,7 +30,9 @@ struct Tee(File, mpsc::Sender<Vec<u8>>);
 impl Read for Tee {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.0.read(buffer)?;
-        self.1.send(buffer[..length].to_vec()).map_err(io::Error::other)?;
+        self.1
+            .send(buffer[..length].to_vec())
+            .map_err(io::Error::other)?;
         Ok(length)
     }
 }
@@ -65,14 +67,29 @@ impl Input {
     }
 
     pub fn of_file(name: String, file: File) -> Self {
-        Self { name, version: version(&file), original: file, copy: OnceLock::new(), program: OnceLock::new() }
+        Self {
+            name,
+            version: version(&file),
+            original: file,
+            copy: OnceLock::new(),
+            program: OnceLock::new(),
+        }
     }
 
     /// Learns the recorded program. Gives the bytes that this has taken out of a pipe.
     pub(super) fn read_header(&self) -> Vec<u8> {
         let (sender, taken) = mpsc::channel();
-        self.program.get_or_init(|| Reader::new(Tee(self.file().ok()?, sender)).ok()?.header().program());
-        taken.try_iter().filter(|_| self.length().is_none()).flatten().collect()
+        self.program.get_or_init(|| {
+            Reader::new(Tee(self.file().ok()?, sender))
+                .ok()?
+                .header()
+                .program()
+        });
+        taken
+            .try_iter()
+            .filter(|_| self.length().is_none())
+            .flatten()
+            .collect()
     }
 
     /// Known once the header has been read.
@@ -86,7 +103,10 @@ impl Input {
     }
 
     fn unreadable(&self, source: crate::trace::Error) -> Error {
-        Error::Trace { file: self.name.clone(), source }
+        Error::Trace {
+            file: self.name.clone(),
+            source,
+        }
     }
 
     fn source(&self) -> &File {
@@ -95,7 +115,11 @@ impl Input {
 
     /// `None` for a pipe.
     pub fn length(&self) -> Option<u64> {
-        self.source().metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
+        self.source()
+            .metadata()
+            .ok()
+            .filter(|file| file.is_file())
+            .map(|file| file.len())
     }
 
     /// Copies a pipe to a temporary file, so that it can be read more than once.
@@ -110,7 +134,11 @@ impl Input {
 
     /// The file from its start. A pipe can be had only once.
     pub fn file(&self) -> Result<File, Error> {
-        let file = if self.length().is_some() { reopen(self.source()) } else { self.source().try_clone() };
+        let file = if self.length().is_some() {
+            reopen(self.source())
+        } else {
+            self.source().try_clone()
+        };
         file.doing(format!("open {}", self.name))
     }
 
@@ -122,7 +150,10 @@ impl Input {
     pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>, Error> {
         let mut reader = self.reader()?.with_helpers(spare_cores());
         let mut batch = Batch::default();
-        while reader.read(&mut batch).map_err(|error| self.unreadable(error))? {
+        while reader
+            .read(&mut batch)
+            .map_err(|error| self.unreadable(error))?
+        {
             if let Some(found) = batch.calls().find_map(&mut look) {
                 return Ok(Some(found));
             }
@@ -138,8 +169,18 @@ impl Input {
                 self.source().read_exact_at(&mut part, offset).ok()?;
                 hash.update(&part);
             }
-            Some(hash.finalize().iter().map(|byte| format!("{byte:02x}")).collect())
+            Some(
+                hash.finalize()
+                    .iter()
+                    .map(|byte| format!("{byte:02x}"))
+                    .collect(),
+            )
         });
-        TraceIdentity { file: self.name.clone(), file_bytes: self.length(), ends_md5: ends, program: None }
+        TraceIdentity {
+            file: self.name.clone(),
+            file_bytes: self.length(),
+            ends_md5: ends,
+            program: None,
+        }
     }
 }

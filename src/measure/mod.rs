@@ -1,4 +1,5 @@
-//! Measures a trace: decides which replays that takes, runs them, checks that they agree, and joins them.
+//! Measures a trace: decides which replays that takes, runs them, checks that they agree, and joins
+//! them.
 //!
 //! Timing each draw changes the frame. So a first replay, the survey, counts pixels and finds what
 //! each piece of work weighs. A second runs at the real speed with few timestamps, and the work
@@ -53,13 +54,26 @@ use crate::replay;
 /// Profiles a trace as `glprof profile` does, in as many replays as that takes.
 ///
 /// They run on this thread, so a driver that crashes takes the process with it. A replay that stops
-/// short after some frames gives those, and says why in [`About::failure`](crate::profile::About::failure).
-pub fn profile(trace: impl AsRef<Path>, replaying: &replay::Options, options: Options) -> Result<Profile, Error> {
+/// short after some frames gives those, and says why in
+/// [`About::failure`](crate::profile::About::failure).
+pub fn profile(
+    trace: impl AsRef<Path>,
+    replaying: &replay::Options,
+    options: Options,
+) -> Result<Profile, Error> {
     let input = Input::open(trace.as_ref())?;
     let request = Request::new(replaying.clone(), options);
-    let (profile, _) = Measurement { input: &input, request, runner: Runner::InProcess }.collect()?;
+    let (profile, _) = Measurement {
+        input: &input,
+        request,
+        runner: Runner::InProcess,
+    }
+    .collect()?;
     match &profile.about.failure {
-        Some(failure) if profile.frames.is_empty() => Err(Error::Failed { file: input.name, cause: failure.clone() }),
+        Some(failure) if profile.frames.is_empty() => Err(Error::Failed {
+            file: input.name,
+            cause: failure.clone(),
+        }),
         _ => Ok(profile),
     }
 }

@@ -11,7 +11,9 @@ use super::task::{Ending, Replay};
 use super::worker::{self, Message, Task};
 use super::{Device, Input};
 use crate::gl::{Counter, DeviceChoice};
-use crate::profile::{Calibration, DriverInfo, Event, Fingerprint, Report, SegmentEnd, Sink, Status};
+use crate::profile::{
+    Calibration, DriverInfo, Event, Fingerprint, Report, SegmentEnd, Sink, Status,
+};
 use crate::replay::Warning;
 
 /// Is told how replays are getting on.
@@ -66,10 +68,17 @@ pub type Receiver<'a, E> = dyn FnMut(Report) -> Result<(), E> + 'a;
 
 /// The settings that send a driver's shader cache to a folder.
 pub fn cache_environment(folder: &TempDir) -> Vec<(OsString, OsString)> {
-    let paths = ["MESA_SHADER_CACHE_DIR", "MESA_GLSL_CACHE_DIR", "__GL_SHADER_DISK_CACHE_PATH"]
-        .map(|name| (name.into(), folder.path().into()));
-    let switches = [("MESA_SHADER_CACHE_DISABLE", "false"), ("__GL_SHADER_DISK_CACHE", "1")]
-        .map(|(name, value)| (name.into(), value.into()));
+    let paths = [
+        "MESA_SHADER_CACHE_DIR",
+        "MESA_GLSL_CACHE_DIR",
+        "__GL_SHADER_DISK_CACHE_PATH",
+    ]
+    .map(|name| (name.into(), folder.path().into()));
+    let switches = [
+        ("MESA_SHADER_CACHE_DISABLE", "false"),
+        ("__GL_SHADER_DISK_CACHE", "1"),
+    ]
+    .map(|(name, value)| (name.into(), value.into()));
     paths.into_iter().chain(switches).collect()
 }
 
@@ -87,7 +96,9 @@ impl Account {
             Report::DriverFiles(files) => self.driver_files = files,
             Report::MetEs => self.met_es = true,
             Report::LastPicture(picture) => self.last_picture = Some(picture),
-            Report::Event(Event::Counters(counters, passes)) => self.counters = Some((counters, passes)),
+            Report::Event(Event::Counters(counters, passes)) => {
+                self.counters = Some((counters, passes))
+            }
             Report::Event(Event::Status(status)) => self.status = status,
             Report::Event(Event::Warning(warning)) => {
                 listener.warned(&warning);
@@ -149,7 +160,13 @@ impl Runner<'_> {
                 let mut received = Ok(());
                 account.program = reader.header().program();
                 let receive = &mut |report| account.note(report, &()).map_or(Ok(()), &mut *receive);
-                let ending = replay.execute(reader, LocalSink { receive, received: &mut received });
+                let ending = replay.execute(
+                    reader,
+                    LocalSink {
+                        receive,
+                        received: &mut received,
+                    },
+                );
                 received.map(|()| ending)?
             }
             Self::Worker(worker) => {
@@ -159,7 +176,9 @@ impl Runner<'_> {
                 let ending = worker::run(&task, Some(input), worker, &mut |message| {
                     match message {
                         Message::Program(program) => account.program = program,
-                        Message::Report(report) => return account.note(report, listener).map_or(Ok(()), &mut *receive),
+                        Message::Report(report) => {
+                            return account.note(report, listener).map_or(Ok(()), &mut *receive);
+                        }
                         Message::Device(_) | Message::Ended(_) => {}
                     }
                     Ok(())
@@ -176,12 +195,13 @@ impl Worker<'_> {
     /// `cache` is where the outcome of the timing check is kept.
     pub fn examine(&self, choice: DeviceChoice, cache: Option<PathBuf>) -> Result<Device, Error> {
         let mut found = None;
-        let ending = worker::run::<Error>(&Task::Examine(choice, cache), None, self, &mut |message| {
-            if let Message::Device(device) = message {
-                found = Some(device);
-            }
-            Ok(())
-        })?;
+        let ending =
+            worker::run::<Error>(&Task::Examine(choice, cache), None, self, &mut |message| {
+                if let Message::Device(device) = message {
+                    found = Some(device);
+                }
+                Ok(())
+            })?;
         found.ok_or_else(|| Error::Driver(ending.failure.unwrap_or_default()))
     }
 }

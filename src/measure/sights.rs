@@ -12,7 +12,8 @@ pub struct Seen {
 }
 
 pub enum Likeness {
-    /// With how many were compared, and how many of the original's differ from one replay to the next.
+    /// With how many were compared, and how many of the original's differ from one replay to the
+    /// next.
     Same { compared: usize, unsteady: usize },
     /// In words, with the original's call number.
     Different(String),
@@ -23,53 +24,98 @@ impl Measurement<'_> {
     pub fn photograph(&self, shots: &Shots, last: u64) -> Result<Vec<(Shot, Photo)>, Error> {
         let mut photographing = self.clone();
         let request = &mut photographing.request;
-        request.replaying.frames = FrameRange { first: 0, last: last.min(request.replaying.frames.last) };
+        request.replaying.frames = FrameRange {
+            first: 0,
+            last: last.min(request.replaying.frames.last),
+        };
         request.side_job = Some(SideJob::Photograph(shots.clone()));
         match photographing.run::<Error>(&mut |_| Ok(()))? {
             (_, Some(SideResult::Photos(photos))) => Ok(photos),
-            (about, _) => {
-                Err(Error::Failed { file: self.input.name.clone(), cause: about.failure.unwrap_or_default() })
-            }
+            (about, _) => Err(Error::Failed {
+                file: self.input.name.clone(),
+                cause: about.failure.unwrap_or_default(),
+            }),
         }
     }
 
     /// Runs one replay. One that stops short is an error.
     pub fn inspect(&self, inspection: Inspection) -> Result<Seen, Error> {
-        let mut request =
-            Request { side_job: Some(SideJob::Inspect(inspection)), skips: false, ..self.request.frames_only() };
+        let mut request = Request {
+            side_job: Some(SideJob::Inspect(inspection)),
+            skips: false,
+            ..self.request.frames_only()
+        };
         request.replaying.threaded_driver = false;
-        let (profile, result) = Self { request, ..self.clone() }.collect()?;
+        let (profile, result) = Self {
+            request,
+            ..self.clone()
+        }
+        .collect()?;
         match (result, profile.about.failure.clone()) {
             (Some(SideResult::Sights(sights)), None) => Ok(Seen { sights, profile }),
-            (_, cause) => Err(Error::Failed { file: self.input.name.clone(), cause: cause.unwrap_or_default() }),
+            (_, cause) => Err(Error::Failed {
+                file: self.input.name.clone(),
+                cause: cause.unwrap_or_default(),
+            }),
         }
     }
 }
 
-/// `again` replays the original once more, to tell a difference from memory that nothing has initialised.
+/// `again` replays the original once more, to tell a difference from memory that nothing has
+/// initialised.
 pub fn likeness<E>(
     original: &[Sight],
     other: &[Sight],
     again: impl FnOnce() -> Result<Vec<Sight>, E>,
 ) -> Result<Likeness, E> {
     if original.len() != other.len() {
-        return Ok(Likeness::Different(format!("it draws to {} buffers in place of {}", other.len(), original.len())));
+        return Ok(Likeness::Different(format!(
+            "it draws to {} buffers in place of {}",
+            other.len(),
+            original.len()
+        )));
     }
     let differing = |other: &[Sight]| -> Vec<usize> {
         (0..original.len())
-            .filter(|index| other.get(*index).is_none_or(|sight| !sight.shows_same(&original[*index])))
+            .filter(|index| {
+                other
+                    .get(*index)
+                    .is_none_or(|sight| !sight.shows_same(&original[*index]))
+            })
             .collect()
     };
     let changed = differing(other);
-    let unsteady = if changed.is_empty() { Vec::new() } else { differing(&again()?) };
+    let unsteady = if changed.is_empty() {
+        Vec::new()
+    } else {
+        differing(&again()?)
+    };
     let is_color = |index: &&usize| matches!(original[**index].buffer, Buffer::Color(_));
-    let named = |index: &usize| format!("the picture at call {} ({})", original[*index].call, original[*index].buffer);
-    Ok(match (changed.iter().find(|index| unsteady.binary_search(index).is_err()), unsteady.iter().find(is_color)) {
-        (Some(first), _) => Likeness::Different(format!("{} would change", named(first))),
-        (None, Some(first)) => Likeness::Different(format!("{} differs from one replay to the next", named(first))),
-        (None, None) if original.len() == unsteady.len() => {
-            Likeness::Different("there is no picture to compare".into())
-        }
-        (None, None) => Likeness::Same { compared: original.len() - unsteady.len(), unsteady: unsteady.len() },
-    })
+    let named = |index: &usize| {
+        format!(
+            "the picture at call {} ({})",
+            original[*index].call, original[*index].buffer
+        )
+    };
+    Ok(
+        match (
+            changed
+                .iter()
+                .find(|index| unsteady.binary_search(index).is_err()),
+            unsteady.iter().find(is_color),
+        ) {
+            (Some(first), _) => Likeness::Different(format!("{} would change", named(first))),
+            (None, Some(first)) => Likeness::Different(format!(
+                "{} differs from one replay to the next",
+                named(first)
+            )),
+            (None, None) if original.len() == unsteady.len() => {
+                Likeness::Different("there is no picture to compare".into())
+            }
+            (None, None) => Likeness::Same {
+                compared: original.len() - unsteady.len(),
+                unsteady: unsteady.len(),
+            },
+        },
+    )
 }

@@ -7,7 +7,8 @@ use crate::profile::{Inspection, Moments, ShaderCache};
 use crate::replay::{FrameEnd, FrameRange, Options};
 use crate::state::{CallBits, Forgetting, Slice, Slicer, State, Wanted};
 
-/// With fewer draws and vertices to leave out than this, finding out whether that is safe costs more than it saves.
+/// With fewer draws and vertices to leave out than this, finding out whether that is safe costs
+/// more than it saves.
 const LEAST_WORTH_PROBING: u64 = 64;
 
 impl Input {
@@ -46,12 +47,21 @@ impl Measurement<'_> {
     }
 
     fn skippable(&self) -> Result<CallBits, Error> {
-        let Request { replaying, shader_cache, side_job, .. } = &self.request;
+        let Request {
+            replaying,
+            shader_cache,
+            side_job,
+            ..
+        } = &self.request;
         let FrameRange { first, last } = replaying.frames;
         let (runs, also): (Vec<_>, Vec<_>) = match side_job {
             Some(SideJob::Photograph(shots)) => (
                 shots.frames().map(|frame| frame..=frame).collect(),
-                shots.texture_frames.iter().map(|frame| *frame..=*frame).collect(),
+                shots
+                    .texture_frames
+                    .iter()
+                    .map(|frame| *frame..=*frame)
+                    .collect(),
             ),
             _ => (vec![first..=last], Vec::new()),
         };
@@ -61,32 +71,67 @@ impl Measurement<'_> {
             return Ok(CallBits::default());
         }
         self.input.spool()?;
-        // The frame before each run is drawn too, so that the first one meets the caches and the clocks that it would have.
-        let lead_ins: Vec<_> = runs.iter().filter_map(|run| run.start().checked_sub(1)).collect();
-        let wanted = runs.into_iter().chain(also).chain(lead_ins.iter().map(|frame| *frame..=*frame));
-        let slice =
-            self.input.slice(Wanted::Frames(wanted.collect()), Forgetting::Windows, replaying.frame_end, last)?;
+        // The frame before each run is drawn too, so that the first one meets the caches and the
+        // clocks that it would have.
+        let lead_ins: Vec<_> = runs
+            .iter()
+            .filter_map(|run| run.start().checked_sub(1))
+            .collect();
+        let wanted = runs
+            .into_iter()
+            .chain(also)
+            .chain(lead_ins.iter().map(|frame| *frame..=*frame));
+        let slice = self.input.slice(
+            Wanted::Frames(wanted.collect()),
+            Forgetting::Windows,
+            replaying.frame_end,
+            last,
+        )?;
         let is_safe = match slice.assumed_windows.len() {
             _ if slice.assumes_more => false,
             0 => true,
-            1 => slice.skippable.len() >= LEAST_WORTH_PROBING && self.covers_window(&lead_ins, &slice.skippable),
+            1 => {
+                slice.skippable.len() >= LEAST_WORTH_PROBING
+                    && self.covers_window(&lead_ins, &slice.skippable)
+            }
             _ => false,
         };
-        Ok(if is_safe { slice.skippable } else { CallBits::default() })
+        Ok(if is_safe {
+            slice.skippable
+        } else {
+            CallBits::default()
+        })
     }
 
     /// Whether each of these frames ends on the same picture over black as over white.
     fn covers_window(&self, frames: &[u64], skipped: &CallBits) -> bool {
-        let frames: Vec<_> = frames.iter().map(|frame| FrameRange { first: *frame, last: *frame }).collect();
-        let Some(last) = frames.last() else { return true };
+        let frames: Vec<_> = frames
+            .iter()
+            .map(|frame| FrameRange {
+                first: *frame,
+                last: *frame,
+            })
+            .collect();
+        let Some(last) = frames.last() else {
+            return true;
+        };
         let mut probe = self.clone();
-        probe.request.replaying =
-            Options { frames: *last, repeats: 0, skipped: skipped.clone(), ..probe.request.replaying };
+        probe.request.replaying = Options {
+            frames: *last,
+            repeats: 0,
+            skipped: skipped.clone(),
+            ..probe.request.replaying
+        };
         probe.request.options.measures.gpu = false;
         let over = |level| {
-            let seen =
-                probe.inspect(Inspection { frames: frames.clone(), moments: Moments::Frames, fill: Some(level) });
-            seen.ok().map(|seen| seen.sights).filter(|sights| sights.len() == frames.len())
+            let seen = probe.inspect(Inspection {
+                frames: frames.clone(),
+                moments: Moments::Frames,
+                fill: Some(level),
+            });
+            seen.ok()
+                .map(|seen| seen.sights)
+                .filter(|sights| sights.len() == frames.len())
         };
         let (black, white) = match self.runner {
             Runner::Worker(_) => thread::scope(|scope| {

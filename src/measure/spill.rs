@@ -15,11 +15,17 @@ pub struct Segments(Peekable<Messages<File, Report>>);
 
 impl Spill {
     pub fn new() -> Result<Self, Error> {
-        Ok(Self(Sender::new(tempfile::tempfile().doing("make a temporary file")?)))
+        Ok(Self(Sender::new(
+            tempfile::tempfile().doing("make a temporary file")?,
+        )))
     }
 
     pub fn add(&mut self, report: &Report) -> Result<(), Error> {
-        if self.0.add(report) { self.flush() } else { Ok(()) }
+        if self.0.add(report) {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     pub fn flush(&mut self) -> Result<(), Error> {
@@ -27,7 +33,9 @@ impl Spill {
     }
 
     pub fn reports(&self) -> Result<Messages<File, Report>, Error> {
-        Ok(Messages::new(reopen(&self.0.file).doing("read a temporary file")?))
+        Ok(Messages::new(
+            reopen(&self.0.file).doing("read a temporary file")?,
+        ))
     }
 
     pub fn segments(&self) -> Result<Segments, Error> {
@@ -39,7 +47,9 @@ impl Segments {
     /// The next segment, unless that is past `last`. The events before it are added to `events`.
     pub fn next_up_to(&mut self, last: SegmentId, events: &mut Vec<Event>) -> Option<Segment> {
         loop {
-            match self.0.next_if(|report| !matches!(report, Report::Segment(segment) if segment.id > last))? {
+            match self.0.next_if(
+                |report| !matches!(report, Report::Segment(segment) if segment.id > last),
+            )? {
                 Report::Segment(segment) => return Some(segment),
                 Report::Event(event) => events.push(event),
                 _ => {}

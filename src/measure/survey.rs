@@ -7,7 +7,10 @@ use super::error::Error;
 use super::spill::{Segments, Spill};
 use crate::profile::{Architecture, Event, Segment, SegmentId, Work};
 
-pub const LAST_SEGMENT: SegmentId = SegmentId { frame: u64::MAX, part: u64::MAX };
+pub const LAST_SEGMENT: SegmentId = SegmentId {
+    frame: u64::MAX,
+    part: u64::MAX,
+};
 
 /// The replays that come before the timed ones.
 pub struct Survey {
@@ -33,7 +36,10 @@ pub struct SurveyReader {
 
 impl Survey {
     pub fn read(&self) -> Result<SurveyReader, Error> {
-        let counters = self.counters.iter().map(|(spill, count)| Ok((spill.segments()?, *count)));
+        let counters = self
+            .counters
+            .iter()
+            .map(|(spill, count)| Ok((spill.segments()?, *count)));
         Ok(SurveyReader {
             own: self.own.segments()?,
             desktop: self.desktop.as_ref().map(Spill::segments).transpose()?,
@@ -47,14 +53,32 @@ impl Survey {
 }
 
 /// Gives each piece of `segment`'s work its like in `other`, if that has it.
-fn pair_work(segment: &mut Segment, other: Option<Segment>, mut merge: impl FnMut(&mut Work, Option<Work>)) {
+fn pair_work(
+    segment: &mut Segment,
+    other: Option<Segment>,
+    mut merge: impl FnMut(&mut Work, Option<Work>),
+) {
     let Segment { calls, work, .. } = other.unwrap_or_default();
-    let mut others = calls.into_iter().filter(|call| call.operation.is_gpu_work()).zip(work).peekable();
-    for (call, work) in segment.calls.iter().filter(|call| call.operation.is_gpu_work()).zip(&mut segment.work) {
-        while others.next_if(|other| other.0.offset < call.offset).is_some() {}
+    let mut others = calls
+        .into_iter()
+        .filter(|call| call.operation.is_gpu_work())
+        .zip(work)
+        .peekable();
+    for (call, work) in segment
+        .calls
+        .iter()
+        .filter(|call| call.operation.is_gpu_work())
+        .zip(&mut segment.work)
+    {
+        while others
+            .next_if(|other| other.0.offset < call.offset)
+            .is_some()
+        {}
         merge(
             work,
-            others.next_if(|other| (other.0.offset, other.0.no) == (call.offset, call.no)).map(|other| other.1),
+            others
+                .next_if(|other| (other.0.offset, other.0.no) == (call.offset, call.no))
+                .map(|other| other.1),
         );
     }
 }
@@ -66,7 +90,9 @@ impl SurveyReader {
         let id = segment.id;
         let counted = self.desktop.as_mut().and_then(|desktop| desktop.seek(id));
         if let Some((real, counted)) = segment.picture().zip(counted.as_ref())
-            && !counted.picture().is_some_and(|counted| counted.shows_same_scene(real))
+            && !counted
+                .picture()
+                .is_some_and(|counted| counted.shows_same_scene(real))
         {
             self.pictures_differ_at.get_or_insert(id.frame);
         }
@@ -77,11 +103,15 @@ impl SurveyReader {
             });
         }
         for (segments, count) in &mut self.counters {
-            pair_work(&mut segment, segments.seek(id).filter(|_| counts_hold), |work, read| {
-                let mut values = read.map(|read| read.counters).unwrap_or_default();
-                values.resize(*count, None);
-                work.counters.extend(values);
-            });
+            pair_work(
+                &mut segment,
+                segments.seek(id).filter(|_| counts_hold),
+                |work, read| {
+                    let mut values = read.map(|read| read.counters).unwrap_or_default();
+                    values.resize(*count, None);
+                    work.counters.extend(values);
+                },
+            );
         }
         let surveyed = Rc::new(self.weigher.weigh(segment));
         if self.repeated == Some(id.frame) {
@@ -93,8 +123,13 @@ impl SurveyReader {
     /// Skips to a segment, and takes it if there is one.
     pub fn seek(&mut self, id: SegmentId, events: &mut Vec<Event>) -> Option<Rc<Surveyed>> {
         if self.repeated.is_some_and(|repeated| id.frame > repeated) {
-            return self.repeated_parts.iter().find(|surveyed| surveyed.segment.id.part == id.part).cloned();
+            return self
+                .repeated_parts
+                .iter()
+                .find(|surveyed| surveyed.segment.id.part == id.part)
+                .cloned();
         }
-        std::iter::from_fn(|| self.next_up_to(id, events)).find(|surveyed| surveyed.segment.id == id)
+        std::iter::from_fn(|| self.next_up_to(id, events))
+            .find(|surveyed| surveyed.segment.id == id)
     }
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::profile::{
-    ExperimentPlan, Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer, Profiler, Shot, Shots,
-    Sight, Sink, TrialPlan, TrialResults, Trials,
+    ExperimentPlan, Experiments, Findings, Inspection, Inspector, Job, Photo, Photographer,
+    Profiler, Shot, Shots, Sight, Sink, TrialPlan, TrialResults, Trials,
 };
 use crate::replay::{self, replay};
 use crate::trace::Reader;
@@ -49,7 +49,10 @@ pub struct Ending {
 
 impl Ending {
     pub fn failed(cause: impl ToString) -> Self {
-        Self { failure: Some(cause.to_string()), ..Self::default() }
+        Self {
+            failure: Some(cause.to_string()),
+            ..Self::default()
+        }
     }
 }
 
@@ -61,19 +64,31 @@ impl Replay {
             None => (replay(reader, options, &mut profiler), None),
             Some(SideJob::Experiment(plan)) => {
                 let mut pair = (Experiments::new(plan), profiler);
-                (replay(reader, options, &mut pair), Some(SideResult::Findings(Box::new(pair.0.findings))))
+                (
+                    replay(reader, options, &mut pair),
+                    Some(SideResult::Findings(Box::new(pair.0.findings))),
+                )
             }
             Some(SideJob::Photograph(shots)) => {
                 let mut pair = (Photographer::new(shots), profiler);
-                (replay(reader, options, &mut pair), Some(SideResult::Photos(pair.0.photos)))
+                (
+                    replay(reader, options, &mut pair),
+                    Some(SideResult::Photos(pair.0.photos)),
+                )
             }
             Some(SideJob::Try(plan)) => {
                 let mut pair = (Trials::new(plan), profiler);
-                (replay(reader, options, &mut pair), Some(SideResult::Trials(pair.0.results)))
+                (
+                    replay(reader, options, &mut pair),
+                    Some(SideResult::Trials(pair.0.results)),
+                )
             }
             Some(SideJob::Inspect(inspection)) => {
                 let mut pair = (Inspector::new(inspection), profiler);
-                (replay(reader, options, &mut pair), Some(SideResult::Sights(pair.0.sights)))
+                (
+                    replay(reader, options, &mut pair),
+                    Some(SideResult::Sights(pair.0.sights)),
+                )
             }
         };
         outcome.map_or_else(Ending::failed, |outcome| Ending {

@@ -1,4 +1,5 @@
-//! Chooses a frame to experiment on by what it draws, which takes no replay, and tries changes on it.
+//! Chooses a frame to experiment on by what it draws, which takes no replay, and tries changes on
+//! it.
 
 use std::time::Duration;
 
@@ -30,28 +31,41 @@ type Measure = fn(&Counts) -> u64;
 
 fn function(call: Call) -> Function {
     let command = CommandId::find(call.name()).map(CommandId::command);
-    command.map_or((Operation::State, None), |command| (Operation::of(command), command.position("count")))
+    command.map_or((Operation::State, None), |command| {
+        (Operation::of(command), command.position("count"))
+    })
 }
 
-/// The one that is nearest to the median in its draws, then its vertices and its calls. Of several, the middle one.
+/// The one that is nearest to the median in its draws, then its vertices and its calls. Of several,
+/// the middle one.
 fn most_typical(mut frames: Vec<Counts>) -> Option<u64> {
     let is_steady = |counts: &Counts| counts.frame > 0 && !counts.compiles;
     if frames.iter().any(is_steady) {
         frames.retain(is_steady);
     }
-    let measures: [(f64, Measure); 3] =
-        [(2.0, |counts| counts.draws), (1.0, |counts| counts.vertices), (0.5, |counts| counts.calls)];
+    let measures: [(f64, Measure); 3] = [
+        (2.0, |counts| counts.draws),
+        (1.0, |counts| counts.vertices),
+        (0.5, |counts| counts.calls),
+    ];
     let usual = measures.map(|(_, measure)| median(frames.iter().map(measure)).unwrap_or(0));
     let logarithm = |count: u64| (count as f64).ln_1p();
     let distance = |counts: &Counts| -> f64 {
         measures
             .iter()
             .zip(usual)
-            .map(|((weight, measure), usual)| weight * (logarithm(measure(counts)) - logarithm(usual)).abs())
+            .map(|((weight, measure), usual)| {
+                weight * (logarithm(measure(counts)) - logarithm(usual)).abs()
+            })
             .sum()
     };
     let least = frames.iter().map(distance).min_by(f64::total_cmp)?;
-    median(frames.iter().filter(|counts| distance(counts) == least).map(|counts| counts.frame))
+    median(
+        frames
+            .iter()
+            .filter(|counts| distance(counts) == least)
+            .map(|counts| counts.frame),
+    )
 }
 
 impl Input {
@@ -68,25 +82,35 @@ impl Input {
         let mut counts = Counts::default();
         let read = self.find_map(|call| {
             functions.resize(functions.len().max(call.function_index() + 1), None);
-            let (operation, count) = *functions[call.function_index()].get_or_insert_with(|| function(call));
+            let (operation, count) =
+                *functions[call.function_index()].get_or_insert_with(|| function(call));
             program.inspect(|_| state.apply(call, &mut ()));
-            if operation.runs_program() && program.is_none_or(|program| state.running(call.thread(), program).is_some())
+            if operation.runs_program()
+                && program.is_none_or(|program| state.running(call.thread(), program).is_some())
             {
                 counts.draws += 1;
-                counts.vertices =
-                    counts.vertices.saturating_add(count.map_or(0, |position| call.argument(position).bits()));
+                counts.vertices = counts
+                    .vertices
+                    .saturating_add(count.map_or(0, |position| call.argument(position).bits()));
             }
             counts.calls += 1;
             counts.compiles |= operation == Operation::Compile;
             if frame_end.is(call) {
                 frames.push(counts);
-                counts = Counts { frame: counts.frame + 1, ..Counts::default() };
+                counts = Counts {
+                    frame: counts.frame + 1,
+                    ..Counts::default()
+                };
             }
             (counts.frame > range.last || interrupted()).then_some(())
         });
         match read {
             // A replay tells of the damage, and stops there too.
-            Ok(_) | Err(Error::Trace { source: crate::trace::Error::Damaged { .. }, .. }) => {}
+            Ok(_)
+            | Err(Error::Trace {
+                source: crate::trace::Error::Damaged { .. },
+                ..
+            }) => {}
             Err(error) => return Err(error),
         }
         let is_wanted = |counts: &Counts| counts.draws > 0 && range.contains(counts.frame);
@@ -102,13 +126,20 @@ struct Reads(FxHashSet<ObjectId>);
 
 impl Follower for Reads {
     fn follow(&mut self, _: &State, effects: &Effects) {
-        let read = |access: &Access| if let Access::Uses(object) = access { Some(*object) } else { None };
+        let read = |access: &Access| {
+            if let Access::Uses(object) = access {
+                Some(*object)
+            } else {
+                None
+            }
+        };
         self.0.extend(effects.accesses.iter().filter_map(read));
     }
 }
 
 impl Measurement<'_> {
-    /// A program may draw a texture in one frame and show it in another, which no repeat of the first can tell.
+    /// A program may draw a texture in one frame and show it in another, which no repeat of the
+    /// first can tell.
     fn read_by_others(&self, frame: u64) -> Vec<ObjectId> {
         let mut state = State::default();
         let mut own = Reads::default();
@@ -128,21 +159,37 @@ impl Measurement<'_> {
     }
 
     /// Reaches a frame once, and tries changes on it.
-    pub fn try_changes(&self, frame: u64, scope: Scope, time_limit: Duration) -> Result<(TrialResults, About), Error> {
-        let plan = TrialPlan { frame, time_limit, scope, read_by_others: self.read_by_others(frame) };
+    pub fn try_changes(
+        &self,
+        frame: u64,
+        scope: Scope,
+        time_limit: Duration,
+    ) -> Result<(TrialResults, About), Error> {
+        let plan = TrialPlan {
+            frame,
+            time_limit,
+            scope,
+            read_by_others: self.read_by_others(frame),
+        };
         let mut trying = self.clone();
         let request = &mut trying.request;
         request.options.measures = Measures::default();
         request.options.detail = Detail::Frame;
-        request.replaying.frames = FrameRange { first: plan.frame, last: plan.frame };
+        request.replaying.frames = FrameRange {
+            first: plan.frame,
+            last: plan.frame,
+        };
         request.replaying.repeats = u64::MAX;
         request.replaying.threaded_driver = false;
         request.side_job = Some(SideJob::Try(plan));
         match trying.run::<Error>(&mut |_| Ok(()))? {
-            (about @ About { failure: None, .. }, Some(SideResult::Trials(results))) => Ok((results, about)),
-            (about, _) => {
-                Err(Error::Failed { file: self.input.name.clone(), cause: about.failure.unwrap_or_default() })
+            (about @ About { failure: None, .. }, Some(SideResult::Trials(results))) => {
+                Ok((results, about))
             }
+            (about, _) => Err(Error::Failed {
+                file: self.input.name.clone(),
+                cause: about.failure.unwrap_or_default(),
+            }),
         }
     }
 }

@@ -18,7 +18,9 @@ pub struct Csv {
 fn numbers<const N: usize>(out: &mut Vec<u8>, values: [Option<impl itoa::Integer>; N]) {
     for value in values {
         out.push(b',');
-        value.into_iter().for_each(|value| number::integer(out, value));
+        value
+            .into_iter()
+            .for_each(|value| number::integer(out, value));
     }
 }
 
@@ -46,7 +48,11 @@ impl Csv {
         let memory = extra.and_then(|extra| extra.memory);
         out.extend_from_slice(b"call");
         numbers(out, [Some(self.frame), Some(record.no)]);
-        out.extend_from_slice(&[",", record.name(), ",", record.operation.name()].concat().into_bytes());
+        out.extend_from_slice(
+            &[",", record.name(), ",", record.operation.name()]
+                .concat()
+                .into_bytes(),
+        );
         numbers(out, [Some(record.context), Some(record.program)]);
         numbers(
             out,
@@ -71,13 +77,20 @@ impl Csv {
         );
         numbers(
             out,
-            [memory.map(|memory| memory.resident_bytes as i64), memory.map(|memory| memory.resident_growth_bytes)],
+            [
+                memory.map(|memory| memory.resident_bytes as i64),
+                memory.map(|memory| memory.resident_growth_bytes),
+            ],
         );
         quoted(out, &self.catalog.group_name(subject.group));
         numbers(out, [record.gpu_ns.map(|_| u8::from(record.gpu_shared))]);
         for index in 0..self.counters.len() {
             let value = extra.and_then(|extra| *extra.counters.get(index)?);
-            out.extend_from_slice(value.map_or(",".into(), |value| format!(",{value}")).as_bytes());
+            out.extend_from_slice(
+                value
+                    .map_or(",".into(), |value| format!(",{value}"))
+                    .as_bytes(),
+            );
         }
         out.push(b'\n');
     }
@@ -87,7 +100,10 @@ impl Exporter for Csv {
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         match event {
             Event::Counters(counters, _) => {
-                self.counters = counters.iter().map(|counter| counter.name.clone()).collect()
+                self.counters = counters
+                    .iter()
+                    .map(|counter| counter.name.clone())
+                    .collect()
             }
             Event::Describe(index, description) => self.catalog.set(*index, description.clone()),
             Event::FrameBegin { frame, .. } => {
@@ -100,7 +116,17 @@ impl Exporter for Csv {
             }
             Event::FrameEnd(totals) => {
                 out.extend_from_slice(b"frame");
-                numbers(out, [Some(totals.frame), Some(totals.last_call), None, None, None, None]);
+                numbers(
+                    out,
+                    [
+                        Some(totals.frame),
+                        Some(totals.last_call),
+                        None,
+                        None,
+                        None,
+                        None,
+                    ],
+                );
                 numbers(
                     out,
                     [

@@ -6,7 +6,9 @@ use anstyle::{AnsiColor, Style};
 use regex::Regex;
 
 use super::{number, printable};
-use crate::trace::{Call, CallSet, Constants, Header, StackFrame, StructSignature, Value, Values, View};
+use crate::trace::{
+    Call, CallSet, Constants, Header, StackFrame, StructSignature, Value, Values, View,
+};
 
 const FUNCTION: Style = Style::new().bold();
 const LITERAL: Style = AnsiColor::Blue.on_default();
@@ -48,11 +50,17 @@ enum Shown {
 
 impl Dumper {
     pub fn new(options: DumpOptions) -> Self {
-        Self { options, templates: Vec::new() }
+        Self {
+            options,
+            templates: Vec::new(),
+        }
     }
 
     pub fn header(&self, header: &Header, out: &mut Vec<u8>) {
-        let mut text = Text { out, colour: self.options.colour };
+        let mut text = Text {
+            out,
+            colour: self.options.colour,
+        };
         for (name, value) in &header.properties {
             text.put(format!("// {} = ", printable(name)));
             text.string(value.iter().map(|byte| (*byte).into()));
@@ -62,7 +70,11 @@ impl Dumper {
 
     pub fn call(&mut self, call: Call, out: &mut Vec<u8>) {
         let options = &self.options;
-        if options.calls.as_ref().is_some_and(|set| !set.contains(call)) {
+        if options
+            .calls
+            .as_ref()
+            .is_some_and(|set| !set.contains(call))
+        {
             return;
         }
         let index = call.function_index();
@@ -75,7 +87,10 @@ impl Dumper {
             Shown::WithResult if !call.result().is_missing() && call.result().bits() == 0 => return,
             _ => {}
         }
-        let mut text = Text { out, colour: options.colour };
+        let mut text = Text {
+            out,
+            colour: options.colour,
+        };
         number::integer(text.out, call.no());
         if options.thread_ids {
             text.put(format!(" @{:x}", call.thread()));
@@ -119,7 +134,11 @@ impl Template {
             _ if function.name == "glGetError" => Shown::WithResult,
             _ => Shown::Always,
         };
-        let style = if options.colour { FUNCTION } else { Style::new() };
+        let style = if options.colour {
+            FUNCTION
+        } else {
+            Style::new()
+        };
         let labels = function.arguments.iter().enumerate().map(|(index, name)| {
             let separator = if index == 0 { "" } else { ", " };
             format!("{separator}{} = ", printable(name)).into_bytes()
@@ -144,7 +163,9 @@ impl Text<'_> {
     }
 
     fn format(&mut self, text: std::fmt::Arguments) {
-        self.out.write_fmt(text).expect("a vector takes every write");
+        self.out
+            .write_fmt(text)
+            .expect("a vector takes every write");
     }
 
     #[inline]
@@ -217,7 +238,8 @@ impl Text<'_> {
                     Ok(b'\r') => {}
                     Ok(byte @ (b'"' | b'\\')) => text.put([b'\\', byte]),
                     Ok(byte @ (b' '..=b'~' | b'\t' | b'\n')) => text.put([byte]),
-                    // Not true octal: apitrace prints the middle digit twice and the high one never.
+                    // Not true octal: apitrace prints the middle digit twice and the high one
+                    // never.
                     _ => match ((unit >> 3) & 7, unit & 7) {
                         (0, low) => text.format(format_args!("\\{low}")),
                         (middle, low) => text.format(format_args!("\\{middle}{middle}{low}")),
@@ -266,7 +288,9 @@ impl Text<'_> {
     fn members(&mut self, signature: &StructSignature, members: Values, separator: &mut &str) {
         for (name, member) in signature.members.iter().zip(members) {
             match member.view() {
-                View::Struct(inner, members) if name.is_empty() => self.members(inner, members, separator),
+                View::Struct(inner, members) if name.is_empty() => {
+                    self.members(inner, members, separator)
+                }
                 View::Null if name.is_empty() => {}
                 _ => {
                     self.format(format_args!("{separator}{} = ", printable(name)));
@@ -298,7 +322,15 @@ impl Text<'_> {
 /// A call without its number and its backtrace.
 pub fn one_line(call: Call) -> String {
     let mut text = Vec::new();
-    Dumper::new(DumpOptions { verbose: true, ..DumpOptions::default() }).call(call, &mut text);
+    Dumper::new(DumpOptions {
+        verbose: true,
+        ..DumpOptions::default()
+    })
+    .call(call, &mut text);
     let text = String::from_utf8_lossy(&text);
-    text.lines().next().and_then(|line| line.split_once(' ')).map(|parts| parts.1.to_owned()).unwrap_or_default()
+    text.lines()
+        .next()
+        .and_then(|line| line.split_once(' '))
+        .map(|parts| parts.1.to_owned())
+        .unwrap_or_default()
 }

@@ -16,7 +16,8 @@ pub struct Json {
 pub(super) fn put(out: &mut Vec<u8>, before: &str, value: &impl Serialize) {
     out.extend_from_slice(before.as_bytes());
     let start = out.len();
-    serde_json::to_writer(&mut *out, value).expect("a vector takes every write, and every key is a string");
+    serde_json::to_writer(&mut *out, value)
+        .expect("a vector takes every write, and every key is a string");
     if out[start..].iter().fold(0, |most, byte| most.max(*byte)) > b'~' {
         let escaped = escape_steering(&String::from_utf8_lossy(&out[start..]));
         out.splice(start.., escaped.into_bytes());
@@ -55,21 +56,50 @@ impl Exporter for Json {
 
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         match (event, &mut self.open) {
-            (&Event::FrameBegin { frame, gpu_start_ns, cpu_start_ns }, _) => {
+            (
+                &Event::FrameBegin {
+                    frame,
+                    gpu_start_ns,
+                    cpu_start_ns,
+                },
+                _,
+            ) => {
                 out.extend_from_slice(if std::mem::replace(&mut self.has_frame, true) {
                     b",\n{\"records\":["
                 } else {
                     b"\n{\"records\":["
                 });
-                self.open = Some((FrameRecord { frame, gpu_start_ns, cpu_start_ns, ..FrameRecord::default() }, false));
+                self.open = Some((
+                    FrameRecord {
+                        frame,
+                        gpu_start_ns,
+                        cpu_start_ns,
+                        ..FrameRecord::default()
+                    },
+                    false,
+                ));
             }
             (Event::Call(record), Some((so_far, has_record))) => {
-                put(out, if std::mem::replace(has_record, true) { ",\n" } else { "\n" }, record);
+                put(
+                    out,
+                    if std::mem::replace(has_record, true) {
+                        ",\n"
+                    } else {
+                        "\n"
+                    },
+                    record,
+                );
                 so_far.last_call = record.no;
-                so_far.cpu_ns = record.cpu_start_ns.unwrap_or(0).saturating_sub(so_far.cpu_start_ns).max(so_far.cpu_ns);
+                so_far.cpu_ns = record
+                    .cpu_start_ns
+                    .unwrap_or(0)
+                    .saturating_sub(so_far.cpu_start_ns)
+                    .max(so_far.cpu_ns);
             }
             (Event::FrameEnd(totals), _) => self.close(totals, out),
-            (Event::Describe(index, description), _) => self.catalog.set(*index, description.clone()),
+            (Event::Describe(index, description), _) => {
+                self.catalog.set(*index, description.clone())
+            }
             _ => {}
         }
     }

@@ -24,7 +24,17 @@ pub enum Metric {
 pub(super) static BUILT_IN: [(&str, &[Metric]); 2] = {
     use Metric::*;
     [
-        ("CPU", &[CpuStart, CpuDuration, VirtualStart, VirtualGrowth, ResidentStart, ResidentGrowth]),
+        (
+            "CPU",
+            &[
+                CpuStart,
+                CpuDuration,
+                VirtualStart,
+                VirtualGrowth,
+                ResidentStart,
+                ResidentGrowth,
+            ],
+        ),
         ("GPU", &[GpuStart, GpuDuration, Pixels]),
     ]
 };
@@ -38,7 +48,10 @@ fn built_in(item: &Captures) -> Option<&'static Metric> {
     let number = |part: usize| item.get(part)?.as_str().parse::<usize>().ok();
     match number(1) {
         Some(group) => BUILT_IN.get(group)?.1.get(number(2)?),
-        None => BUILT_IN.iter().flat_map(|group| group.1).find(|metric| metric.name() == item[0].trim()),
+        None => BUILT_IN
+            .iter()
+            .flat_map(|group| group.1)
+            .find(|metric| metric.name() == item[0].trim()),
     }
 }
 
@@ -49,13 +62,15 @@ impl std::str::FromStr for Selection {
         let item = Regex::new(r"\[ *([0-9]+) *, *([0-9]+) *\]|[^,\s][^,]*").expect("it is valid");
         let mut metrics = Vec::new();
         for part in text.split(';').filter(|part| !part.trim().is_empty()) {
-            let (backend, names) = part.split_once(':').ok_or("expected BACKEND:NAME,...; see --list-metrics")?;
+            let (backend, names) = part
+                .split_once(':')
+                .ok_or("expected BACKEND:NAME,...; see --list-metrics")?;
             for found in item.captures_iter(names) {
                 let name = found[0].trim();
                 metrics.push(match backend.trim() {
-                    "opengl" => {
-                        built_in(&found).cloned().ok_or(format!("there is no metric {name:?}; see --list-metrics"))?
-                    }
+                    "opengl" => built_in(&found)
+                        .cloned()
+                        .ok_or(format!("there is no metric {name:?}; see --list-metrics"))?,
                     _ => Metric::Counter(name.into()),
                 });
             }
@@ -86,14 +101,18 @@ impl Metric {
     pub fn require(&self, measures: &mut Measures, counters: &mut Vec<String>) -> bool {
         match self {
             Self::CpuStart | Self::CpuDuration => measures.cpu = true,
-            Self::VirtualStart | Self::VirtualGrowth | Self::ResidentStart | Self::ResidentGrowth => {
-                measures.memory = true
-            }
+            Self::VirtualStart
+            | Self::VirtualGrowth
+            | Self::ResidentStart
+            | Self::ResidentGrowth => measures.memory = true,
             Self::GpuStart | Self::GpuDuration => measures.gpu = true,
             Self::Pixels => measures.pixels = true,
             Self::Counter(name) => counters.push(name.clone()),
         }
-        !matches!(self, Self::CpuStart | Self::CpuDuration | Self::GpuStart | Self::GpuDuration)
+        !matches!(
+            self,
+            Self::CpuStart | Self::CpuDuration | Self::GpuStart | Self::GpuDuration
+        )
     }
 
     pub(super) fn of_call(&self, record: &CallRecord, counters: &[Counter]) -> Option<f64> {
@@ -110,7 +129,9 @@ impl Metric {
             Self::GpuStart => time(record.gpu_start_ns),
             Self::GpuDuration => time(record.gpu_ns),
             Self::Pixels => time(record.pixels),
-            Self::Counter(name) => *extra?.counters.get(counters.iter().position(|counter| counter.is_named(name))?)?,
+            Self::Counter(name) => *extra?
+                .counters
+                .get(counters.iter().position(|counter| counter.is_named(name))?)?,
         }
     }
 }

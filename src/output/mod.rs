@@ -27,11 +27,13 @@ pub trait Exporter {
     fn end(&mut self, _about: &About, _out: &mut Vec<u8>) {}
 }
 
-/// Control characters, those that change the direction of text or break its line, and the two that XML forbids.
+/// Control characters, those that change the direction of text or break its line, and the two that
+/// XML forbids.
 fn steers(letter: char) -> bool {
-    let is_directional =
-        matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    letter.is_control() || is_directional || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
+    let is_directional = matches!(letter, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    letter.is_control()
+        || is_directional
+        || matches!(letter, '\u{2028}' | '\u{2029}' | '\u{fffe}' | '\u{ffff}')
 }
 
 /// Text with its control characters escaped, so that it cannot steer a terminal or start a line.
@@ -40,6 +42,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) || !text.contains(steers) {
         return text.into();
     }
-    let escape = |letter: char| if steers(letter) { letter.escape_default().to_string() } else { letter.to_string() };
+    let escape = |letter: char| {
+        if steers(letter) {
+            letter.escape_default().to_string()
+        } else {
+            letter.to_string()
+        }
+    };
     text.chars().map(escape).collect()
 }

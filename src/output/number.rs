@@ -40,10 +40,14 @@ fn general<const DIGITS: usize>(out: &mut Vec<u8>, value: f64, negative: bool) {
     if !value.is_finite() {
         return out.extend_from_slice(if value.is_nan() { b"nan" } else { b"inf" });
     }
-    let (mantissa, exponent) = round_quickly::<DIGITS>(value).unwrap_or_else(|| round::<DIGITS>(value));
+    let (mantissa, exponent) =
+        round_quickly::<DIGITS>(value).unwrap_or_else(|| round::<DIGITS>(value));
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(mantissa).as_bytes();
-    let length = digits.iter().rposition(|digit| *digit != b'0').map_or(1, |last| last + 1);
+    let length = digits
+        .iter()
+        .rposition(|digit| *digit != b'0')
+        .map_or(1, |last| last + 1);
     let scientific = exponent < -4 || exponent >= DIGITS as i32;
     if !scientific && exponent < 0 {
         out.extend_from_slice(&b"0.000"[..(1 - exponent) as usize]);
@@ -60,17 +64,22 @@ fn general<const DIGITS: usize>(out: &mut Vec<u8>, value: f64, negative: bool) {
     }
 }
 
-/// The leading digits and decimal exponent in integer arithmetic, for magnitudes where that is exact.
+/// The leading digits and decimal exponent in integer arithmetic, for magnitudes where that is
+/// exact.
 #[inline]
 fn round_quickly<const DIGITS: usize>(value: f64) -> Option<(u64, i32)> {
     let binary_exponent = (value.to_bits() >> 52) as i32 - 1023;
     let significand = u128::from(value.to_bits() & ((1 << 52) - 1) | 1 << 52);
-    let shift = u32::try_from(52 - binary_exponent).ok().filter(|shift| (1..128).contains(shift))?;
+    let shift = u32::try_from(52 - binary_exponent)
+        .ok()
+        .filter(|shift| (1..128).contains(shift))?;
     // 1233 / 4096 is log10(2), so this is the decimal exponent or one less.
     let estimate = (binary_exponent * 1233) >> 12;
     let limit = POWERS[DIGITS] as u64;
     (estimate..=estimate + 1).find_map(|exponent| {
-        let scale = usize::try_from(DIGITS as i32 - 1 - exponent).ok().filter(|scale| *scale < 20)?;
+        let scale = usize::try_from(DIGITS as i32 - 1 - exponent)
+            .ok()
+            .filter(|scale| *scale < 20)?;
         let scaled = significand * u128::from(POWERS[scale] as u64);
         let whole = (scaled >> shift) as u64;
         let rest = scaled & ((1 << shift) - 1);
@@ -84,7 +93,8 @@ fn round_quickly<const DIGITS: usize>(value: f64) -> Option<(u64, i32)> {
 fn round<const DIGITS: usize>(value: f64) -> (u64, i32) {
     let text = format!("{value:.*e}", DIGITS - 1).replace('.', "");
     let parts = text.split_once('e');
-    let parsed = parts.and_then(|(digits, exponent)| digits.parse().ok().zip(exponent.parse().ok()));
+    let parsed =
+        parts.and_then(|(digits, exponent)| digits.parse().ok().zip(exponent.parse().ok()));
     parsed.expect("this is how finite numbers are formatted")
 }
 

@@ -102,10 +102,16 @@ impl Perfetto {
     fn call(&mut self, record: &CallRecord, out: &mut Vec<u8>) {
         let context = record.context;
         let name = |kind: usize| move || format!("context {context} {}", TRACKS[kind]);
-        for (kind, span) in
-            [record.cpu_start_ns.zip(record.cpu_ns), record.gpu_start_ns.zip(record.gpu_ns)].into_iter().enumerate()
+        for (kind, span) in [
+            record.cpu_start_ns.zip(record.cpu_ns),
+            record.gpu_start_ns.zip(record.gpu_ns),
+        ]
+        .into_iter()
+        .enumerate()
         {
-            let Some((start, duration)) = span else { continue };
+            let Some((start, duration)) = span else {
+                continue;
+            };
             let span = self.place(out, track(context, kind), name(kind), start, duration);
             let call = record.no;
             let program = record.program;
@@ -128,11 +134,27 @@ impl Perfetto {
         }
     }
 
-    fn enter_groups(&mut self, context: ContextId, path: &[u32], span: (u64, u64), out: &mut Vec<u8>) {
+    fn enter_groups(
+        &mut self,
+        context: ContextId,
+        path: &[u32],
+        span: (u64, u64),
+        out: &mut Vec<u8>,
+    ) {
         let (open, last_end) = self.groups.entry(context).or_default();
-        let shared = open.iter().zip(path).take_while(|(open, group)| open.0 == **group).count();
+        let shared = open
+            .iter()
+            .zip(path)
+            .take_while(|(open, group)| open.0 == **group)
+            .count();
         for (group, start) in open.drain(shared..) {
-            slice(out, &self.catalog.groups[group as usize].name, track(context, 2), (start, *last_end), json!({}));
+            slice(
+                out,
+                &self.catalog.groups[group as usize].name,
+                track(context, 2),
+                (start, *last_end),
+                json!({}),
+            );
         }
         open.extend(path[shared..].iter().map(|group| (*group, span.0)));
         *last_end = span.1;
@@ -160,7 +182,13 @@ impl Exporter for Perfetto {
                     totals.gpu_start_ns.unwrap_or(totals.cpu_start_ns),
                     totals.duration_ns(),
                 );
-                slice(out, &format!("frame {}", totals.frame), FRAMES_TRACK, span, json!({ "calls": totals.calls }));
+                slice(
+                    out,
+                    &format!("frame {}", totals.frame),
+                    FRAMES_TRACK,
+                    span,
+                    json!({ "calls": totals.calls }),
+                );
             }
             _ => {}
         }

@@ -35,11 +35,18 @@ pub struct Text {
 
 impl Text {
     pub fn new(detail: Detail) -> Self {
-        Self { original: false, detail, program: 0 }
+        Self {
+            original: false,
+            detail,
+            program: 0,
+        }
     }
 
     pub fn original(detail: Detail) -> Self {
-        Self { original: true, ..Self::new(detail) }
+        Self {
+            original: true,
+            ..Self::new(detail)
+        }
     }
 
     fn call(&mut self, record: &CallRecord, out: &mut Vec<u8>) {
@@ -47,7 +54,12 @@ impl Text {
         if gpu_work || self.detail == Detail::Call {
             if record.program != self.program {
                 self.program = record.program;
-                line(out, "use shader program", &[Some(record.program.into())], "");
+                line(
+                    out,
+                    "use shader program",
+                    &[Some(record.program.into())],
+                    "",
+                );
             }
             let (cpu_start_ns, cpu_ns) = record.cpu_after_wait();
             let gpu_ns = if gpu_work { record.gpu_ns } else { Some(0) };
@@ -60,12 +72,19 @@ impl Text {
                 record.pixels,
                 Some(record.program.into()),
             ];
-            line(out, "call", &fields[..fields.len() - usize::from(self.original)], record.name());
+            line(
+                out,
+                "call",
+                &fields[..fields.len() - usize::from(self.original)],
+                record.name(),
+            );
         }
         if record.gpu_shared && !self.original {
             line(out, "# share", &[Some(record.no)], "");
         }
-        let Some(extra) = record.extra.as_ref().filter(|_| !self.original) else { return };
+        let Some(extra) = record.extra.as_ref().filter(|_| !self.original) else {
+            return;
+        };
         let no = Some(record.no);
         for (keyword, time) in [("# wait", extra.wait_ns), ("# compile", extra.compile_ns)] {
             if time.is_some() {
@@ -73,20 +92,35 @@ impl Text {
             }
         }
         if let Some(spread) = extra.gpu_spread {
-            line(out, "# spread", &[no, Some(spread.least_ns), Some(spread.most_ns)], "");
+            line(
+                out,
+                "# spread",
+                &[no, Some(spread.least_ns), Some(spread.most_ns)],
+                "",
+            );
         }
         if let Some(memory) = extra.memory {
-            let Memory { virtual_bytes, virtual_growth_bytes, resident_bytes, resident_growth_bytes } = memory;
+            let Memory {
+                virtual_bytes,
+                virtual_growth_bytes,
+                resident_bytes,
+                resident_growth_bytes,
+            } = memory;
             line(
                 out,
                 "# memory",
                 &[no],
-                &format!("{virtual_bytes} {virtual_growth_bytes} {resident_bytes} {resident_growth_bytes}"),
+                &format!(
+                    "{virtual_bytes} {virtual_growth_bytes} {resident_bytes} {resident_growth_bytes}"
+                ),
             );
         }
         if !extra.counters.is_empty() {
-            let values: Vec<_> =
-                extra.counters.iter().map(|value| value.map_or("_".into(), |value| value.to_string())).collect();
+            let values: Vec<_> = extra
+                .counters
+                .iter()
+                .map(|value| value.map_or("_".into(), |value| value.to_string()))
+                .collect();
             line(out, "# counters", &[no], &values.join(" "));
         }
     }
@@ -113,16 +147,34 @@ impl Exporter for Text {
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {
         match event {
             Event::Call(record) => self.call(record, out),
-            Event::FrameBegin { frame, gpu_start_ns, cpu_start_ns } => {
-                line(out, "frame begin", &[Some(*frame), *gpu_start_ns, Some(*cpu_start_ns)], "");
+            Event::FrameBegin {
+                frame,
+                gpu_start_ns,
+                cpu_start_ns,
+            } => {
+                line(
+                    out,
+                    "frame begin",
+                    &[Some(*frame), *gpu_start_ns, Some(*cpu_start_ns)],
+                    "",
+                );
             }
             Event::FrameEnd(frame) => {
-                let gpu_end = frame.gpu_start_ns.zip(frame.gpu_ns).map(|(start, duration)| start + duration);
+                let gpu_end = frame
+                    .gpu_start_ns
+                    .zip(frame.gpu_ns)
+                    .map(|(start, duration)| start + duration);
                 let cpu_end = frame.cpu_start_ns + frame.cpu_ns;
                 line(
                     out,
                     "frame end",
-                    &[Some(frame.frame), gpu_end, frame.gpu_ns, Some(cpu_end), Some(frame.cpu_ns)],
+                    &[
+                        Some(frame.frame),
+                        gpu_end,
+                        frame.gpu_ns,
+                        Some(cpu_end),
+                        Some(frame.cpu_ns),
+                    ],
                     "",
                 );
             }
@@ -149,15 +201,27 @@ impl Exporter for Glretrace {
             Event::FrameEnd(_) => return out.extend_from_slice(b"frame_end\n"),
             _ => return,
         };
-        let memory = record.extra.as_ref().and_then(|extra| extra.memory).unwrap_or_default();
+        let memory = record
+            .extra
+            .as_ref()
+            .and_then(|extra| extra.memory)
+            .unwrap_or_default();
         let pixels = match record.pixels {
             _ if !self.0.pixels => 0,
-            Some(pixels) if record.operation == Operation::Draw || record.pass_calls().is_some() => pixels as i64,
+            Some(pixels)
+                if record.operation == Operation::Draw || record.pass_calls().is_some() =>
+            {
+                pixels as i64
+            }
             _ => -1,
         };
-        // A call that does nothing but wait keeps that time, since this protocol has nowhere else for it.
-        let (cpu_start_ns, cpu_ns) =
-            if record.operation.is_gpu_work() { record.cpu_after_wait() } else { (record.cpu_start_ns, record.cpu_ns) };
+        // A call that does nothing but wait keeps that time, since this protocol has nowhere else
+        // for it.
+        let (cpu_start_ns, cpu_ns) = if record.operation.is_gpu_work() {
+            record.cpu_after_wait()
+        } else {
+            (record.cpu_start_ns, record.cpu_ns)
+        };
         let time = |time: Option<u64>| time.unwrap_or(0) as i64;
         out.extend_from_slice(b"call ");
         for value in [

@@ -27,14 +27,18 @@ pub(crate) use data::calibration::{Architecture, Calibration};
 pub(crate) use data::catalog::Description;
 pub(crate) use data::fingerprint::Fingerprint;
 pub(crate) use data::record::{Event, median};
-pub(crate) use data::segment::{EmptySpan, FrameEnding, Report, Segment, SegmentEnd, SegmentId, Span, TimedCall, Work};
+pub(crate) use data::segment::{
+    EmptySpan, FrameEnding, Report, Segment, SegmentEnd, SegmentId, Span, TimedCall, Work,
+};
 pub(crate) use job::Job;
 pub(crate) use profiler::{Profiler, Sink};
 pub(crate) use side_jobs::experiment::{ExperimentPlan, Experiments, Findings, Subjects, Variant};
 pub(crate) use side_jobs::inspector::{Inspection, Inspector, Moments, Sight};
 pub(crate) use side_jobs::photo::Photo;
 pub(crate) use side_jobs::photographer::{Photographer, Shot, Shots, WantedTexture};
-pub(crate) use side_jobs::trials::{COARSE_MARGIN, Change, Saving, Scope, Trial, TrialPlan, TrialResults, Trials};
+pub(crate) use side_jobs::trials::{
+    COARSE_MARGIN, Change, Saving, Scope, Trial, TrialPlan, TrialResults, Trials,
+};
 pub(crate) use timing::calibration::calibrate;
 pub(crate) use timing::cuts::{CutPlan, Cuts, Piece, is_negligible};
 pub(crate) use timing::stopwatch::Stopwatch;

@@ -1,4 +1,5 @@
-//! Keeps the model of the state in step with a replay, through repeats, and asks the driver what it cannot know.
+//! Keeps the model of the state in step with a replay, through repeats, and asks the driver what it
+//! cannot know.
 
 use rustc_hash::FxHashMap;
 
@@ -29,12 +30,18 @@ impl Tracker {
 
     /// A program of the step's context, as it was last linked.
     pub fn program(&mut self, step: &Step, number: u32) -> Program {
-        let program = self.state.enter(step.call.thread()).then(|| self.state.program(number)).flatten();
+        let program = self
+            .state
+            .enter(step.call.thread())
+            .then(|| self.state.program(number))
+            .flatten();
         let object = program.map(|program| self.state.object(program));
         Program {
             number,
             label: object.and_then(|object| object.label.clone()),
-            sources: object.map(|object| object.sources.to_vec()).unwrap_or_default(),
+            sources: object
+                .map(|object| object.sources.to_vec())
+                .unwrap_or_default(),
         }
     }
 
@@ -57,17 +64,25 @@ impl Tracker {
             is_fixed &= !is_binary && !has(Stage::Fragment);
             let live = context.known_name(Class::Program, program.name) as u32;
             let samplers = self.samplers.entry((id, program.linked_by));
-            let samplers = samplers.or_insert_with(|| context.unchecked(|driver| driver.samplers(live)));
-            let unit_of =
-                |&(location, target): &(u32, u32)| Some((context.driver.sampler_unit(live, location)?, target));
-            units.extend(context.unchecked(|_| samplers.iter().filter_map(unit_of).collect::<Vec<_>>()));
+            let samplers =
+                samplers.or_insert_with(|| context.unchecked(|driver| driver.samplers(live)));
+            let unit_of = |&(location, target): &(u32, u32)| {
+                Some((context.driver.sampler_unit(live, location)?, target))
+            };
+            units.extend(
+                context.unchecked(|_| samplers.iter().filter_map(unit_of).collect::<Vec<_>>()),
+            );
         }
         if is_fixed {
             units.extend(self.state.fixed_samplers());
         }
         units.sort_unstable();
         units.dedup();
-        let sampled = units.into_iter().filter_map(|(unit, target)| self.state.sampled(unit, target));
-        sampled.filter(|each| self.state.object(each.texture).storage.base().is_some()).collect()
+        let sampled = units
+            .into_iter()
+            .filter_map(|(unit, target)| self.state.sampled(unit, target));
+        sampled
+            .filter(|each| self.state.object(each.texture).storage.base().is_some())
+            .collect()
     }
 }

@@ -56,7 +56,10 @@ fn backtraced_functions() -> String {
             || id.name().ends_with("Multisample")
     };
     let names = CommandId::all().filter(matters).map(CommandId::name);
-    names.chain(["glXSwapBuffers", "eglSwapBuffers*"]).collect::<Vec<_>>().join(" ")
+    names
+        .chain(["glXSwapBuffers", "eglSwapBuffers*"])
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 impl Recorder<'_> {
@@ -69,19 +72,30 @@ impl Recorder<'_> {
             processes::stop_all(self.trace);
             tracer.wait()?;
         }
-        Ok(Attempt { has_drawn: has_drawn(self.trace), status })
+        Ok(Attempt {
+            has_drawn: has_drawn(self.trace),
+            status,
+        })
     }
 
     fn start(&self, api: Api) -> Result<Child, Error> {
         let mut command = Command::new("apitrace");
-        command.args(["trace", "--api", api.option(), "--output"]).arg(self.trace).arg("--").args(self.command);
+        command
+            .args(["trace", "--api", api.option(), "--output"])
+            .arg(self.trace)
+            .arg("--")
+            .args(self.command);
         match self.backtraces {
             true => command.env("APITRACE_BACKTRACE", backtraced_functions()),
             false => command.env_remove("APITRACE_BACKTRACE"),
         };
-        command
-            .spawn()
-            .map_err(|error| if error.kind() == io::ErrorKind::NotFound { Error::NoTracer } else { error.into() })
+        command.spawn().map_err(|error| {
+            if error.kind() == io::ErrorKind::NotFound {
+                Error::NoTracer
+            } else {
+                error.into()
+            }
+        })
     }
 
     /// Gives the program's status once it has ended, or `None` once it should be stopped.
@@ -98,17 +112,29 @@ impl Recorder<'_> {
             match status {
                 None => last_running = Instant::now(),
                 Some(_) if is_writing => {}
-                Some(_) if !has_written && !processes.is_empty() && last_running.elapsed() < TIME_TO_START => {}
+                Some(_)
+                    if !has_written
+                        && !processes.is_empty()
+                        && last_running.elapsed() < TIME_TO_START => {}
                 Some(status) => return Ok(Some(status)),
             }
-            let any_has = |api: Api| processes.iter().any(|process: &Process| process.has_loaded(api.driver_prefix()));
+            let any_has = |api: Api| {
+                processes
+                    .iter()
+                    .any(|process: &Process| process.has_loaded(api.driver_prefix()))
+            };
             if any_has(api) || !any_has(api.other()) {
                 last_plausible = Instant::now();
             } else if last_plausible.elapsed() > TIME_TO_CHOOSE && !has_drawn(self.trace) {
                 break;
             }
-            // Once it draws, nothing is left to find out, and looking would take time from the program.
-            thread::sleep(if is_writing && start.elapsed() > TIME_TO_START { 5 * TICK } else { TICK });
+            // Once it draws, nothing is left to find out, and looking would take time from the
+            // program.
+            thread::sleep(if is_writing && start.elapsed() > TIME_TO_START {
+                5 * TICK
+            } else {
+                TICK
+            });
         }
         Ok(None)
     }
@@ -118,9 +144,15 @@ impl Recorder<'_> {
 fn has_drawn(trace: &Path) -> bool {
     let mut has_context = false;
     let draws = |call: crate::trace::Call| {
-        has_context |= call.name().contains("Make") && call.name().contains("Current") && call.result().bits() != 0;
-        let is_work = || CommandId::find(call.name()).is_some_and(|id| Operation::of(id.command()).is_gpu_work());
+        has_context |= call.name().contains("Make")
+            && call.name().contains("Current")
+            && call.result().bits() != 0;
+        let is_work = || {
+            CommandId::find(call.name()).is_some_and(|id| Operation::of(id.command()).is_gpu_work())
+        };
         (has_context && is_work()).then_some(())
     };
-    Input::open(trace).and_then(|input| input.find_map(draws)).is_ok_and(|found| found.is_some())
+    Input::open(trace)
+        .and_then(|input| input.find_map(draws))
+        .is_ok_and(|found| found.is_some())
 }

@@ -39,10 +39,17 @@ impl Scratch {
     }
 
     #[inline]
-    pub fn fill<T: bytemuck::Pod>(&mut self, position: usize, values: impl ExactSizeIterator<Item = T>) -> u64 {
+    pub fn fill<T: bytemuck::Pod>(
+        &mut self,
+        position: usize,
+        values: impl ExactSizeIterator<Item = T>,
+    ) -> u64 {
         let room = self.room(position, values.len() * size_of::<T>());
         let elements: &mut [T] = bytemuck::cast_slice_mut(room);
-        elements.iter_mut().zip(values).for_each(|(element, value)| *element = value);
+        elements
+            .iter_mut()
+            .zip(values)
+            .for_each(|(element, value)| *element = value);
         room.as_mut_ptr() as u64
     }
 
@@ -75,7 +82,9 @@ pub(super) enum Pointer<'a> {
 impl<'a> From<Value<'a>> for Pointer<'a> {
     #[inline]
     fn from(value: Value<'a>) -> Self {
-        value.bytes().map_or_else(|| Self::Number(value.bits()), Self::Memory)
+        value
+            .bytes()
+            .map_or_else(|| Self::Number(value.bits()), Self::Memory)
     }
 }
 
@@ -106,17 +115,23 @@ impl Step<'_> {
         Ok(match rule {
             Rule::Integer | Rule::Float | Rule::Double | Rule::Claimed => 0,
             Rule::Name(class) => self.live_name(class, value.bits())?,
-            Rule::NameOfKind(kind) => match Class::of_kind(self.call.argument(kind.into()).bits() as u32) {
-                Some(class) => self.live_name(class, value.bits())?,
-                None => value.bits(),
-            },
+            Rule::NameOfKind(kind) => {
+                match Class::of_kind(self.call.argument(kind.into()).bits() as u32) {
+                    Some(class) => self.live_name(class, value.bits())?,
+                    None => value.bits(),
+                }
+            }
             Rule::DeletedName(class) => match self.context.name_to_delete(class, value.bits()) {
                 0 => return needless(),
                 live => live,
             },
             Rule::Location => uniforms::live_location(self, value.bits() as i32) as u64,
             Rule::OptionalArray(..) if null() => 0,
-            Rule::Names(class, _) if null() && class != Class::BindlessHandle && class != Class::Program => 0,
+            Rule::Names(class, _)
+                if null() && class != Class::BindlessHandle && class != Class::Program =>
+            {
+                0
+            }
             Rule::Array(base, count) | Rule::OptionalArray(base, count) => {
                 self.array(position, base, self.count(count))?
             }
@@ -140,7 +155,10 @@ impl Step<'_> {
                 require("names", value.elements().len(), self.count(count))?;
                 self.output(position, 4 * self.count(count))?
             }
-            Rule::Output(base, count) => self.output(position, self.count(count).saturating_mul(base.size() as u64))?,
+            Rule::Output(base, count) => self.output(
+                position,
+                self.count(count).saturating_mul(base.size() as u64),
+            )?,
             Rule::Text(length) => {
                 let length = length.map_or(0, |length| self.count(Count::Counted(length, 1)));
                 match value.bytes() {
@@ -154,11 +172,19 @@ impl Step<'_> {
             }
             Rule::Texts(count) => {
                 require("strings", value.elements().len(), self.count(count))?;
-                self.texts(position, value.elements().map(|text| text.bytes().unwrap_or_default()))
+                self.texts(
+                    position,
+                    value
+                        .elements()
+                        .map(|text| text.bytes().unwrap_or_default()),
+                )
             }
             Rule::TextLengths(texts) => {
                 let texts = self.call.argument(texts.into()).elements();
-                self.scratch.fill(position, texts.map(|text| text.bytes().map_or(0, <[u8]>::len) as i32))
+                self.scratch.fill(
+                    position,
+                    texts.map(|text| text.bytes().map_or(0, <[u8]>::len) as i32),
+                )
             }
             Rule::Bytes(count) => self.memory(value, self.count(count))?,
         })
@@ -207,7 +233,9 @@ impl Step<'_> {
     /// The address of recorded memory, of which the driver reads `needed` bytes during the call.
     pub(super) fn memory(&self, value: Value, needed: u64) -> Handled<u64> {
         match Pointer::from(value) {
-            Pointer::Memory(bytes) => require("bytes", bytes.len(), needed).map(|()| bytes.as_ptr() as u64),
+            Pointer::Memory(bytes) => {
+                require("bytes", bytes.len(), needed).map(|()| bytes.as_ptr() as u64)
+            }
             Pointer::Number(_) if needed == 0 => Ok(0),
             Pointer::Number(address) => unrecorded(address),
         }
@@ -216,7 +244,9 @@ impl Step<'_> {
     /// The address of `length` bytes for the driver to write to.
     pub(super) fn output(&mut self, position: usize, length: u64) -> Handled<u64> {
         if length > MAX_OUTPUT {
-            return refuse(format!("it writes {length} bytes, past the limit of {MAX_OUTPUT}"));
+            return refuse(format!(
+                "it writes {length} bytes, past the limit of {MAX_OUTPUT}"
+            ));
         }
         Ok(self.scratch.room(position, length as usize).as_mut_ptr() as u64)
     }
@@ -228,7 +258,11 @@ impl Step<'_> {
     }
 
     /// The address of an array of terminated copies of these strings.
-    pub(super) fn texts<'t>(&mut self, position: usize, texts: impl Iterator<Item = &'t [u8]>) -> u64 {
+    pub(super) fn texts<'t>(
+        &mut self,
+        position: usize,
+        texts: impl Iterator<Item = &'t [u8]>,
+    ) -> u64 {
         let joined = &mut self.scratch.texts;
         joined.clear();
         let mut starts = Vec::new();
@@ -238,17 +272,28 @@ impl Step<'_> {
             joined.push(0);
         }
         let base = joined.as_ptr() as usize;
-        self.scratch.fill(position, starts.iter().map(|start| base + start))
+        self.scratch
+            .fill(position, starts.iter().map(|start| base + start))
     }
 
     /// Notes the names that the call has created or deleted.
     pub(super) fn learn_names(&mut self) {
-        for (position, (rule, value)) in self.plan.rules.iter().zip(self.call.arguments()).enumerate() {
+        for (position, (rule, value)) in self
+            .plan
+            .rules
+            .iter()
+            .zip(self.call.arguments())
+            .enumerate()
+        {
             match *rule {
                 Rule::NewNames(class, count) => {
                     let count = self.count(count) as usize;
-                    for (recorded, live) in value.elements().zip(self.scratch.elements::<u32>(position, count)) {
-                        self.context.add_name(class, recorded.bits(), (*live).into());
+                    for (recorded, live) in value
+                        .elements()
+                        .zip(self.scratch.elements::<u32>(position, count))
+                    {
+                        self.context
+                            .add_name(class, recorded.bits(), (*live).into());
                     }
                 }
                 Rule::DeletedNames(class, count) => {
@@ -260,7 +305,8 @@ impl Step<'_> {
             }
         }
         if let Some(class) = self.plan.result {
-            self.context.add_name(class, self.call.result().bits(), self.result);
+            self.context
+                .add_name(class, self.call.result().bits(), self.result);
         }
     }
 }

@@ -19,7 +19,8 @@ use crate::gl::{Class, Command, Display, Driver, EglContext, EglImage, ErrorWatc
 /// Contexts count from 0 in order of creation.
 pub type ContextId = u32;
 
-/// Stands for a name that the trace never made, so that the driver reports it as the recording's did.
+/// Stands for a name that the trace never made, so that the driver reports it as the recording's
+/// did.
 pub(super) const NO_SUCH_OBJECT: u64 = 0x7fff_fff0;
 
 /// What all contexts have in common.
@@ -43,7 +44,8 @@ pub(super) struct ShareGroup {
     pub buffer_sizes: Table,
     /// By live program.
     pub interfaces: FxHashMap<u32, Interface>,
-    /// The live programs that did not link here, and are not known to have failed in the recording too.
+    /// The live programs that did not link here, and are not known to have failed in the recording
+    /// too.
     pub unlinked: FxHashSet<u32>,
     /// The program, recorded and live, that each display list leaves in use.
     pub list_programs: FxHashMap<u32, (u32, u32)>,
@@ -62,7 +64,8 @@ pub(super) struct OpenList {
 pub struct Context {
     pub id: ContextId,
     pub(crate) driver: Driver,
-    /// Whether the recording's was a GLES context. This one may not be: see [`Options::es_on_desktop`].
+    /// Whether the recording's was a GLES context. This one may not be: see
+    /// [`Options::es_on_desktop`].
     pub recorded_es: bool,
     pub(super) egl: Rc<EglContext>,
     pub(super) process: Rc<CommonState>,
@@ -168,7 +171,12 @@ impl Context {
 
     /// The name to give the driver, or `None` where an invalid one could do harm.
     #[inline]
-    pub(super) fn live_name(&mut self, class: Class, recorded: u64, command: &Command) -> Option<u64> {
+    pub(super) fn live_name(
+        &mut self,
+        class: Class,
+        recorded: u64,
+        command: &Command,
+    ) -> Option<u64> {
         match self.known_name(class, recorded) {
             0 if recorded != 0 => self.unknown_name(class, recorded, command),
             0 if class == Class::Framebuffer => Some(self.window.framebuffer().into()),
@@ -195,7 +203,10 @@ impl Context {
     }
 
     fn change_names<T>(&mut self, class: Class, change: impl FnOnce(&mut Names, Caller) -> T) -> T {
-        let caller = Caller { thread: self.thread, repeating: self.process.repeating.get() };
+        let caller = Caller {
+            thread: self.thread,
+            repeating: self.process.repeating.get(),
+        };
         match class.is_shared() {
             true => change(&mut self.group.borrow_mut().names, caller),
             false => change(&mut self.names, caller),
@@ -204,7 +215,9 @@ impl Context {
 
     pub(super) fn add_name(&mut self, class: Class, recorded: u64, live: u64) {
         if recorded != 0 {
-            self.change_names(class, |names, caller| names.add(class, recorded, live, caller));
+            self.change_names(class, |names, caller| {
+                names.add(class, recorded, live, caller)
+            });
         }
         if class == Class::Program {
             self.group.borrow_mut().interfaces.remove(&(live as u32));
@@ -213,7 +226,9 @@ impl Context {
     }
 
     pub(super) fn name_to_delete(&mut self, class: Class, recorded: u64) -> u64 {
-        self.change_names(class, |names, caller| names.to_delete(class, recorded, caller))
+        self.change_names(class, |names, caller| {
+            names.to_delete(class, recorded, caller)
+        })
     }
 
     pub(super) fn remove_name(&mut self, class: Class, recorded: u64) {
@@ -227,7 +242,10 @@ impl Context {
         match class {
             _ if live == 0 => {}
             Class::Buffer => {
-                self.process.mappings.borrow_mut().remove(self.share_group(), Some(live));
+                self.process
+                    .mappings
+                    .borrow_mut()
+                    .remove(self.share_group(), Some(live));
                 self.group.borrow_mut().buffer_sizes.set(live.into(), 0);
                 self.arrays.reread_binding(&self.driver);
                 self.realigned.forget_buffer(live);
@@ -246,9 +264,13 @@ impl Context {
             self.unchecked(|driver| match (class, commands(class).1) {
                 (_, Some(delete)) => driver.delete(delete, live as u32),
                 (Class::Sync, _) => driver.delete_sync(live),
-                (Class::Program, _) => ["glDeleteProgram", "glDeleteShader"].into_iter().for_each(|delete| {
-                    driver.set(delete, &[live as u32]);
-                }),
+                (Class::Program, _) => {
+                    ["glDeleteProgram", "glDeleteShader"]
+                        .into_iter()
+                        .for_each(|delete| {
+                            driver.set(delete, &[live as u32]);
+                        })
+                }
                 _ => {}
             });
             self.forget(class, live as u32);

@@ -8,7 +8,9 @@ pub enum Error {
     Gl(#[from] gl::Error),
     #[error(transparent)]
     Trace(#[from] trace::Error),
-    #[error("this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; use apitrace's d3dretrace")]
+    #[error(
+        "this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; use apitrace's d3dretrace"
+    )]
     Direct3d,
     #[error(
         "the trace has no GL calls: its program ended before it drew, or draws through another API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"

@@ -21,10 +21,18 @@ pub(super) struct Feed {
 
 impl Feed {
     pub fn new(input: ReadAhead) -> Self {
-        Self { input, preloaded: VecDeque::new(), damage: None }
+        Self {
+            input,
+            preloaded: VecDeque::new(),
+            damage: None,
+        }
     }
 
-    pub fn run<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
+    pub fn run<O: Observer>(
+        &mut self,
+        replayer: &mut Replayer<O>,
+        options: &Options,
+    ) -> Result<(), Halt> {
         if options.repeats > 0 {
             return self.run_repeating(replayer, options);
         }
@@ -79,20 +87,31 @@ impl Feed {
         }
     }
 
-    /// Only the end of the next frame shows that a frame is not the last, so each is held until then.
-    fn run_repeating<O: Observer>(&mut self, replayer: &mut Replayer<O>, options: &Options) -> Result<(), Halt> {
+    /// Only the end of the next frame shows that a frame is not the last, so each is held until
+    /// then.
+    fn run_repeating<O: Observer>(
+        &mut self,
+        replayer: &mut Replayer<O>,
+        options: &Options,
+    ) -> Result<(), Halt> {
         let mut held = Vec::new();
         let mut open = Vec::<Batch>::new();
         let mut batch = Batch::default();
         let mut frames = 0;
         let mut recorder = Recorder::default();
         let mut run_once = |replayer: &mut Replayer<O>, frame: &[Batch]| {
-            frame.iter().flat_map(Batch::calls).for_each(|call| recorder.add(call));
+            frame
+                .iter()
+                .flat_map(Batch::calls)
+                .for_each(|call| recorder.add(call));
             frame.iter().try_for_each(|batch| replayer.run(batch))
         };
         'file: while self.read(&mut batch, replayer.observer) {
             for call in batch.calls() {
-                if open.last().is_none_or(|last| last.footprint() > HELD_BATCH_BYTES) {
+                if open
+                    .last()
+                    .is_none_or(|last| last.footprint() > HELD_BATCH_BYTES)
+                {
                     open.push(Batch::default());
                 }
                 let last = open.last_mut().expect("one was just added");
@@ -108,13 +127,20 @@ impl Feed {
                 }
             }
         }
-        // What follows the last swap is repeated only if nothing else can be, or if it was asked for.
+        // What follows the last swap is repeated only if nothing else can be, or if it was asked
+        // for.
         let swaps = !held.is_empty() && (options.frames.first != frames || open.is_empty());
         if !swaps {
             run_once(replayer, &held)?;
             held = mem::take(&mut open);
         }
-        repeat(replayer, &held, &recorder.plan(&held), options.repeats, swaps)?;
+        repeat(
+            replayer,
+            &held,
+            &recorder.plan(&held),
+            options.repeats,
+            swaps,
+        )?;
         open.iter().try_for_each(|batch| replayer.run(batch))
     }
 }

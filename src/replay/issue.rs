@@ -50,7 +50,11 @@ pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
         return Ok(());
     }
     if step.context.in_primitive {
-        let so_far = if was_in_primitive { step.context.primitive_vertices } else { 0 };
+        let so_far = if was_in_primitive {
+            step.context.primitive_vertices
+        } else {
+            0
+        };
         step.context.primitive_vertices = so_far + u64::from(plan.is_vertex);
         return Ok(());
     }
@@ -100,7 +104,12 @@ fn report(error: DriverError) -> Handled {
 
 #[inline(always)]
 fn invoke(step: &mut Step, entry: EntryPoint) {
-    if step.plan.special.instead.is_none_or(|instead| !instead(step)) {
+    if step
+        .plan
+        .special
+        .instead
+        .is_none_or(|instead| !instead(step))
+    {
         // SAFETY: the rules and the special case have given every pointer enough memory, in the
         // batch, the scratch space or the context.
         step.result = unsafe { step.plan.command.invoke(entry, step.slots) };
@@ -123,7 +132,10 @@ fn follow_up(step: &mut Step, observer: &mut impl Observer, shown: bool) -> Hand
         observer.succeeded(step);
     }
     if step.operation == Operation::Draw && step.context.draws_blind() {
-        return trouble(Problem::Approximation, "the trace does not show how large its window was; give --size");
+        return trouble(
+            Problem::Approximation,
+            "the trace does not show how large its window was; give --size",
+        );
     }
     after
 }

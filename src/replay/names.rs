@@ -17,7 +17,11 @@ pub(super) struct Table {
 impl Table {
     #[inline]
     pub fn get(&self, key: u64) -> u64 {
-        let found = if key < DENSE { self.dense.get(key as usize) } else { self.sparse.get(&key) };
+        let found = if key < DENSE {
+            self.dense.get(key as usize)
+        } else {
+            self.sparse.get(&key)
+        };
         found.copied().unwrap_or(0)
     }
 
@@ -50,8 +54,10 @@ pub(super) struct Names {
     before_frame: FxHashMap<(Class, u64), u64>,
     /// The live objects that such a frame has made and not deleted.
     made_in_frame: FxHashSet<(Class, u64)>,
-    /// A name can be handed out again before the call that deletes it has returned on another thread.
-    /// These are the live objects that such calls are about, each with the thread that took its name.
+    /// A name can be handed out again before the call that deletes it has returned on another
+    /// thread.
+    /// These are the live objects that such calls are about, each with the thread that took its
+    /// name.
     superseded: FxHashMap<(Class, u64), (u64, u32)>,
     /// The names that are kept for shaders and programs that have been deleted.
     deleted_programs: FxHashSet<u64>,
@@ -67,7 +73,8 @@ impl Names {
         let before = self.get(class, recorded);
         let was_deleted = class == Class::Program && self.deleted_programs.remove(&recorded);
         if before != 0 && !was_deleted && !caller.repeating {
-            self.superseded.insert((class, recorded), (before, caller.thread));
+            self.superseded
+                .insert((class, recorded), (before, caller.thread));
         }
         if caller.repeating {
             self.before_frame.entry((class, recorded)).or_insert(before);
@@ -77,13 +84,22 @@ impl Names {
     }
 
     fn superseded(&self, class: Class, recorded: u64, caller: Caller) -> Option<u64> {
-        self.superseded.get(&(class, recorded)).filter(|(_, taker)| *taker != caller.thread).map(|(live, _)| *live)
+        self.superseded
+            .get(&(class, recorded))
+            .filter(|(_, taker)| *taker != caller.thread)
+            .map(|(live, _)| *live)
     }
 
     /// The live object to delete, or 0. A frame that will run again needs what was there before it.
     pub fn to_delete(&self, class: Class, recorded: u64, caller: Caller) -> u64 {
-        let live = self.superseded(class, recorded, caller).unwrap_or(self.get(class, recorded));
-        if caller.repeating && !self.made_in_frame.contains(&(class, live)) { 0 } else { live }
+        let live = self
+            .superseded(class, recorded, caller)
+            .unwrap_or(self.get(class, recorded));
+        if caller.repeating && !self.made_in_frame.contains(&(class, live)) {
+            0
+        } else {
+            live
+        }
     }
 
     pub fn remove(&mut self, class: Class, recorded: u64, caller: Caller) {
@@ -99,7 +115,8 @@ impl Names {
         }
     }
 
-    /// Puts the names back as they were before the frame, and gives the objects that it left behind.
+    /// Puts the names back as they were before the frame, and gives the objects that it left
+    /// behind.
     pub fn rewind(&mut self) -> Vec<(Class, u64)> {
         for ((class, recorded), live) in self.before_frame.drain() {
             self.tables[class as usize].set(recorded, live);

@@ -24,7 +24,8 @@ pub trait Observer {
         true
     }
 
-    /// Whether to go on as if the trace did not have this call, which costs nothing where [`Issue::Omit`] does.
+    /// Whether to go on as if the trace did not have this call, which costs nothing where
+    /// [`Issue::Omit`] does.
     #[doc(hidden)]
     #[inline]
     fn leaves_out(&mut self, call: Call) -> bool {

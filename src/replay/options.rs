@@ -82,7 +82,10 @@ pub enum FrameEnd {
 impl FrameEnd {
     pub fn is(self, call: Call) -> bool {
         call.function().role.ends_frame
-            || matches!((self, call.name()), (Self::Flush, "glFlush") | (Self::Finish, "glFinish"))
+            || matches!(
+                (self, call.name()),
+                (Self::Flush, "glFlush") | (Self::Finish, "glFinish")
+            )
     }
 }
 
@@ -106,7 +109,10 @@ impl FromStr for Samples {
         match text {
             "recorded" => Ok(Self::Recorded),
             "requested" => Ok(Self::Requested),
-            _ => text.parse().map(Self::Fixed).map_err(|_| "expected a number, recorded or requested"),
+            _ => text
+                .parse()
+                .map(Self::Fixed)
+                .map_err(|_| "expected a number, recorded or requested"),
         }
     }
 }
@@ -126,7 +132,10 @@ impl FrameRange {
 
 impl Default for FrameRange {
     fn default() -> Self {
-        Self { first: 0, last: u64::MAX }
+        Self {
+            first: 0,
+            last: u64::MAX,
+        }
     }
 }
 
@@ -135,7 +144,14 @@ impl FromStr for FrameRange {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (first, last) = text.split_once('-').unwrap_or((text, text));
-        match (first.parse(), if last.is_empty() { Ok(u64::MAX) } else { last.parse() }) {
+        match (
+            first.parse(),
+            if last.is_empty() {
+                Ok(u64::MAX)
+            } else {
+                last.parse()
+            },
+        ) {
             (Ok(first), Ok(last)) if first <= last => Ok(Self { first, last }),
             _ => Err("expected N, A- or A-B, with A no greater than B"),
         }

@@ -43,7 +43,8 @@ const HINTS: &str = "glDebugMessageCallback glDebugMessageControl glDebugMessage
     glQueryMatrixx glFrameTerminator glTestObject glFinishObject";
 
 /// Queries that stall the program, write to a buffer or make an object.
-const ACTIVE_QUERIES: &str = "glGetQueryBufferObject glGetTextureHandle glGetTextureSamplerHandle glGetImageHandle";
+const ACTIVE_QUERIES: &str =
+    "glGetQueryBufferObject glGetTextureHandle glGetTextureSamplerHandle glGetImageHandle";
 
 impl Support {
     pub fn of(id: CommandId) -> Self {
@@ -62,8 +63,13 @@ impl CallPlan {
         let stem = command.stem();
         let operation = Operation::of(command);
         let special = special::find(command, operation);
-        let asks = ["glGet", "glIs", "glAre"].iter().any(|verb| stem.starts_with(verb));
-        let active = special.is_some() || ACTIVE_QUERIES.split(' ').any(|prefix| stem.starts_with(prefix));
+        let asks = ["glGet", "glIs", "glAre"]
+            .iter()
+            .any(|verb| stem.starts_with(verb));
+        let active = special.is_some()
+            || ACTIVE_QUERIES
+                .split(' ')
+                .any(|prefix| stem.starts_with(prefix));
         if (asks && !active) || listed(HINTS, stem) {
             return Err(Support::Needless);
         }
@@ -71,13 +77,22 @@ impl CallPlan {
             return Err(Support::Unsupported(reason));
         }
         let claims = special.map_or("", |special| special.claims);
-        let rules = command.parameters.iter().map(|parameter| match listed(claims, parameter.name) {
-            true => Ok(Rule::Claimed),
-            false => Rule::of(command, parameter).ok_or(Support::Unknown(parameter.name)),
-        });
+        let rules =
+            command
+                .parameters
+                .iter()
+                .map(|parameter| match listed(claims, parameter.name) {
+                    true => Ok(Rule::Claimed),
+                    false => Rule::of(command, parameter).ok_or(Support::Unknown(parameter.name)),
+                });
         let rules: Box<[Rule]> = rules.collect::<Result<_, _>>()?;
         let result = rule::result_class(command);
-        let changes = |rule: &Rule| matches!(rule, Rule::NewNames(..) | Rule::DeletedNames(..) | Rule::DeletedName(_));
+        let changes = |rule: &Rule| {
+            matches!(
+                rule,
+                Rule::NewNames(..) | Rule::DeletedNames(..) | Rule::DeletedName(_)
+            )
+        };
         let number = |rule: &Rule| matches!(rule, Rule::Integer | Rule::Float | Rule::Double);
         Ok(Self {
             id,
@@ -87,11 +102,18 @@ impl CallPlan {
             changes_names: result.is_some() || rules.iter().any(changes),
             plain: special.is_none()
                 && result.is_none()
-                && (rules.iter().all(number) || matches!(*rules, [Rule::Array(_, Count::Fixed(_))])),
+                && (rules.iter().all(number)
+                    || matches!(*rules, [Rule::Array(_, Count::Fixed(_))])),
             special: special.unwrap_or_default(),
-            is_vertex: ["glVertex2", "glVertex3", "glVertex4", "glArrayElement", "glEvalCoord"]
-                .iter()
-                .any(|prefix| stem.starts_with(prefix)),
+            is_vertex: [
+                "glVertex2",
+                "glVertex3",
+                "glVertex4",
+                "glArrayElement",
+                "glEvalCoord",
+            ]
+            .iter()
+            .any(|prefix| stem.starts_with(prefix)),
             rules,
             operation,
             result,

@@ -5,7 +5,8 @@ use super::{Context, Contexts, Observer, Options, Problem, Warning};
 use crate::state::{Rewind, SCRIPT_THREAD};
 use crate::trace::Batch;
 
-/// A script makes some calls that a context may lack or refuse. The check of the first repeat shows whether that matters.
+/// A script makes some calls that a context may lack or refuse. The check of the first repeat shows
+/// whether that matters.
 struct Unwatched;
 
 impl Observer for Unwatched {}
@@ -18,8 +19,16 @@ pub(super) fn repeat<O: Observer>(
     repeats: u64,
     swaps: bool,
 ) -> Result<(), Halt> {
-    run_script(replayer.contexts, &rewind.save, &mut Functions::new(), rewind, Context::save_window)?;
-    replayer.observer.repeats_wait(rewind.needs_windows || rewind.copies);
+    run_script(
+        replayer.contexts,
+        &rewind.save,
+        &mut Functions::new(),
+        rewind,
+        Context::save_window,
+    )?;
+    replayer
+        .observer
+        .repeats_wait(rewind.needs_windows || rewind.copies);
     replayer.observer.checkpoint();
     // Planning its calls anew each time would hold the next run up.
     let mut restoring = Functions::new();
@@ -39,11 +48,22 @@ pub(super) fn repeat<O: Observer>(
         {
             let text = "a repeat of this frame draws another picture than the real one".into();
             let function = last.name().to_owned();
-            replayer.observer.warn(Warning { call: last.no(), function, problem: Problem::InexactRepeat, text });
+            replayer.observer.warn(Warning {
+                call: last.no(),
+                function,
+                problem: Problem::InexactRepeat,
+                text,
+            });
         }
         if !is_last {
             replayer.contexts.rewind(replayer.observer);
-            run_script(replayer.contexts, &rewind.restore, &mut restoring, rewind, Context::restore_window)?;
+            run_script(
+                replayer.contexts,
+                &rewind.restore,
+                &mut restoring,
+                rewind,
+                Context::restore_window,
+            )?;
             replayer.observer.rewound();
         }
     }

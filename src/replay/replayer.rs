@@ -11,7 +11,9 @@ use super::plan::{CallPlan, Support};
 use super::special::buffers;
 use super::warning::{Trouble, trouble};
 use super::window_system::{self, Contexts};
-use super::{Error, FrameEnd, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning};
+use super::{
+    Error, FrameEnd, Observer, Operation, Options, Problem, SnapshotSource, Step, Warning,
+};
 use crate::gl::{Buffer, CommandId, MAX_PARAMETERS, Slots};
 use crate::trace::{Api, Batch, Call, CallSet};
 
@@ -60,7 +62,8 @@ pub(super) struct Replayer<'a, O> {
     /// Calls of other threads that came between a `glBegin` and its `glEnd`.
     deferred: Batch,
     pub calls_without_context: u64,
-    /// How many of the calls up to the last snapshot are done. They return in another order than their numbers.
+    /// How many of the calls up to the last snapshot are done. They return in another order than
+    /// their numbers.
     snapshot_range_done: u64,
     frame_start: Instant,
 }
@@ -74,7 +77,11 @@ impl Function {
             Some(Ok(plan)) if plan.rules.len() == function.arguments.len() => Action::Gl(plan),
             Some(Ok(plan)) => Action::Skip(
                 Problem::SkippedCall,
-                format!("it takes {} arguments, and the trace has {}", plan.rules.len(), function.arguments.len()),
+                format!(
+                    "it takes {} arguments, and the trace has {}",
+                    plan.rules.len(),
+                    function.arguments.len()
+                ),
             ),
             Some(Err(Support::Unsupported(reason))) => Action::Skip(Problem::Unsupported, reason),
             Some(Err(Support::Needless)) => Action::Nothing,
@@ -83,9 +90,15 @@ impl Function {
             None if function.role.api.is_some() => {
                 window_system::handler(name).map_or(Action::Nothing, Action::WindowSystem)
             }
-            _ => Action::Skip(Problem::Unsupported, "glprof does not know this function".into()),
+            _ => Action::Skip(
+                Problem::Unsupported,
+                "glprof does not know this function".into(),
+            ),
         };
-        Box::new(Self { action, ends_frame: frame_end.is(call) })
+        Box::new(Self {
+            action,
+            ends_frame: frame_end.is(call),
+        })
     }
 
     #[inline(always)]
@@ -142,7 +155,8 @@ impl<'a, O: Observer> Replayer<'a, O> {
         Ok(())
     }
 
-    /// Runs a frame that is held in memory. With `ends`, it is ended though it has no call for that.
+    /// Runs a frame that is held in memory. With `ends`, it is ended though it has no call for
+    /// that.
     pub fn run_frame(&mut self, frame: &[Batch], ends: bool) -> Result<(), Halt> {
         frame.iter().try_for_each(|batch| self.run(batch))?;
         self.run_deferred()?;
@@ -172,7 +186,13 @@ impl<'a, O: Observer> Replayer<'a, O> {
 
     #[inline(never)]
     fn call(&mut self, call: Call) -> Result<(), Halt> {
-        if self.observer.leaves_out(call) || self.options.ignored.as_ref().is_some_and(|set| set.contains(call)) {
+        if self.observer.leaves_out(call)
+            || self
+                .options
+                .ignored
+                .as_ref()
+                .is_some_and(|set| set.contains(call))
+        {
             self.count_towards_snapshots(call);
             return Ok(());
         }
@@ -180,7 +200,11 @@ impl<'a, O: Observer> Replayer<'a, O> {
         if in_primitive && self.contexts.current_on(call.thread()).is_none() {
             // Switching contexts here would put another thread's time into this draw's.
             self.deferred.push(call);
-            return if self.deferred.footprint() > MAX_DEFERRED_BYTES { self.run_deferred() } else { Ok(()) };
+            return if self.deferred.footprint() > MAX_DEFERRED_BYTES {
+                self.run_deferred()
+            } else {
+                Ok(())
+            };
         }
         let function = Function::of(&mut self.functions, call, self.options);
         let ends_frame = function.ends_frame;
@@ -236,7 +260,9 @@ impl<'a, O: Observer> Replayer<'a, O> {
 
     /// Says whether no snapshot is to come.
     fn count_towards_snapshots(&mut self, call: Call) -> bool {
-        let Some(last) = self.options.snapshots.as_ref().map(CallSet::last) else { return false };
+        let Some(last) = self.options.snapshots.as_ref().map(CallSet::last) else {
+            return false;
+        };
         self.snapshot_range_done += u64::from(call.no() <= last);
         self.snapshot_range_done > last
     }
@@ -253,11 +279,14 @@ impl<'a, O: Observer> Replayer<'a, O> {
             let pictures = context.map(|context| match self.options.snapshot_source {
                 SnapshotSource::DrawBuffer => vec![(Buffer::Color(0), context.picture())],
                 SnapshotSource::Window => vec![(Buffer::Color(0), context.window_picture())],
-                SnapshotSource::AllBuffers => {
-                    Buffer::all().map(|buffer| (buffer, context.picture_of(buffer))).collect()
-                }
+                SnapshotSource::AllBuffers => Buffer::all()
+                    .map(|buffer| (buffer, context.picture_of(buffer)))
+                    .collect(),
             });
-            let pictures = pictures.into_iter().flatten().filter_map(|(buffer, picture)| Some((buffer, picture?)));
+            let pictures = pictures
+                .into_iter()
+                .flatten()
+                .filter_map(|(buffer, picture)| Some((buffer, picture?)));
             self.observer.snapshot(call, pictures.collect());
         }
         if ends_frame {
@@ -292,7 +321,11 @@ impl<'a, O: Observer> Replayer<'a, O> {
 
     /// Supplies the `glEnd` that a broken trace leaves out.
     pub fn end_primitive(&mut self) {
-        if let Some(context) = self.contexts.current().filter(|context| context.in_primitive) {
+        if let Some(context) = self
+            .contexts
+            .current()
+            .filter(|context| context.in_primitive)
+        {
             context.in_primitive = false;
             context.unchecked(|driver| driver.set("glEnd", &[]));
             if context.list.is_none() {
@@ -314,12 +347,23 @@ impl<'a, O: Observer> Replayer<'a, O> {
             Trouble::ContextLost => return Err(Error::ContextLost(call.no()).into()),
             Trouble::Warn(problem, text) => (problem, text),
         };
-        let skipped = matches!(problem, Problem::SkippedCall | Problem::Unsupported | Problem::MissingFunction);
-        if skipped && CommandId::find(call.name()).is_some_and(|id| Operation::of(id.command()) == Operation::Draw) {
+        let skipped = matches!(
+            problem,
+            Problem::SkippedCall | Problem::Unsupported | Problem::MissingFunction
+        );
+        if skipped
+            && CommandId::find(call.name())
+                .is_some_and(|id| Operation::of(id.command()) == Operation::Draw)
+        {
             problem = Problem::SkippedDraw;
         }
         let function = call.name().to_owned();
-        self.observer.warn(Warning { call: call.no(), function, problem, text });
+        self.observer.warn(Warning {
+            call: call.no(),
+            function,
+            problem,
+            text,
+        });
         Ok(())
     }
 }

@@ -49,13 +49,43 @@ pub(super) const MOST_BY_NAME: usize = 16;
 
 /// Commands by stem, the array, and the parameter and factor that give its length.
 const COUNTED: [(&str, &str, &str, u8); 8] = [
-    ("glViewportArrayv glScissorArrayv glScissorExclusiveArrayv glWindowRectangles", "v box", "count", 4),
-    ("glDepthRangeArrayv glDepthRangeArrayfv glDepthRangeArraydv", "v", "count", 2),
-    ("glFramebufferSampleLocationsfv glNamedFramebufferSampleLocationsfv", "v", "count", 2),
-    ("glInvalidateNamedFramebufferData glInvalidateNamedFramebufferSubData", "attachments", "numAttachments", 1),
+    (
+        "glViewportArrayv glScissorArrayv glScissorExclusiveArrayv glWindowRectangles",
+        "v box",
+        "count",
+        4,
+    ),
+    (
+        "glDepthRangeArrayv glDepthRangeArrayfv glDepthRangeArraydv",
+        "v",
+        "count",
+        2,
+    ),
+    (
+        "glFramebufferSampleLocationsfv glNamedFramebufferSampleLocationsfv",
+        "v",
+        "count",
+        2,
+    ),
+    (
+        "glInvalidateNamedFramebufferData glInvalidateNamedFramebufferSubData",
+        "attachments",
+        "numAttachments",
+        1,
+    ),
     ("glNamedFramebufferDrawBuffers", "bufs", "n", 1),
-    ("glVertexArrayVertexBuffers", "buffers offsets strides", "count", 1),
-    ("glSpecializeShader", "pConstantIndex pConstantValue", "numSpecializationConstants", 1),
+    (
+        "glVertexArrayVertexBuffers",
+        "buffers offsets strides",
+        "count",
+        1,
+    ),
+    (
+        "glSpecializeShader",
+        "pConstantIndex pConstantValue",
+        "numSpecializationConstants",
+        1,
+    ),
     (
         "glMultiDrawArrays glMultiDrawElements glMultiDrawElementsBaseVertex",
         "first count basevertex",
@@ -73,12 +103,17 @@ pub(super) fn listed(list: &str, name: &str) -> bool {
 }
 
 fn position(command: &Command, names: &str) -> Option<u8> {
-    names.split(' ').find_map(|name| command.position(name)).map(|position| position as u8)
+    names
+        .split(' ')
+        .find_map(|name| command.position(name))
+        .map(|position| position as u8)
 }
 
 fn count(command: &Command, parameter: &Parameter) -> Option<Count> {
     let stem = command.stem();
-    let known = COUNTED.iter().find(|row| listed(row.0, stem) && listed(row.1, parameter.name));
+    let known = COUNTED
+        .iter()
+        .find(|row| listed(row.0, stem) && listed(row.1, parameter.name));
     if let Some((_, _, count, times)) = known {
         return Some(Count::Counted(position(command, count)?, *times));
     }
@@ -96,7 +131,9 @@ fn count(command: &Command, parameter: &Parameter) -> Option<Count> {
 /// The class of the object that a command returns.
 pub(super) fn result_class(command: &Command) -> Option<Class> {
     match command.stem() {
-        "glGetTextureHandle" | "glGetTextureSamplerHandle" | "glGetImageHandle" => Some(Class::BindlessHandle),
+        "glGetTextureHandle" | "glGetTextureSamplerHandle" | "glGetImageHandle" => {
+            Some(Class::BindlessHandle)
+        }
         _ => command.result,
     }
 }
@@ -122,13 +159,19 @@ impl Rule {
         Some(match (parameter.shape, parameter.base, class) {
             (_, Type::Opaque, _) => return None,
             (Shape::Value, _, Some(class)) if deletes => Self::DeletedName(class),
-            (Shape::Value, _, Some(class)) | (Shape::In, Type::Void, Some(class)) => Self::Name(class),
+            (Shape::Value, _, Some(class)) | (Shape::In, Type::Void, Some(class)) => {
+                Self::Name(class)
+            }
             (Shape::Value, Type::F32, _) => Self::Float,
             (Shape::Value, Type::F64, _) => Self::Double,
             (Shape::Value, ..) => match (stem, parameter.name) {
                 (_, "location") if stem.contains("Uniform") => Self::Location,
-                ("glCopyImageSubData", "srcName") => Self::NameOfKind(position(command, "srcTarget")?),
-                ("glCopyImageSubData", "dstName") => Self::NameOfKind(position(command, "dstTarget")?),
+                ("glCopyImageSubData", "srcName") => {
+                    Self::NameOfKind(position(command, "srcTarget")?)
+                }
+                ("glCopyImageSubData", "dstName") => {
+                    Self::NameOfKind(position(command, "dstTarget")?)
+                }
                 ("glObjectLabel", "name") | ("glLabelObject", "object") => Self::NameOfKind(0),
                 _ => Self::Integer,
             },
@@ -139,8 +182,12 @@ impl Rule {
                 Some(Count::Counted(position, _)) => Some(position),
                 _ => position(command, "length"),
             }),
-            (Shape::In, Type::Void, _) => Self::Bytes(count.filter(|count| *count != Count::ByName)?),
-            (Shape::In, ..) if parameter.name == "length" => Self::TextLengths(position(command, "string path")?),
+            (Shape::In, Type::Void, _) => {
+                Self::Bytes(count.filter(|count| *count != Count::ByName)?)
+            }
+            (Shape::In, ..) if parameter.name == "length" => {
+                Self::TextLengths(position(command, "string path")?)
+            }
             (Shape::In, base, _) if listed(MULTI_BINDS, stem) => Self::OptionalArray(base, count?),
             (Shape::In, base, _) => Self::Array(base, count?),
             (Shape::Out, base, _) if base != Type::Void => Self::Output(base, count?),

@@ -30,7 +30,11 @@ impl Drop for ThreadClaim {
 }
 
 /// Replays a trace on this thread, and decodes it on another.
-pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -> Result<Outcome, Error> {
+pub fn replay(
+    reader: Reader,
+    options: &Options,
+    observer: &mut impl Observer,
+) -> Result<Outcome, Error> {
     if IS_REPLAYING.replace(true) {
         return Err(Error::Nested);
     }
@@ -38,8 +42,12 @@ pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -
     let mut feed = Feed::new(ReadAhead::new(reader));
     let mut contexts = Contexts::new(options)?;
     let mut replayer = Replayer::new(&mut contexts, options, observer);
-    replayer.observer.begin(&replayer.contexts.process().display);
-    let ran = feed.run(&mut replayer, options).and_then(|()| replayer.run_deferred());
+    replayer
+        .observer
+        .begin(&replayer.contexts.process().display);
+    let ran = feed
+        .run(&mut replayer, options)
+        .and_then(|()| replayer.run_deferred());
     replayer.end_primitive();
     replayer.observer.finish(replayer.contexts);
     match (ran, feed.damage) {
@@ -52,6 +60,9 @@ pub fn replay(reader: Reader, options: &Options, observer: &mut impl Observer) -
                 (calls, _) => Error::NoContext(calls),
             })
         }
-        (ran, damage) => Ok(Outcome { frames: replayer.frames, damage: damage.filter(|_| ran.is_ok()) }),
+        (ran, damage) => Ok(Outcome {
+            frames: replayer.frames,
+            damage: damage.filter(|_| ran.is_ok()),
+        }),
     }
 }

@@ -58,13 +58,15 @@ impl<'a> Step<'a> {
 
     #[inline]
     pub fn integer(&self, field: Field) -> Option<i64> {
-        self.position(field).map(|position| self.integer_at(position))
+        self.position(field)
+            .map(|position| self.integer_at(position))
     }
 
     /// An enum or a name; 0 if the command has no such parameter.
     #[inline]
     pub fn word(&self, field: Field) -> u32 {
-        self.position(field).map_or(0, |position| self.word_at(position))
+        self.position(field)
+            .map_or(0, |position| self.word_at(position))
     }
 
     /// A count or a size. The driver reads nothing for a negative one, so that is 0.
@@ -76,7 +78,8 @@ impl<'a> Step<'a> {
     /// An argument as it was recorded; missing if the command has no such parameter.
     #[inline]
     pub fn recorded(&self, field: Field) -> Value<'a> {
-        self.call.argument(self.position(field).unwrap_or(usize::MAX))
+        self.call
+            .argument(self.position(field).unwrap_or(usize::MAX))
     }
 
     #[inline]

@@ -2,11 +2,13 @@
 
 use crate::gl::Command;
 
-const FOREIGN: &str = "it shares objects with another API or process, which a trace does not record";
+const FOREIGN: &str =
+    "it shares objects with another API or process, which a trace does not record";
 const ADDRESSES: &str = "it takes GPU addresses, which differ from run to run";
 const MONITORS: &str = "its counters are numbered by the recording's driver";
 const RETIRED: &str = "no driver with EGL has it";
-const VENDOR: &str = "it is for one vendor's driver, and glprof does not map its names or size its data";
+const VENDOR: &str =
+    "it is for one vendor's driver, and glprof does not map its names or size its data";
 
 /// Extensions without their `GL_`.
 pub const FAMILIES: [(&str, &str); 5] = [
@@ -22,7 +24,10 @@ pub const FAMILIES: [(&str, &str); 5] = [
         "NV_command_list NV_shader_buffer_load NV_vertex_buffer_unified_memory \
          NV_bindless_multi_draw_indirect NV_bindless_multi_draw_indirect_count",
     ),
-    (MONITORS, "AMD_performance_monitor INTEL_performance_query NV_query_resource NV_query_resource_tag"),
+    (
+        MONITORS,
+        "AMD_performance_monitor INTEL_performance_query NV_query_resource NV_query_resource_tag",
+    ),
     (
         RETIRED,
         "APPLE_element_array APPLE_object_purgeable APPLE_vertex_program_evaluators ARB_matrix_palette \

@@ -21,15 +21,60 @@ pub const TEXTURE_UNITS: u32 = 8;
 
 /// The fixed-function arrays: pointer command, client state, buffer binding, implied size.
 pub const FIXED: [(&str, u32, u32, u64); 9] = [
-    ("glVertexPointer", constant::VERTEX_ARRAY, constant::VERTEX_ARRAY_BUFFER_BINDING, 0),
-    ("glNormalPointer", constant::NORMAL_ARRAY, constant::NORMAL_ARRAY_BUFFER_BINDING, 3),
-    ("glColorPointer", constant::COLOR_ARRAY, constant::COLOR_ARRAY_BUFFER_BINDING, 0),
-    ("glIndexPointer", constant::INDEX_ARRAY, constant::INDEX_ARRAY_BUFFER_BINDING, 1),
-    ("glEdgeFlagPointer", constant::EDGE_FLAG_ARRAY, constant::EDGE_FLAG_ARRAY_BUFFER_BINDING, 1),
-    ("glSecondaryColorPointer", constant::SECONDARY_COLOR_ARRAY, constant::SECONDARY_COLOR_ARRAY_BUFFER_BINDING, 0),
-    ("glFogCoordPointer", constant::FOG_COORD_ARRAY, constant::FOG_COORD_ARRAY_BUFFER_BINDING, 1),
-    ("glPointSizePointer", constant::POINT_SIZE_ARRAY_OES, constant::POINT_SIZE_ARRAY_BUFFER_BINDING_OES, 1),
-    ("glTexCoordPointer", constant::TEXTURE_COORD_ARRAY, constant::TEXTURE_COORD_ARRAY_BUFFER_BINDING, 0),
+    (
+        "glVertexPointer",
+        constant::VERTEX_ARRAY,
+        constant::VERTEX_ARRAY_BUFFER_BINDING,
+        0,
+    ),
+    (
+        "glNormalPointer",
+        constant::NORMAL_ARRAY,
+        constant::NORMAL_ARRAY_BUFFER_BINDING,
+        3,
+    ),
+    (
+        "glColorPointer",
+        constant::COLOR_ARRAY,
+        constant::COLOR_ARRAY_BUFFER_BINDING,
+        0,
+    ),
+    (
+        "glIndexPointer",
+        constant::INDEX_ARRAY,
+        constant::INDEX_ARRAY_BUFFER_BINDING,
+        1,
+    ),
+    (
+        "glEdgeFlagPointer",
+        constant::EDGE_FLAG_ARRAY,
+        constant::EDGE_FLAG_ARRAY_BUFFER_BINDING,
+        1,
+    ),
+    (
+        "glSecondaryColorPointer",
+        constant::SECONDARY_COLOR_ARRAY,
+        constant::SECONDARY_COLOR_ARRAY_BUFFER_BINDING,
+        0,
+    ),
+    (
+        "glFogCoordPointer",
+        constant::FOG_COORD_ARRAY,
+        constant::FOG_COORD_ARRAY_BUFFER_BINDING,
+        1,
+    ),
+    (
+        "glPointSizePointer",
+        constant::POINT_SIZE_ARRAY_OES,
+        constant::POINT_SIZE_ARRAY_BUFFER_BINDING_OES,
+        1,
+    ),
+    (
+        "glTexCoordPointer",
+        constant::TEXTURE_COORD_ARRAY,
+        constant::TEXTURE_COORD_ARRAY_BUFFER_BINDING,
+        0,
+    ),
 ];
 
 /// An array in our memory.
@@ -56,7 +101,9 @@ pub struct Layout {
 impl Layout {
     /// How many whole elements there are in this many bytes.
     pub fn elements(self, bytes: u64) -> u64 {
-        bytes.checked_sub(self.offset.saturating_add(self.element)).map_or(0, |rest| rest / self.stride + 1)
+        bytes
+            .checked_sub(self.offset.saturating_add(self.element))
+            .map_or(0, |rest| rest / self.stride + 1)
     }
 }
 
@@ -115,7 +162,8 @@ impl VertexArray {
     #[inline]
     pub fn client(&mut self, slot: Slot) -> &mut ClientArray {
         if self.clients.len() <= slot as usize {
-            self.clients.resize_with(slot as usize + 1, ClientArray::default);
+            self.clients
+                .resize_with(slot as usize + 1, ClientArray::default);
         }
         &mut self.clients[slot as usize]
     }
@@ -124,19 +172,26 @@ impl VertexArray {
 impl ClientArray {
     /// Another array in the same memory.
     pub fn alias(&self) -> Self {
-        Self { outgrown: Vec::new(), ..self.clone() }
+        Self {
+            outgrown: Vec::new(),
+            ..self.clone()
+        }
     }
 
     /// Keeps a copy of `bytes`, and gives its address.
     pub fn store(&mut self, bytes: &[u8]) -> u64 {
         let words = bytes.len().div_ceil(8) + 4;
         if self.memory.len() < words || Rc::strong_count(&self.memory) > 1 {
-            let old = mem::replace(&mut self.memory, Rc::new(vec![0; words.next_power_of_two()]));
+            let old = mem::replace(
+                &mut self.memory,
+                Rc::new(vec![0; words.next_power_of_two()]),
+            );
             if old.len() < words {
                 self.outgrown.push(old);
             }
         }
-        let memory: &mut [u8] = bytemuck::cast_slice_mut(Rc::make_mut(&mut self.memory).as_mut_slice());
+        let memory: &mut [u8] =
+            bytemuck::cast_slice_mut(Rc::make_mut(&mut self.memory).as_mut_slice());
         memory[..bytes.len()].copy_from_slice(bytes);
         memory.as_ptr() as u64
     }
@@ -177,7 +232,8 @@ impl VertexArrays {
         if name != self.bound.name {
             let array = self.unbound.remove(&name).unwrap_or_default();
             let old = mem::replace(&mut self.bound.array, array);
-            self.unbound.insert(mem::replace(&mut self.bound.name, name), old);
+            self.unbound
+                .insert(mem::replace(&mut self.bound.name, name), old);
         }
     }
 
@@ -186,8 +242,16 @@ impl VertexArrays {
         let capabilities = &driver.capabilities;
         let es = capabilities.is_es();
         let fixed = capabilities.has_fixed_function();
-        let generic = if es && fixed { 0 } else { driver.bound(glow::MAX_VERTEX_ATTRIBS).min(GENERIC_SLOTS) };
-        let units = if fixed { driver.bound(constant::MAX_TEXTURE_UNITS).min(TEXTURE_UNITS) } else { 0 };
+        let generic = if es && fixed {
+            0
+        } else {
+            driver.bound(glow::MAX_VERTEX_ATTRIBS).min(GENERIC_SLOTS)
+        };
+        let units = if fixed {
+            driver.bound(constant::MAX_TEXTURE_UNITS).min(TEXTURE_UNITS)
+        } else {
+            0
+        };
         let exists = |slot: &Slot| match slot.checked_sub(POSITION) {
             None => *slot < generic,
             Some(0..=2) => fixed,
@@ -199,10 +263,14 @@ impl VertexArrays {
         let mut buffered = 0;
         for slot in (0..TEXTURE_COORDINATES + TEXTURE_UNITS).filter(exists) {
             let attribute = |name| driver.get::<u32>("glGetVertexAttribiv", &[slot, name]);
-            let fixed =
-                self.with_fixed(driver, slot, |state, binding| (driver.is_enabled(state), driver.bound(binding)));
+            let fixed = self.with_fixed(driver, slot, |state, binding| {
+                (driver.is_enabled(state), driver.bound(binding))
+            });
             let (on, buffer) = fixed.unwrap_or_else(|| {
-                (attribute(glow::VERTEX_ATTRIB_ARRAY_ENABLED) != 0, attribute(glow::VERTEX_ATTRIB_ARRAY_BUFFER_BINDING))
+                (
+                    attribute(glow::VERTEX_ATTRIB_ARRAY_ENABLED) != 0,
+                    attribute(glow::VERTEX_ATTRIB_ARRAY_BUFFER_BINDING),
+                )
             });
             set_bit(&mut enabled, slot, on);
             set_bit(&mut buffered, slot, buffer != 0);
@@ -210,11 +278,15 @@ impl VertexArrays {
                 client.in_buffer.take_if(|known| known.0 != buffer);
             }
             if fixed.is_none() && on && buffer == 0 && capabilities.since((3, 3), (3, 0)) {
-                self.bound.array.client(slot).divisor = attribute(glow::VERTEX_ATTRIB_ARRAY_DIVISOR);
+                self.bound.array.client(slot).divisor =
+                    attribute(glow::VERTEX_ATTRIB_ARRAY_DIVISOR);
             }
         }
         let array = &mut self.bound.array;
-        for slot in slots(buffered).take_while(|slot| (*slot as usize) < array.clients.len()).collect::<Vec<_>>() {
+        for slot in slots(buffered)
+            .take_while(|slot| (*slot as usize) < array.clients.len())
+            .collect::<Vec<_>>()
+        {
             array.client(slot).elements = None;
         }
         array.enabled = enabled;
@@ -224,14 +296,23 @@ impl VertexArrays {
     }
 
     /// Gives `body` the client state and the binding of a fixed-function slot, on the slot's unit.
-    fn with_fixed<T>(&self, driver: &Driver, slot: Slot, body: impl FnOnce(u32, u32) -> T) -> Option<T> {
-        let (_, state, binding, _) = FIXED[(slot.checked_sub(POSITION)? as usize).min(FIXED.len() - 1)];
+    fn with_fixed<T>(
+        &self,
+        driver: &Driver,
+        slot: Slot,
+        body: impl FnOnce(u32, u32) -> T,
+    ) -> Option<T> {
+        let (_, state, binding, _) =
+            FIXED[(slot.checked_sub(POSITION)? as usize).min(FIXED.len() - 1)];
         let Some(unit) = slot.checked_sub(TEXTURE_COORDINATES) else {
             return Some(body(state, binding));
         };
         driver.set("glClientActiveTexture", &[glow::TEXTURE0 + unit]);
         let result = body(state, binding);
-        driver.set("glClientActiveTexture", &[glow::TEXTURE0 + self.bound.texture_unit]);
+        driver.set(
+            "glClientActiveTexture",
+            &[glow::TEXTURE0 + self.bound.texture_unit],
+        );
         Some(result)
     }
 
@@ -242,7 +323,10 @@ impl VertexArrays {
             false => ("glDisableClientState", "glDisableVertexAttribArray"),
         };
         for slot in slots(mask) {
-            if self.with_fixed(driver, slot, |state, _| driver.set(fixed, &[state])).is_none() {
+            if self
+                .with_fixed(driver, slot, |state, _| driver.set(fixed, &[state]))
+                .is_none()
+            {
                 driver.set(generic, &[slot]);
             }
         }
@@ -251,7 +335,11 @@ impl VertexArrays {
     /// The slot of a row of [`FIXED`].
     pub fn fixed_slot(&self, row: usize) -> Slot {
         let slot = POSITION + row as Slot;
-        slot + if slot == TEXTURE_COORDINATES { self.bound.texture_unit } else { 0 }
+        slot + if slot == TEXTURE_COORDINATES {
+            self.bound.texture_unit
+        } else {
+            0
+        }
     }
 
     pub fn set_client_state(&mut self, state: u32, on: bool) {
@@ -265,7 +353,8 @@ impl VertexArrays {
 /// For trying what a program would gain by keeping its client arrays in buffers.
 #[derive(Default)]
 pub struct KeptArrays {
-    /// The pointer calls whose data goes into a buffer at their first run, and is taken from there at later ones.
+    /// The pointer calls whose data goes into a buffer at their first run, and is taken from there
+    /// at later ones.
     pub calls: Option<Rc<FxHashSet<u64>>>,
     buffers: FxHashMap<u64, u32>,
     /// Whether one of those is bound for the call in progress.
@@ -277,7 +366,10 @@ impl KeptArrays {
     #[inline]
     pub(super) fn bind(&mut self, driver: &Driver, call: u64, data: &[u8]) -> Option<u32> {
         self.calls.as_ref().filter(|calls| calls.contains(&call))?;
-        let buffer = *self.buffers.entry(call).or_insert_with(|| driver.create_vertex_buffer(data));
+        let buffer = *self
+            .buffers
+            .entry(call)
+            .or_insert_with(|| driver.create_vertex_buffer(data));
         driver.bind_array_buffer(buffer);
         self.is_bound = true;
         Some(buffer)

@@ -77,6 +77,8 @@ pub(super) fn needless<T>() -> Handled<T> {
 pub(super) fn require(what: &str, recorded: usize, needed: u64) -> Handled {
     match recorded as u64 >= needed {
         true => Ok(()),
-        false => refuse(format!("it reads {needed} {what}, and the trace has {recorded}")),
+        false => refuse(format!(
+            "it reads {needed} {what}, and the trace has {recorded}"
+        )),
     }
 }

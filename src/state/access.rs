@@ -6,7 +6,9 @@ use super::{Key, Part, State};
 use crate::trace::Call;
 
 /// A context, a window or a GL object. Unlike a name, it is never used again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub struct ObjectId(pub u32);
 
 /// The least piece of state that a call can replace.
@@ -24,7 +26,8 @@ pub enum Access {
     Needs(Cell),
     /// It reads all of an object.
     Uses(ObjectId),
-    /// It replaces a cell, within so many pushes of the attribute stacks, whose pops may bring the old value back.
+    /// It replaces a cell, within so many pushes of the attribute stacks, whose pops may bring the
+    /// old value back.
     Sets(Cell, u8),
     /// What it leaves depends on what was there.
     Changes(Cell),
@@ -101,7 +104,8 @@ impl<First: Follower, Second: Follower> Follower for (&mut First, &mut Second) {
 }
 
 impl Cell {
-    /// Whether it stands for what a shader, a query or transform feedback writes anywhere in its object.
+    /// Whether it stands for what a shader, a query or transform feedback writes anywhere in its
+    /// object.
     pub fn is_written_by_shaders(self) -> bool {
         self.key == ANYWHERE
     }

@@ -7,14 +7,18 @@ use regex::Regex;
 use super::Part;
 use crate::gl::Operation;
 
-static TYPE_SUFFIX: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"^([1-4](x[2-4])?)?N?(u?[bsi]|u?i64|[fdxh])?v?$").expect("it is valid"));
+static TYPE_SUFFIX: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^([1-4](x[2-4])?)?N?(u?[bsi]|u?i64|[fdxh])?v?$").expect("it is valid")
+});
 
 pub fn is_listed(list: &str, name: &str) -> bool {
-    list.split_whitespace().any(|entry| match entry.strip_suffix('*') {
-        Some(prefix) => name.strip_prefix(prefix).is_some_and(|suffix| TYPE_SUFFIX.is_match(suffix)),
-        None => entry == name,
-    })
+    list.split_whitespace()
+        .any(|entry| match entry.strip_suffix('*') {
+            Some(prefix) => name
+                .strip_prefix(prefix)
+                .is_some_and(|suffix| TYPE_SUFFIX.is_match(suffix)),
+            None => entry == name,
+        })
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -51,7 +55,8 @@ pub enum LegacyAction {
     PopAttributes(usize),
     NewList,
     EndList,
-    /// `EXT_compiled_vertex_array`'s lock, and the same for anything else that is only begun and ended.
+    /// `EXT_compiled_vertex_array`'s lock, and the same for anything else that is only begun and
+    /// ended.
     Lock,
     Unlock,
 }
@@ -66,9 +71,12 @@ pub enum MatrixAction {
 
 impl LegacyAction {
     pub fn of(name: &str) -> Option<Self> {
-        const MULTIPLIES: &str = "MultMatrix* MultTransposeMatrix* Rotate* Translate* Scale* Ortho* Frustum*";
+        const MULTIPLIES: &str =
+            "MultMatrix* MultTransposeMatrix* Rotate* Translate* Scale* Ortho* Frustum*";
         Some(match name {
-            _ if is_listed("LoadIdentity LoadMatrix* LoadTransposeMatrix*", name) => Self::Matrix(MatrixAction::Load),
+            _ if is_listed("LoadIdentity LoadMatrix* LoadTransposeMatrix*", name) => {
+                Self::Matrix(MatrixAction::Load)
+            }
             _ if is_listed(MULTIPLIES, name) => Self::Matrix(MatrixAction::Multiply),
             "PushMatrix" => Self::Matrix(MatrixAction::Push),
             "PopMatrix" => Self::Matrix(MatrixAction::Pop),
@@ -154,7 +162,9 @@ impl TextureAction {
             _ if has("RenderbufferStorage") => Self::Renderbuffer,
             "CopyImageSubData" => Self::CopyImage,
             _ if operation == Operation::Mipmap => Self::Mipmap,
-            _ if !has("Tex") || has("EGLImage") || has("Mem") || name.starts_with("Bind") => return None,
+            _ if !has("Tex") || has("EGLImage") || has("Mem") || name.starts_with("Bind") => {
+                return None;
+            }
             _ if operation == Operation::Readback => Self::Read,
             _ if name.starts_with("Get") => return None,
             _ if has("SubImage") || name == "ClearTexImage" => Self::Write,
@@ -197,7 +207,9 @@ impl WorkAction {
             ("BeginTransformFeedback", _) => Self::Start(Part::Feedback),
             ("EndTransformFeedback", _) => Self::Stop(Part::Feedback),
             ("QueryCounter", _) => Self::Timestamp,
-            _ if name.starts_with("GetQueryObject") || name.starts_with("GetQueryBufferObject") => Self::QueryResult,
+            _ if name.starts_with("GetQueryObject") || name.starts_with("GetQueryBufferObject") => {
+                Self::QueryResult
+            }
             (_, Operation::Clear) => Self::ClearOne,
             (_, Operation::Draw) => Self::Draw,
             (_, Operation::Dispatch) => Self::Dispatch,

@@ -1,6 +1,8 @@
 //! What kind of effect a function has, from the registry, the table of settings and its name.
 
-use super::actions::{BufferAction, LegacyAction, ProgramAction, TextureAction, WorkAction, is_listed};
+use super::actions::{
+    BufferAction, LegacyAction, ProgramAction, TextureAction, WorkAction, is_listed,
+};
 use super::settings::{SETTINGS, Setting};
 use super::windows::WindowCall;
 use super::{Part, Space};
@@ -60,21 +62,47 @@ impl Setter {
     pub fn of(command: &Command) -> Option<Self> {
         let name = &command.stem()[2..];
         let (row, setting, variant) = SETTINGS.iter().enumerate().find_map(|(row, setting)| {
-            Some((row, setting, setting.commands.iter().position(|list| is_listed(list, name))?))
+            Some((
+                row,
+                setting,
+                setting
+                    .commands
+                    .iter()
+                    .position(|list| is_listed(list, name))?,
+            ))
         })?;
         let positions = |wanted: &dyn Fn(usize, &str) -> bool| -> Vec<usize> {
             let parameters = command.parameters.iter().enumerate();
-            parameters.filter(|(position, each)| wanted(*position, each.name)).map(|(position, _)| position).collect()
+            parameters
+                .filter(|(position, each)| wanted(*position, each.name))
+                .map(|(position, _)| position)
+                .collect()
         };
         let is_binding = name.contains("Buffer") || name.contains("BindingDivisor");
-        let keys = positions(&|_, name| setting.keys.contains(&name) || (name == "bindingindex" && is_binding));
+        let keys = positions(&|_, name| {
+            setting.keys.contains(&name) || (name == "bindingindex" && is_binding)
+        });
         // What comes before the keys says whose cell it is.
-        let first_value = keys.last().map_or(usize::from(names_owner(command, setting)), |last| last + 1);
-        let is_shape = |name: &str| matches!(name, "count" | "transpose") && setting.part == Some(Part::Uniform);
+        let first_value = keys
+            .last()
+            .map_or(usize::from(names_owner(command, setting)), |last| last + 1);
+        let is_shape = |name: &str| {
+            matches!(name, "count" | "transpose") && setting.part == Some(Part::Uniform)
+        };
         let values = positions(&|position, name| position >= first_value && !is_shape(name));
-        let enables = ["Disable", "Enable"].iter().position(|verb| name.starts_with(verb)).map(|verb| verb == 1);
+        let enables = ["Disable", "Enable"]
+            .iter()
+            .position(|verb| name.starts_with(verb))
+            .map(|verb| verb == 1);
         let part = setting.part.unwrap_or(Part::Other(row as u8));
-        Some(Self { setting, part, variant: variant as u8, keys, values, enables })
+        Some(Self {
+            setting,
+            part,
+            variant: variant as u8,
+            keys,
+            values,
+            enables,
+        })
     }
 }
 
@@ -101,14 +129,26 @@ impl Effect {
             let action = match function.name.as_str() {
                 "memcpy" => Action::CopyToMapping,
                 _ if function.role.ends_frame => Action::Window(WindowCall::Swap),
-                name if function.role.api.is_some() => WindowCall::of(name).map_or(Action::Ask, Action::Window),
+                name if function.role.api.is_some() => {
+                    WindowCall::of(name).map_or(Action::Ask, Action::Window)
+                }
                 _ => Action::Unknown,
             };
-            return Self { action, command: None, named: Vec::new() };
+            return Self {
+                action,
+                command: None,
+                named: Vec::new(),
+            };
         };
         let parameters = command.parameters.iter().enumerate();
-        let named = parameters.filter_map(|(position, each)| Some((position, command.class_of(each)?))).collect();
-        let mut effect = Self { action: Action::Unknown, command: Some((command, Fields::of(command))), named };
+        let named = parameters
+            .filter_map(|(position, each)| Some((position, command.class_of(each)?)))
+            .collect();
+        let mut effect = Self {
+            action: Action::Unknown,
+            command: Some((command, Fields::of(command))),
+            named,
+        };
         effect.action = effect.action_of(command);
         effect
     }
@@ -116,12 +156,19 @@ impl Effect {
     fn action_of(&self, command: &'static Command) -> Action {
         let name = &command.stem()[2..];
         let operation = Operation::of(command);
-        let made = self.named.iter().find(|(position, _)| command.parameters[*position].shape == Shape::Out);
+        let made = self
+            .named
+            .iter()
+            .find(|(position, _)| command.parameters[*position].shape == Shape::Out);
         let makes = name.starts_with("Gen") || name.starts_with("Create") || name == "FenceSync";
         None.or_else(|| is_listed(WITHOUT_EFFECT, name).then_some(Action::Nothing))
             .or_else(|| Setter::of(command).map(Action::Set))
             .or_else(|| {
-                is_listed("Vertex* ArrayElement EvalCoord* EvalPoint1 EvalPoint2 End", name).then_some(Action::Vertex)
+                is_listed(
+                    "Vertex* ArrayElement EvalCoord* EvalPoint1 EvalPoint2 End",
+                    name,
+                )
+                .then_some(Action::Vertex)
             })
             .or_else(|| LegacyAction::of(name).map(Action::Legacy))
             .or_else(|| ProgramAction::of(name).map(Action::Program))
@@ -134,18 +181,32 @@ impl Effect {
                 _ => WorkAction::of(name, operation).map(Action::Work),
             })
             .or_else(|| {
-                made.filter(|_| makes).map(|(position, class)| Action::Create(Space::Gl(*class), Some(*position)))
+                made.filter(|_| makes)
+                    .map(|(position, class)| Action::Create(Space::Gl(*class), Some(*position)))
             })
-            .or_else(|| command.result.filter(|_| makes).map(|class| Action::Create(Space::Gl(class), None)))
             .or_else(|| {
-                let (position, class) = self.named.first().filter(|_| name.starts_with("Delete"))?;
+                command
+                    .result
+                    .filter(|_| makes)
+                    .map(|class| Action::Create(Space::Gl(class), None))
+            })
+            .or_else(|| {
+                let (position, class) =
+                    self.named.first().filter(|_| name.starts_with("Delete"))?;
                 Some(Action::Delete(Space::Gl(*class), *position))
             })
             .or_else(|| {
-                // apitrace learns of mappings from the queries for pointers, and a handle is an object.
+                // apitrace learns of mappings from the queries for pointers, and a handle is an
+                // object.
                 let teaches = ["Pointer", "Handle"].iter().any(|part| name.contains(part));
-                let asks = ["Get", "Is", "Are"].iter().any(|verb| name.starts_with(verb));
-                asks.then_some(if teaches { Action::Unknown } else { Action::Ask })
+                let asks = ["Get", "Is", "Are"]
+                    .iter()
+                    .any(|verb| name.starts_with(verb));
+                asks.then_some(if teaches {
+                    Action::Unknown
+                } else {
+                    Action::Ask
+                })
             })
             .unwrap_or(Action::Unknown)
     }
@@ -192,8 +253,13 @@ mod tests {
 
     #[test]
     fn every_command_in_the_table_is_in_the_registry() {
-        let stems: Vec<_> = CommandId::all().map(|id| &id.command().stem()[2..]).collect();
-        let lists = SETTINGS.iter().flat_map(|setting| setting.commands).chain([&WITHOUT_EFFECT]);
+        let stems: Vec<_> = CommandId::all()
+            .map(|id| &id.command().stem()[2..])
+            .collect();
+        let lists = SETTINGS
+            .iter()
+            .flat_map(|setting| setting.commands)
+            .chain([&WITHOUT_EFFECT]);
         let unknown = lists
             .flat_map(|list| list.split_whitespace())
             .filter(|entry| !stems.iter().any(|stem| is_listed(entry, stem)));

@@ -1,6 +1,7 @@
 //! Which call last wrote each cell, and which calls that one needed in turn.
 //!
-//! A call that nothing refers to any more is forgotten, so memory follows the state and not the trace.
+//! A call that nothing refers to any more is forgotten, so memory follows the state and not the
+//! trace.
 
 use std::cell::{Cell as Shared, RefCell};
 use std::rc::Rc;
@@ -61,7 +62,11 @@ impl SavedCall {
 
 impl<T> Node<T> {
     pub fn new(data: T, needs: Vec<Rc<Self>>) -> Rc<Self> {
-        Rc::new(Self { data, needs: RefCell::new(needs), is_visited: Shared::new(false) })
+        Rc::new(Self {
+            data,
+            needs: RefCell::new(needs),
+            is_visited: Shared::new(false),
+        })
     }
 }
 
@@ -90,7 +95,12 @@ impl<T> Entry<T> {
 
 impl<T> Default for Group<T> {
     fn default() -> Self {
-        Self { cells: FxHashMap::default(), whole: None, newer: Vec::new(), stale: 0 }
+        Self {
+            cells: FxHashMap::default(),
+            whole: None,
+            newer: Vec::new(),
+            stale: 0,
+        }
     }
 }
 
@@ -103,10 +113,22 @@ impl<T> Default for History<T> {
 impl<T> Clone for History<T> {
     fn clone(&self) -> Self {
         let entry = |(key, entry): (&Key, &Entry<T>)| {
-            (*key, Entry { node: Rc::clone(&entry.node), depth: entry.depth, outer: entry.outer.clone() })
+            (
+                *key,
+                Entry {
+                    node: Rc::clone(&entry.node),
+                    depth: entry.depth,
+                    outer: entry.outer.clone(),
+                },
+            )
         };
-        let group = |group: &Group<T>| Group { cells: group.cells.iter().map(entry).collect(), ..Group::default() };
-        Self { groups: self.groups.iter().map(group).collect() }
+        let group = |group: &Group<T>| Group {
+            cells: group.cells.iter().map(entry).collect(),
+            ..Group::default()
+        };
+        Self {
+            groups: self.groups.iter().map(group).collect(),
+        }
     }
 }
 
@@ -126,7 +148,14 @@ impl<T> Group<T> {
             outer.push((old.depth, old.node));
             outer.retain(|(outer_depth, _)| *outer_depth < depth);
         }
-        let replaced = self.cells.insert(key, Entry { node: Rc::clone(node), depth, outer });
+        let replaced = self.cells.insert(
+            key,
+            Entry {
+                node: Rc::clone(node),
+                depth,
+                outer,
+            },
+        );
         self.stale += usize::from(replaced.is_some() || depth > 0);
         // Adding to the old node keeps a write cheap, until it holds as much that is stale as not.
         if self.stale > self.cells.len() / 2 || self.cells.len() < 16 {
@@ -147,7 +176,10 @@ impl<T> History<T> {
     }
 
     pub fn entry(&self, cell: Cell) -> Option<&Entry<T>> {
-        self.groups.get(cell.object.0 as usize)?.cells.get(&cell.key)
+        self.groups
+            .get(cell.object.0 as usize)?
+            .cells
+            .get(&cell.key)
     }
 
     /// The cells of an object that have been written.
@@ -164,23 +196,37 @@ impl<T> History<T> {
     }
 
     /// One node that needs the writers of all of an object's cells. `data` is for a new one.
-    pub fn whole(&mut self, object: ObjectId, data: impl FnOnce(&[Rc<Node<T>>]) -> T) -> Option<Rc<Node<T>>> {
+    pub fn whole(
+        &mut self,
+        object: ObjectId,
+        data: impl FnOnce(&[Rc<Node<T>>]) -> T,
+    ) -> Option<Rc<Node<T>>> {
         let group = self.group(object);
         let needs: Vec<_> = match &group.whole {
             _ if group.cells.is_empty() => return None,
             Some(whole) if group.newer.is_empty() => return Some(Rc::clone(whole)),
             Some(whole) => group.newer.drain(..).chain([Rc::clone(whole)]).collect(),
-            None => group.cells.values().flat_map(Entry::nodes).cloned().collect(),
+            None => group
+                .cells
+                .values()
+                .flat_map(Entry::nodes)
+                .cloned()
+                .collect(),
         };
-        Some(Rc::clone(group.whole.insert(Node::new(data(&needs), needs))))
+        Some(Rc::clone(
+            group.whole.insert(Node::new(data(&needs), needs)),
+        ))
     }
 
-    /// Notes a node as the writer of what an access writes. Gives the node that it ends, if it does.
+    /// Notes a node as the writer of what an access writes. Gives the node that it ends, if it
+    /// does.
     pub fn write(&mut self, access: Access, node: &Rc<Node<T>>) -> Option<Rc<Node<T>>> {
         match access {
             Access::Sets(cell, depth) => self.group(cell.object).set(cell.key, depth, node),
             Access::Changes(cell) => self.group(cell.object).set(cell.key, 0, node),
-            Access::SetsOnce(cell) if self.entry(cell).is_none() => self.group(cell.object).set(cell.key, 0, node),
+            Access::SetsOnce(cell) if self.entry(cell).is_none() => {
+                self.group(cell.object).set(cell.key, 0, node)
+            }
             // A deleted program can still be in use.
             Access::Ends(cell) if cell.key.part == Part::Existence => {
                 return self.entry(cell).map(|entry| Rc::clone(&entry.node));
@@ -194,7 +240,9 @@ impl<T> History<T> {
             Access::Resets(object, part, first) => {
                 let group = self.group(object);
                 let before = group.cells.len();
-                group.cells.retain(|key, _| key.part != part || first.is_some_and(|first| first != key.first));
+                group.cells.retain(|key, _| {
+                    key.part != part || first.is_some_and(|first| first != key.first)
+                });
                 if group.cells.len() < before {
                     group.forget_whole();
                 }

@@ -72,7 +72,8 @@ pub enum Part {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Key {
     pub part: Part,
-    /// Cells of one part and different variants may overlap, as those of `glEnable` and `glEnablei` do.
+    /// Cells of one part and different variants may overlap, as those of `glEnable` and `glEnablei`
+    /// do.
     pub variant: u8,
     pub unit: u16,
     pub first: u32,
@@ -89,11 +90,20 @@ impl Part {
 
     #[inline]
     pub const fn at(self, first: u32) -> Key {
-        Key { part: self, variant: 0, unit: 0, first, second: 0 }
+        Key {
+            part: self,
+            variant: 0,
+            unit: 0,
+            first,
+            second: 0,
+        }
     }
 
     pub fn is_painted(self) -> bool {
-        matches!(self, Self::Color | Self::Depth | Self::Stencil | Self::Mipmaps)
+        matches!(
+            self,
+            Self::Color | Self::Depth | Self::Stencil | Self::Mipmaps
+        )
     }
 
     /// Whether it holds texels or bytes.

@@ -37,9 +37,14 @@ fn is_restored(stack: usize, mask: u32, key: Key) -> bool {
             constant::CLIENT_PIXEL_STORE_BIT
         }
         (1, Part::BufferBinding, glow::ARRAY_BUFFER | glow::ELEMENT_ARRAY_BUFFER)
-        | (1, Part::ClientActiveTexture | Part::VertexArrayBinding | Part::ArrayEnable | Part::Pointer, _) => {
-            constant::CLIENT_VERTEX_ARRAY_BIT
-        }
+        | (
+            1,
+            Part::ClientActiveTexture
+            | Part::VertexArrayBinding
+            | Part::ArrayEnable
+            | Part::Pointer,
+            _,
+        ) => constant::CLIENT_VERTEX_ARRAY_BIT,
         _ => 0,
     };
     mask & bits != 0
@@ -50,19 +55,30 @@ impl State {
         let lock = self.own(Part::Condition.at(1));
         match action {
             LegacyAction::Matrix(action) => self.matrix(action),
-            LegacyAction::PushAttributes(stack) => self.push_attributes(stack, call.argument(0).bits() as u32),
+            LegacyAction::PushAttributes(stack) => {
+                self.push_attributes(stack, call.argument(0).bits() as u32)
+            }
             LegacyAction::PopAttributes(stack) => self.pop_attributes(stack),
             LegacyAction::NewList => {
                 let list = self.make(Space::List, call.argument(0).bits());
                 let executes = call.argument(1).bits() as u32 == constant::COMPILE_AND_EXECUTE;
                 let (calls, attributes) = Default::default();
-                self.context_mut().list = Some(OpenList { list, executes, calls, has_drawn: false, attributes });
+                self.context_mut().list = Some(OpenList {
+                    list,
+                    executes,
+                    calls,
+                    has_drawn: false,
+                    attributes,
+                });
                 return Kind::Defines;
             }
             LegacyAction::EndList => {
-                let Some(mut open) = self.context_mut().list.take() else { return Kind::Nothing };
+                let Some(mut open) = self.context_mut().list.take() else {
+                    return Kind::Nothing;
+                };
                 open.add_attributes();
-                self.accesses.push(Access::Changes(open.list.cell(Part::Existence.key())));
+                self.accesses
+                    .push(Access::Changes(open.list.cell(Part::Existence.key())));
                 self.object_mut(open.list).calls = Some(Rc::new(open.calls));
                 return Kind::Defines;
             }
@@ -87,17 +103,37 @@ impl State {
     pub(super) fn select_matrices(&mut self) {
         for mode in [MODELVIEW, constant::PROJECTION] {
             let stack = self.own(Part::Matrix.at(mode));
-            self.accesses.push(Access::Selects(Cell { key: stack.key.and(self.matrix_depth(stack)), ..stack }));
+            self.accesses.push(Access::Selects(Cell {
+                key: stack.key.and(self.matrix_depth(stack)),
+                ..stack
+            }));
         }
     }
 
     fn matrix(&mut self, action: MatrixAction) {
-        let mode = self.selected_number(Part::MatrixMode.key()).map_or(MODELVIEW, |mode| mode as u32);
-        let unit = (mode == glow::TEXTURE).then(|| self.selected_number(Part::ActiveTexture.key())).flatten();
-        let stack = self.own(Part::Matrix.at(mode).on(unit.map_or(0, super::set::unit_number)));
+        let mode = self
+            .selected_number(Part::MatrixMode.key())
+            .map_or(MODELVIEW, |mode| mode as u32);
+        let unit = (mode == glow::TEXTURE)
+            .then(|| self.selected_number(Part::ActiveTexture.key()))
+            .flatten();
+        let stack = self.own(
+            Part::Matrix
+                .at(mode)
+                .on(unit.map_or(0, super::set::unit_number)),
+        );
         let depth = self.matrix_depth(stack);
-        let matrix = |depth| Cell { key: stack.key.and(depth), ..stack };
-        let push = |depth| Cell { key: Key { part: Part::MatrixPush, ..stack.key.and(depth) }, ..stack };
+        let matrix = |depth| Cell {
+            key: stack.key.and(depth),
+            ..stack
+        };
+        let push = |depth| Cell {
+            key: Key {
+                part: Part::MatrixPush,
+                ..stack.key.and(depth)
+            },
+            ..stack
+        };
         if depth > 0 && action != MatrixAction::Pop {
             self.accesses.push(Access::Selects(push(depth)));
         }
@@ -106,12 +142,18 @@ impl State {
             MatrixAction::Multiply => self.accesses.push(Access::Changes(matrix(depth))),
             MatrixAction::Push if depth < MAX_STACK_DEPTH => {
                 let sets = [push(depth + 1), matrix(depth + 1)].map(|cell| Access::Sets(cell, 0));
-                self.accesses.extend([Access::Selects(matrix(depth))].into_iter().chain(sets));
-                self.object_mut(stack.object).numbers.insert(stack.key, depth + 1);
+                self.accesses
+                    .extend([Access::Selects(matrix(depth))].into_iter().chain(sets));
+                self.object_mut(stack.object)
+                    .numbers
+                    .insert(stack.key, depth + 1);
             }
             MatrixAction::Pop if depth > 0 => {
-                self.accesses.extend([Access::Ends(push(depth)), Access::Drops(matrix(depth))]);
-                self.object_mut(stack.object).numbers.insert(stack.key, depth - 1);
+                self.accesses
+                    .extend([Access::Ends(push(depth)), Access::Drops(matrix(depth))]);
+                self.object_mut(stack.object)
+                    .numbers
+                    .insert(stack.key, depth - 1);
             }
             MatrixAction::Push | MatrixAction::Pop => {}
         }
@@ -123,22 +165,51 @@ impl State {
             return;
         }
         self.select_pushes();
-        let holders = [self.context().object].into_iter().chain((stack == 1).then(|| self.vertex_array()));
-        let saved = holders.map(|id| (id, self.object(id).numbers.clone(), self.object(id).links.clone())).collect();
+        let holders = [self.context().object]
+            .into_iter()
+            .chain((stack == 1).then(|| self.vertex_array()));
+        let saved = holders
+            .map(|id| {
+                (
+                    id,
+                    self.object(id).numbers.clone(),
+                    self.object(id).links.clone(),
+                )
+            })
+            .collect();
         self.context_mut().attribute_stacks[stack].push(Pushed { mask, saved });
-        self.accesses.push(Access::Sets(self.own(Part::AttributePush.at(stack as u32).and(depth)), 0));
+        self.accesses.push(Access::Sets(
+            self.own(Part::AttributePush.at(stack as u32).and(depth)),
+            0,
+        ));
     }
 
     fn pop_attributes(&mut self, stack: usize) {
         let depth = self.context().attribute_stacks[stack].len() as u64;
-        let Some(Pushed { mask, saved }) = self.context_mut().attribute_stacks[stack].pop() else { return };
-        self.accesses.push(Access::Ends(self.own(Part::AttributePush.at(stack as u32).and(depth))));
+        let Some(Pushed { mask, saved }) = self.context_mut().attribute_stacks[stack].pop() else {
+            return;
+        };
+        self.accesses.push(Access::Ends(
+            self.own(Part::AttributePush.at(stack as u32).and(depth)),
+        ));
         for (id, numbers, links) in saved {
             let object = self.object_mut(id);
-            object.numbers.retain(|key, _| !is_restored(stack, mask, *key));
-            object.numbers.extend(numbers.into_iter().filter(|(key, _)| is_restored(stack, mask, *key)));
-            object.links.retain(|key, _| !is_restored(stack, mask, *key));
-            object.links.extend(links.into_iter().filter(|(key, _)| is_restored(stack, mask, *key)));
+            object
+                .numbers
+                .retain(|key, _| !is_restored(stack, mask, *key));
+            object.numbers.extend(
+                numbers
+                    .into_iter()
+                    .filter(|(key, _)| is_restored(stack, mask, *key)),
+            );
+            object
+                .links
+                .retain(|key, _| !is_restored(stack, mask, *key));
+            object.links.extend(
+                links
+                    .into_iter()
+                    .filter(|(key, _)| is_restored(stack, mask, *key)),
+            );
         }
     }
 
@@ -147,31 +218,55 @@ impl State {
         self.enter(call.thread()) && self.context().list.is_some()
     }
 
-    /// Puts a call into the list that is being defined, if it is of a kind that goes there. Says whether it runs too.
-    pub(super) fn define<F: Follower>(&mut self, call: Call, effect: &Effect, follower: &mut F) -> bool {
-        let Some(OpenList { list, executes, .. }) = self.context().list else { return true };
+    /// Puts a call into the list that is being defined, if it is of a kind that goes there. Says
+    /// whether it runs too.
+    pub(super) fn define<F: Follower>(
+        &mut self,
+        call: Call,
+        effect: &Effect,
+        follower: &mut F,
+    ) -> bool {
+        let Some(OpenList { list, executes, .. }) = self.context().list else {
+            return true;
+        };
         if !goes_into_lists(effect) || !self.running_lists.is_empty() {
             return true;
         }
         let attribute = match &effect.action {
             Action::Set(setter) if setter.setting.is_attribute => {
-                Some(setter.keys.iter().fold(0, |key, position| key << 32 ^ call.argument(*position).bits()))
+                Some(setter.keys.iter().fold(0, |key, position| {
+                    key << 32 ^ call.argument(*position).bits()
+                }))
             }
             _ => None,
         };
         let is_vertex = attribute.is_some() || matches!(effect.action, Action::Vertex);
         if !is_vertex {
             // Arrays and pixels are read now.
-            if !matches!(effect.action, Action::Set(_) | Action::Legacy(_) | Action::Work(WorkAction::Begin)) {
+            if !matches!(
+                effect.action,
+                Action::Set(_) | Action::Legacy(_) | Action::Work(WorkAction::Begin)
+            ) {
                 self.use_sources();
             }
             self.need_named(call, effect);
-            self.accesses.push(Access::Changes(list.cell(Part::Existence.key())));
+            self.accesses
+                .push(Access::Changes(list.cell(Part::Existence.key())));
         }
-        let open = self.context_mut().list.as_mut().expect("it was just looked at");
-        let only_draws = matches!(effect.action, Action::Work(WorkAction::Begin | WorkAction::Draw));
+        let open = self
+            .context_mut()
+            .list
+            .as_mut()
+            .expect("it was just looked at");
+        let only_draws = matches!(
+            effect.action,
+            Action::Work(WorkAction::Begin | WorkAction::Draw)
+        );
         if let Some(key) = attribute {
-            let latest: &mut Batch = open.attributes.entry((call.function_index(), key)).or_default();
+            let latest: &mut Batch = open
+                .attributes
+                .entry((call.function_index(), key))
+                .or_default();
             latest.clear();
             latest.push(call);
         } else if !(is_vertex || (only_draws && open.has_drawn)) {
@@ -179,23 +274,41 @@ impl State {
             open.calls.push(call);
             open.has_drawn = only_draws;
         }
-        self.emit(call, if is_vertex { Kind::Vertex } else { Kind::Defines }, follower);
+        self.emit(
+            call,
+            if is_vertex {
+                Kind::Vertex
+            } else {
+                Kind::Defines
+            },
+            follower,
+        );
         executes
     }
 
-    pub(super) fn call_lists<F: Follower>(&mut self, call: Call, effect: &Effect, follower: &mut F) {
+    pub(super) fn call_lists<F: Follower>(
+        &mut self,
+        call: Call,
+        effect: &Effect,
+        follower: &mut F,
+    ) {
         if self.running_lists.is_empty() {
             self.calls_from_lists = 0;
         }
         let names = match effect.action {
             Action::CallLists => {
                 let base = self.number(self.own(Part::ListBase.key())).unwrap_or(0);
-                list_offsets(call).into_iter().map(|offset| u64::from((base as u32).wrapping_add(offset))).collect()
+                list_offsets(call)
+                    .into_iter()
+                    .map(|offset| u64::from((base as u32).wrapping_add(offset)))
+                    .collect()
             }
             _ => vec![call.argument(0).bits()],
         };
         for name in names {
-            let Some(list) = self.find(Space::List, name).filter(|_| self.running_lists.len() < MAX_LIST_NESTING)
+            let Some(list) = self
+                .find(Space::List, name)
+                .filter(|_| self.running_lists.len() < MAX_LIST_NESTING)
             else {
                 continue;
             };
@@ -216,10 +329,15 @@ impl State {
 
     /// A list that is run only for what it sets must still draw to its own target, and to no other.
     pub(super) fn add_list_accesses(&mut self) {
-        self.accesses.extend(self.running_lists.iter().map(|list| Access::Uses(*list)));
-        self.accesses.push(Access::Needs(self.own(Part::ListBase.key())));
-        self.accesses.push(Access::Needs(self.own(Part::FramebufferBinding.at(glow::DRAW_FRAMEBUFFER))));
-        self.accesses.push(Access::Uses(self.framebuffer(glow::DRAW_FRAMEBUFFER)));
+        self.accesses
+            .extend(self.running_lists.iter().map(|list| Access::Uses(*list)));
+        self.accesses
+            .push(Access::Needs(self.own(Part::ListBase.key())));
+        self.accesses.push(Access::Needs(
+            self.own(Part::FramebufferBinding.at(glow::DRAW_FRAMEBUFFER)),
+        ));
+        self.accesses
+            .push(Access::Uses(self.framebuffer(glow::DRAW_FRAMEBUFFER)));
     }
 }
 
@@ -227,7 +345,10 @@ impl OpenList {
     fn add_attributes(&mut self) {
         let mut latest: Vec<Batch> = self.attributes.drain().map(|(_, latest)| latest).collect();
         latest.sort_by_key(|batch| batch.calls().next().map(Call::no));
-        latest.iter().flat_map(Batch::calls).for_each(|call| self.calls.push(call));
+        latest
+            .iter()
+            .flat_map(Batch::calls)
+            .for_each(|call| self.calls.push(call));
     }
 }
 
@@ -249,10 +370,19 @@ fn goes_into_lists(effect: &Effect) -> bool {
             !is_immediate && setter.setting.owner != Owner::VertexArray
         }
         Action::Legacy(action) => {
-            matches!(action, LegacyAction::Matrix(_) | LegacyAction::PushAttributes(0) | LegacyAction::PopAttributes(0))
+            matches!(
+                action,
+                LegacyAction::Matrix(_)
+                    | LegacyAction::PushAttributes(0)
+                    | LegacyAction::PopAttributes(0)
+            )
         }
         Action::Work(action) => !matches!(action, WorkAction::ReadPixels | WorkAction::QueryResult),
-        Action::Vertex | Action::CallList | Action::CallLists | Action::Texture(_) | Action::Unknown => true,
+        Action::Vertex
+        | Action::CallList
+        | Action::CallLists
+        | Action::Texture(_)
+        | Action::Unknown => true,
         _ => false,
     }
 }
@@ -262,8 +392,10 @@ fn list_offsets(call: Call) -> Vec<u32> {
     let count = call.argument(0).bits() as usize;
     let kind = call.argument(1).bits() as u32;
     let lists = call.argument(2);
-    let bytes: Vec<u8> =
-        lists.bytes().map_or_else(|| lists.elements().map(|byte| byte.bits() as u8).collect(), Vec::from);
+    let bytes: Vec<u8> = lists.bytes().map_or_else(
+        || lists.elements().map(|byte| byte.bits() as u8).collect(),
+        Vec::from,
+    );
     let width = match kind {
         glow::BYTE | glow::UNSIGNED_BYTE => 1,
         glow::SHORT | glow::UNSIGNED_SHORT => 2,

@@ -1,4 +1,5 @@
-//! What each call reads and writes, and the objects, bindings and sizes that result. It needs no driver.
+//! What each call reads and writes, and the objects, bindings and sizes that result. It needs no
+//! driver.
 //!
 //! [`State`] follows the calls and tells a [`Follower`] what each one accesses. All names are the
 //! recorded ones. Every call is taken to succeed, unless it names a program that does not exist. A
@@ -80,7 +81,10 @@ impl State {
 
     /// The same state, to be given the calls of another trace.
     fn for_other_trace(&self) -> Self {
-        Self { effects: Vec::new(), ..self.clone() }
+        Self {
+            effects: Vec::new(),
+            ..self.clone()
+        }
     }
 
     fn apply_effect<F: Follower>(&mut self, call: Call, effect: &Effect, follower: &mut F) {
@@ -115,9 +119,11 @@ impl State {
                 Kind::Nothing
             }
             Action::Unknown => self.unknown(call, effect),
-            Action::Window(_) | Action::CopyToMapping | Action::Ask | Action::CallList | Action::CallLists => {
-                Kind::Nothing
-            }
+            Action::Window(_)
+            | Action::CopyToMapping
+            | Action::Ask
+            | Action::CallList
+            | Action::CallLists => Kind::Nothing,
         }
     }
 
@@ -125,9 +131,21 @@ impl State {
         if !self.running_lists.is_empty() {
             self.add_list_accesses();
         }
-        let context = self.thread.and_then(|thread| thread.1).map(|index| self.contexts[index].object);
+        let context = self
+            .thread
+            .and_then(|thread| thread.1)
+            .map(|index| self.contexts[index].object);
         let is_from_list = !self.running_lists.is_empty();
-        follower.follow(self, &Effects { call, kind, context, is_from_list, accesses: &self.accesses });
+        follower.follow(
+            self,
+            &Effects {
+                call,
+                kind,
+                context,
+                is_from_list,
+                accesses: &self.accesses,
+            },
+        );
         self.accesses.clear();
     }
 
@@ -174,7 +192,10 @@ impl State {
 
     #[inline]
     fn linked(&self, cell: Cell) -> Option<ObjectId> {
-        self.object(cell.object).links.get(&cell.key).map(|link| link.object)
+        self.object(cell.object)
+            .links
+            .get(&cell.key)
+            .map(|link| link.object)
     }
 
     /// Reads a number of the context's that says what the call acts on.

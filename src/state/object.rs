@@ -114,21 +114,42 @@ impl Object {
             Some(glow::TEXTURE_1D_ARRAY) => 1,
             _ => 2,
         };
-        let implied_levels = storage.fixed_levels.unwrap_or(storage.generated_levels).max(1);
+        let implied_levels = storage
+            .fixed_levels
+            .unwrap_or(storage.generated_levels)
+            .max(1);
         let of_image = |(&(level, target), image): (&(u32, u32), &Image)| {
-            let block = Block::of_upload(&format_name(image.internal_format), image.transfer[1], is_es);
-            let chain = mipmap_chain([image.size.width, image.size.height, image.depth], shrinking);
+            let block = Block::of_upload(
+                &format_name(image.internal_format),
+                image.transfer[1],
+                is_es,
+            );
+            let chain = mipmap_chain(
+                [image.size.width, image.size.height, image.depth],
+                shrinking,
+            );
             let bytes = match level {
-                0 if implied_levels > 1 => {
-                    chain.take(implied_levels as usize).map(|extent| block.bytes(extent)).fold(0, u64::saturating_add)
-                }
+                0 if implied_levels > 1 => chain
+                    .take(implied_levels as usize)
+                    .map(|extent| block.bytes(extent))
+                    .fold(0, u64::saturating_add),
                 1.. if level < implied_levels => 0,
-                _ => image.compressed_bytes.unwrap_or(chain.take(1).map(|extent| block.bytes(extent)).sum()),
+                _ => image
+                    .compressed_bytes
+                    .unwrap_or(chain.take(1).map(|extent| block.bytes(extent)).sum()),
             };
-            let faces = if target == glow::TEXTURE_CUBE_MAP { 6 } else { 1 };
+            let faces = if target == glow::TEXTURE_CUBE_MAP {
+                6
+            } else {
+                1
+            };
             bytes.saturating_mul(faces * u64::from(image.samples.max(1)))
         };
-        storage.images.iter().map(of_image).fold(storage.bytes, u64::saturating_add)
+        storage
+            .images
+            .iter()
+            .map(of_image)
+            .fold(storage.bytes, u64::saturating_add)
     }
 
     pub fn is(&self, class: Class) -> bool {
@@ -138,19 +159,33 @@ impl Object {
 
 impl Link {
     pub fn to(object: ObjectId) -> Self {
-        Self { object, level: 0, layer: None }
+        Self {
+            object,
+            level: 0,
+            layer: None,
+        }
     }
 }
 
 impl Storage {
     /// The first image of level 0.
     pub fn base(&self) -> Option<&Image> {
-        self.images.first_key_value().filter(|(key, _)| key.0 == 0).map(|(_, image)| image)
+        self.images
+            .first_key_value()
+            .filter(|(key, _)| key.0 == 0)
+            .map(|(_, image)| image)
     }
 
     pub(super) fn level_size(&self, level: u32) -> Option<Size> {
         let halved = |side: u32| side.checked_shr(level).unwrap_or(0).max(1);
-        let derived = self.base().map(|base| Size { width: halved(base.size.width), height: halved(base.size.height) });
-        self.images.range((level, 0)..=(level, u32::MAX)).next().map(|(_, image)| image.size).or(derived)
+        let derived = self.base().map(|base| Size {
+            width: halved(base.size.width),
+            height: halved(base.size.height),
+        });
+        self.images
+            .range((level, 0)..=(level, u32::MAX))
+            .next()
+            .map(|(_, image)| image.size)
+            .or(derived)
     }
 }

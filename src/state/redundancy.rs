@@ -1,7 +1,7 @@
 //! Finds the calls that a replay could do without.
 //!
-//! It errs on the side of keeping. A value is known only from the moment that a call sets it, and is
-//! forgotten at any call that might change it.
+//! It errs on the side of keeping. A value is known only from the moment that a call sets it, and
+//! is forgotten at any call that might change it.
 
 use rustc_hash::FxHashMap;
 
@@ -49,7 +49,9 @@ fn flatten(value: Value, words: &mut Vec<u64>) {
     match value.machine().view() {
         View::Array(elements) => elements.for_each(|element| flatten(element, words)),
         View::Float(_) | View::Double(_) => words.push(value.double().to_bits()),
-        View::Blob(bytes) | View::String(bytes) => words.extend(bytes.iter().map(|byte| u64::from(*byte))),
+        View::Blob(bytes) | View::String(bytes) => {
+            words.extend(bytes.iter().map(|byte| u64::from(*byte)))
+        }
         _ => words.push(value.bits()),
     }
 }
@@ -57,7 +59,10 @@ fn flatten(value: Value, words: &mut Vec<u64>) {
 impl Redundancy {
     /// Knows the objects and the bindings, and no value yet.
     pub fn starting_from(state: State) -> Self {
-        Self { state, ..Self::default() }
+        Self {
+            state,
+            ..Self::default()
+        }
     }
 
     /// To be given every call, in order.
@@ -101,9 +106,11 @@ impl Values {
         };
         self.scratch.clear();
         self.scratch.push(call.function_index() as u64);
-        call.arguments().for_each(|value| flatten(value, &mut self.scratch));
+        call.arguments()
+            .for_each(|value| flatten(value, &mut self.scratch));
         let known = self.known.entry(cell).or_default();
-        let is_same = known.set_at >= since && known.words == self.scratch && known.buffer == buffer;
+        let is_same =
+            known.set_at >= since && known.words == self.scratch && known.buffer == buffer;
         known.words.clone_from(&self.scratch);
         known.buffer = buffer;
         known.set_at = self.now;
@@ -124,32 +131,46 @@ impl Follower for Values {
             }
             Kind::Sets(setting) if setting.is_attribute => return,
             Kind::Sets(setting)
-                if matches!(setting.part, Some(Part::Pointer | Part::FramebufferBinding)) && !effects.is_from_list =>
+                if matches!(setting.part, Some(Part::Pointer | Part::FramebufferBinding))
+                    && !effects.is_from_list =>
             {
                 plain = Some(effects.call)
             }
-            Kind::Sets(setting) if setting.is_plain && !effects.is_from_list => plain = Some(effects.call),
-            // A change that another context has made to an object shows only when that is bound again.
-            Kind::Deletes | Kind::Unknown | Kind::Defines | Kind::Window => return self.forget_all(),
+            Kind::Sets(setting) if setting.is_plain && !effects.is_from_list => {
+                plain = Some(effects.call)
+            }
+            // A change that another context has made to an object shows only when that is bound
+            // again.
+            Kind::Deletes | Kind::Unknown | Kind::Defines | Kind::Window => {
+                return self.forget_all();
+            }
             Kind::Renders | Kind::Vertex | Kind::Nothing | Kind::Presents => return,
             _ => {}
         }
         let mut is_same = plain.is_some();
         for access in effects.accesses {
             match *access {
-                Access::Sets(cell, _) if cell.key.part.is_data() || cell.key.part == Part::Matrix => {}
+                Access::Sets(cell, _)
+                    if cell.key.part.is_data() || cell.key.part == Part::Matrix => {}
                 Access::Sets(cell, _) if cell.key.part == Part::Pointer => {
                     // The same address in the program's memory may hold other vertices by now.
-                    let buffer = state.object(cell.object).links.get(&cell.key).map(|link| link.object);
+                    let buffer = state
+                        .object(cell.object)
+                        .links
+                        .get(&cell.key)
+                        .map(|link| link.object);
                     is_same &= self.set(cell, buffer.and(plain), buffer);
                 }
                 Access::Sets(cell, _) => {
                     is_same &= self.set(cell, plain, None);
-                    // A replay sizes its window by the viewports that it is bound for, and then resets the scissor box.
+                    // A replay sizes its window by the viewports that it is bound for, and then
+                    // resets the scissor box.
                     if cell.key.part == Part::FramebufferBinding && !is_same {
                         self.forget_part(cell.object, Part::Viewport);
                     }
-                    if matches!(cell.key.part, Part::FramebufferBinding | Part::Viewport) && !is_same {
+                    if matches!(cell.key.part, Part::FramebufferBinding | Part::Viewport)
+                        && !is_same
+                    {
                         self.forget_part(cell.object, Part::Scissor);
                     }
                 }

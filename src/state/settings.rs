@@ -24,7 +24,8 @@ pub struct Setting {
     /// `None` where the row's number will do.
     pub(super) part: Option<Part>,
     pub(super) owner: Owner,
-    /// Commands without `gl` or a vendor's suffix, a list for each variant. `*` stands for a suffix of types.
+    /// Commands without `gl` or a vendor's suffix, a list for each variant. `*` stands for a suffix
+    /// of types.
     pub(super) commands: &'static [&'static str],
     /// The parameters that say which cell is set.
     pub(super) keys: &'static [&'static str],
@@ -59,12 +60,18 @@ const fn context(commands: &'static [&'static str]) -> Setting {
 }
 
 const fn attribute(owner: Owner, commands: &'static [&'static str]) -> Setting {
-    Setting { is_attribute: true, ..of(owner, commands).varying() }
+    Setting {
+        is_attribute: true,
+        ..of(owner, commands).varying()
+    }
 }
 
 impl Setting {
     const fn is(self, part: Part) -> Self {
-        Self { part: Some(part), ..self }
+        Self {
+            part: Some(part),
+            ..self
+        }
     }
 
     const fn by(self, keys: &'static [&'static str]) -> Self {
@@ -76,15 +83,24 @@ impl Setting {
     }
 
     const fn shaping(self) -> Self {
-        Self { shapes_shaders: true, ..self }
+        Self {
+            shapes_shaders: true,
+            ..self
+        }
     }
 
     const fn varying(self) -> Self {
-        Self { is_plain: false, ..self }
+        Self {
+            is_plain: false,
+            ..self
+        }
     }
 
     const fn transformed(self) -> Self {
-        Self { is_transformed: true, ..self.varying() }
+        Self {
+            is_transformed: true,
+            ..self.varying()
+        }
     }
 }
 

@@ -13,7 +13,8 @@ use super::{Access, Cell, Effects, Follower, Key, Kind, ObjectId, Part, Space, S
 use crate::gl::Class;
 use crate::trace::Call;
 
-/// A chain of calls is taken to be needed once it is this long, so that none holds memory without end.
+/// A chain of calls is taken to be needed once it is this long, so that none holds memory without
+/// end.
 const MAX_CHAIN: u32 = 1 << 17;
 /// A link from one frame to another counts as this many.
 const FRAME_LINK: u32 = 1 << 12;
@@ -33,7 +34,8 @@ pub enum Wanted {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Forgetting {
     Nothing,
-    /// A window's colour is drawn anew in the frames that are not wanted, and in the first of each run that is.
+    /// A window's colour is drawn anew in the frames that are not wanted, and in the first of each
+    /// run that is.
     Windows,
     /// So is any target that is drawn to in two frames running, up to this frame.
     TargetsUpTo(u64),
@@ -52,7 +54,8 @@ pub struct Slice {
 }
 
 struct Link {
-    /// Call numbers: a `glBegin` stands for all up to its `glEnd`. `None` for a node that only gathers others.
+    /// Call numbers: a `glBegin` stands for all up to its `glEnd`. `None` for a node that only
+    /// gathers others.
     calls: Shared<Option<(u64, u64)>>,
     frame: u64,
     chain: u32,
@@ -72,7 +75,8 @@ pub struct Slicer {
     painted: FxHashMap<ObjectId, FxHashMap<Key, Painted>>,
     /// By context, the call that further vertices belong to.
     open: FxHashMap<Option<ObjectId>, Rc<Node<Link>>>,
-    /// What every call from the list that is being run needs, since the list runs whole or not at all.
+    /// What every call from the list that is being run needs, since the list runs whole or not at
+    /// all.
     list_needs: Option<Rc<Node<Link>>>,
     frame: u64,
     /// The trace's call, whether it is wanted, and whether it does anything but render.
@@ -97,7 +101,9 @@ impl CallBits {
 
     #[inline]
     pub fn contains(&self, no: u64) -> bool {
-        self.0.get((no / 64) as usize).is_some_and(|word| word >> (no % 64) & 1 != 0)
+        self.0
+            .get((no / 64) as usize)
+            .is_some_and(|word| word >> (no % 64) & 1 != 0)
     }
 
     pub fn len(&self) -> u64 {
@@ -110,11 +116,17 @@ impl CallBits {
 
     pub fn add_all(&mut self, other: &Self) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word |= other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(word, other)| *word |= other);
     }
 
     fn without(mut self, other: &Self) -> Self {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word &= !other);
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(word, other)| *word &= !other);
         self
     }
 }
@@ -154,7 +166,8 @@ impl Slicer {
     /// To be given every call, in order, with the number of its frame.
     pub fn add(&mut self, state: &mut State, call: Call, frame: u64) {
         self.frame = frame;
-        let is_wanted = self.wants_frame(frame) || matches!(self.wanted, Wanted::Call(no) if no == call.no());
+        let is_wanted =
+            self.wants_frame(frame) || matches!(self.wanted, Wanted::Call(no) if no == call.no());
         self.call = (call.no(), is_wanted, false);
         self.list_needs = None;
         if is_wanted {
@@ -168,8 +181,14 @@ impl Slicer {
     }
 
     pub fn finish(self) -> Slice {
-        let skippable = self.renders.without(&self.slice.kept).without(&self.warming);
-        Slice { skippable, ..self.slice }
+        let skippable = self
+            .renders
+            .without(&self.slice.kept)
+            .without(&self.warming);
+        Slice {
+            skippable,
+            ..self.slice
+        }
     }
 
     fn keep(&mut self, node: &Rc<Node<Link>>) {
@@ -191,8 +210,17 @@ impl Slicer {
     fn add_whole(&mut self, object: ObjectId, needs: &mut Vec<Rc<Node<Link>>>) {
         let frame = self.frame;
         let gathered = |needs: &[Rc<Node<Link>>]| {
-            let chain = needs.iter().filter(|node| !node.is_visited.get()).map(|node| node.data.chain).max();
-            Link { calls: Shared::new(None), frame, chain: chain.unwrap_or(0), reads_assumed: false }
+            let chain = needs
+                .iter()
+                .filter(|node| !node.is_visited.get())
+                .map(|node| node.data.chain)
+                .max();
+            Link {
+                calls: Shared::new(None),
+                frame,
+                chain: chain.unwrap_or(0),
+                reads_assumed: false,
+            }
         };
         needs.extend(self.history.whole(object, gathered));
     }
@@ -203,7 +231,8 @@ impl Slicer {
             _ if painted_in == self.frame => false,
             Forgetting::Nothing => false,
             Forgetting::Windows => {
-                let continues_run = self.wants_frame(self.frame) && self.wants_frame(self.frame - 1);
+                let continues_run =
+                    self.wants_frame(self.frame) && self.wants_frame(self.frame - 1);
                 is_window && image.key.part == Part::Color && !continues_run
             }
             Forgetting::TargetsUpTo(last) => {
@@ -214,7 +243,12 @@ impl Slicer {
     }
 
     /// Adds what a part of an image is painted over, and says whether any of that is assumed.
-    fn add_underneath(&mut self, state: &State, image: Cell, needs: &mut Vec<Rc<Node<Link>>>) -> bool {
+    fn add_underneath(
+        &mut self,
+        state: &State,
+        image: Cell,
+        needs: &mut Vec<Rc<Node<Link>>>,
+    ) -> bool {
         let mut is_assumed = false;
         for (key, painted) in self.painted.get(&image.object).into_iter().flatten() {
             if key.part == image.key.part || (key.part == Part::Mipmaps && image.key.first > 0) {
@@ -236,9 +270,22 @@ impl Slicer {
                 self.history.add_writers(*cell, &mut selectors);
             }
         }
-        let link = Link { calls: Shared::new(None), frame: self.frame, chain: 0, reads_assumed: false };
-        let shared = Rc::clone(self.list_needs.get_or_insert_with(|| Node::new(link, Vec::new())));
-        selectors.retain(|node| node.data.calls.get().is_none_or(|calls| calls.0 != self.call.0));
+        let link = Link {
+            calls: Shared::new(None),
+            frame: self.frame,
+            chain: 0,
+            reads_assumed: false,
+        };
+        let shared = Rc::clone(
+            self.list_needs
+                .get_or_insert_with(|| Node::new(link, Vec::new())),
+        );
+        selectors.retain(|node| {
+            node.data
+                .calls
+                .get()
+                .is_none_or(|calls| calls.0 != self.call.0)
+        });
         if shared.is_visited.get() {
             selectors.iter().for_each(|node| self.keep(node));
         } else {
@@ -248,14 +295,21 @@ impl Slicer {
     }
 
     fn add_vertex(&mut self, context: Option<ObjectId>) {
-        let Some(open) = self.open.get(&context).cloned() else { return };
+        let Some(open) = self.open.get(&context).cloned() else {
+            return;
+        };
         let (no, is_wanted, _) = self.call;
-        let Some((first, last)) = open.data.calls.get() else { return };
+        let Some((first, last)) = open.data.calls.get() else {
+            return;
+        };
         open.data.calls.set(Some((first, no.max(last))));
         if is_wanted {
             self.keep(&open);
         }
-        for set in [&mut self.renders, &mut self.warming].into_iter().filter(|set| set.contains(first)) {
+        for set in [&mut self.renders, &mut self.warming]
+            .into_iter()
+            .filter(|set| set.contains(first))
+        {
             set.insert(no);
         }
         if open.is_visited.get() {
@@ -263,16 +317,21 @@ impl Slicer {
         }
     }
 
-    /// Notes what would make a driver compile again, and whether a draw is the first with its combination.
+    /// Notes what would make a driver compile again, and whether a draw is the first with its
+    /// combination.
     fn follow_shaders(&mut self, state: &State, effects: &Effects) {
         match effects.kind {
             Kind::Sets(setting) if setting.shapes_shaders => {
                 let value = effects
                     .call
                     .arguments()
-                    .fold(effects.call.function_index() as u64, |all, each| hash_of((all, each.bits())));
+                    .fold(effects.call.function_index() as u64, |all, each| {
+                        hash_of((all, each.bits()))
+                    });
                 for access in effects.accesses {
-                    let &Access::Sets(cell, _) = access else { continue };
+                    let &Access::Sets(cell, _) = access else {
+                        continue;
+                    };
                     let new = hash_of((cell.key, value));
                     let old = self.shader_settings.insert(cell, new).unwrap_or(0);
                     let sum = self.shader_hashes.entry(cell.object).or_default();
@@ -284,16 +343,23 @@ impl Slicer {
                     let object = state.object(id);
                     let is_own = object.is(Class::Program) || object.is(Class::Framebuffer);
                     let format = object.storage.base().map(|image| image.internal_format);
-                    hash_of((self.shader_hashes.get(&id), format, is_own.then_some((id, object.linked_by))))
+                    hash_of((
+                        self.shader_hashes.get(&id),
+                        format,
+                        is_own.then_some((id, object.linked_by)),
+                    ))
                 };
-                let used = effects
-                    .accesses
-                    .iter()
-                    .filter_map(|access| if let Access::Uses(id) = access { Some(*id) } else { None });
-                if self
-                    .warm_shaders
-                    .insert(used.map(of_object).fold(effects.call.function_index() as u64, u64::wrapping_add))
-                {
+                let used = effects.accesses.iter().filter_map(|access| {
+                    if let Access::Uses(id) = access {
+                        Some(*id)
+                    } else {
+                        None
+                    }
+                });
+                if self.warm_shaders.insert(
+                    used.map(of_object)
+                        .fold(effects.call.function_index() as u64, u64::wrapping_add),
+                ) {
                     self.warming.insert(self.call.0);
                 }
                 self.renders.insert(self.call.0);
@@ -327,20 +393,30 @@ impl Follower for Slicer {
             match *access {
                 // A trimmed trace has the same picture in every attachment.
                 Access::Passes(image) if is_wanted && self.forgetting != Forgetting::Windows => {
-                    let painted = self.painted.get(&image.object).and_then(|painted| painted.get(&image.key));
+                    let painted = self
+                        .painted
+                        .get(&image.object)
+                        .and_then(|painted| painted.get(&image.key));
                     needs.extend(painted.map(|painted| Rc::clone(&painted.node)));
                 }
                 Access::Selects(cell) | Access::Needs(cell) | Access::Changes(cell) => {
                     self.history.add_writers(cell, &mut needs);
-                    let painted = cell.key.part.is_painted().then(|| self.painted.get(&cell.object)?.get(&cell.key));
+                    let painted = cell
+                        .key
+                        .part
+                        .is_painted()
+                        .then(|| self.painted.get(&cell.object)?.get(&cell.key));
                     needs.extend(painted.flatten().map(|painted| Rc::clone(&painted.node)));
                 }
                 Access::Uses(object) => {
                     self.add_whole(object, &mut needs);
-                    let makes_mipmaps =
-                        effects.accesses.contains(&Access::Paints(object.cell(Part::Mipmaps.key()), true));
+                    let makes_mipmaps = effects
+                        .accesses
+                        .contains(&Access::Paints(object.cell(Part::Mipmaps.key()), true));
                     let painted = self.painted.get(&object).into_iter().flatten();
-                    for (_, painted) in painted.filter(|(key, _)| !(makes_mipmaps && key.part == Part::Mipmaps)) {
+                    for (_, painted) in
+                        painted.filter(|(key, _)| !(makes_mipmaps && key.part == Part::Mipmaps))
+                    {
                         needs.push(Rc::clone(&painted.node));
                         if painted.is_assumed && matches!(effects.kind, Kind::Presents) {
                             self.slice.assumed_windows.insert(object);
@@ -359,22 +435,52 @@ impl Follower for Slicer {
             }
         }
         // Half a list's definition is of no use, and so its chain is never cut.
-        let link = |node: &Rc<Node<Link>>| node.data.chain + if node.data.frame == self.frame { 1 } else { FRAME_LINK };
-        let chain = needs.iter().filter(|node| !node.is_visited.get()).map(link).max();
-        let chain = chain.filter(|_| !matches!(effects.kind, Kind::Defines)).unwrap_or(0);
-        let node =
-            Node::new(Link { calls: Shared::new(Some((no, no))), frame: self.frame, chain, reads_assumed }, needs);
+        let link = |node: &Rc<Node<Link>>| {
+            node.data.chain
+                + if node.data.frame == self.frame {
+                    1
+                } else {
+                    FRAME_LINK
+                }
+        };
+        let chain = needs
+            .iter()
+            .filter(|node| !node.is_visited.get())
+            .map(link)
+            .max();
+        let chain = chain
+            .filter(|_| !matches!(effects.kind, Kind::Defines))
+            .unwrap_or(0);
+        let node = Node::new(
+            Link {
+                calls: Shared::new(Some((no, no))),
+                frame: self.frame,
+                chain,
+                reads_assumed,
+            },
+            needs,
+        );
 
         let mut is_kept = is_kept || chain > MAX_CHAIN;
         for access in effects.accesses {
             match *access {
                 Access::Paints(image, _) => {
-                    let painted = Painted { node: Rc::clone(&node), is_assumed: assumed.contains(&image) };
-                    self.painted.entry(image.object).or_default().insert(image.key, painted);
+                    let painted = Painted {
+                        node: Rc::clone(&node),
+                        is_assumed: assumed.contains(&image),
+                    };
+                    self.painted
+                        .entry(image.object)
+                        .or_default()
+                        .insert(image.key, painted);
                 }
                 Access::Resets(object, part, first) if part.is_painted() => {
-                    let stays = |key: &Key| key.part != part || first.is_some_and(|first| first != key.first);
-                    self.painted.entry(object).and_modify(|painted| painted.retain(|key, _| stays(key)));
+                    let stays = |key: &Key| {
+                        key.part != part || first.is_some_and(|first| first != key.first)
+                    };
+                    self.painted
+                        .entry(object)
+                        .and_modify(|painted| painted.retain(|key, _| stays(key)));
                 }
                 _ => match self.history.write(*access, &node) {
                     Some(ended) if is_wanted => self.keep(&ended),
@@ -387,7 +493,8 @@ impl Follower for Slicer {
         if is_kept {
             self.keep(&node);
         }
-        let takes_vertices = matches!(effects.kind, Kind::Defines) || effects.call.name() == "glBegin";
+        let takes_vertices =
+            matches!(effects.kind, Kind::Defines) || effects.call.name() == "glBegin";
         if takes_vertices && !effects.is_from_list {
             self.open.insert(effects.context, node);
         }

@@ -42,7 +42,11 @@ impl Clone for OpenList {
     fn clone(&self) -> Self {
         let mut calls = Batch::default();
         self.calls.calls().for_each(|call| calls.push(call));
-        Self { calls, attributes: FxHashMap::default(), ..*self }
+        Self {
+            calls,
+            attributes: FxHashMap::default(),
+            ..*self
+        }
     }
 }
 
@@ -80,17 +84,26 @@ pub enum WindowCall {
 impl WindowCall {
     /// `None` for one that only asks what a replay has no use for.
     pub fn of(name: &str) -> Option<Self> {
-        const QUESTIONS: &str =
-            "ProcAddress GetCurrent QueryString QueryExtension GetClientString QueryServerString QueryVersion GetError";
-        let current = |context, draw, read| Self::MakeCurrent { context, draw, read };
+        const QUESTIONS: &str = "ProcAddress GetCurrent QueryString QueryExtension GetClientString QueryServerString QueryVersion GetError";
+        let current = |context, draw, read| Self::MakeCurrent {
+            context,
+            draw,
+            read,
+        };
         Some(match name {
-            "glXCreateContext" | "eglCreateContext" | "glXCreateContextAttribsARB" => Self::Create { share: Some(2) },
-            "glXCreateNewContext" | "glXCreateContextWithConfigSGIX" => Self::Create { share: Some(3) },
+            "glXCreateContext" | "eglCreateContext" | "glXCreateContextAttribsARB" => {
+                Self::Create { share: Some(2) }
+            }
+            "glXCreateNewContext" | "glXCreateContextWithConfigSGIX" => {
+                Self::Create { share: Some(3) }
+            }
             "wglCreateContextAttribsARB" => Self::Create { share: Some(1) },
             "wglCreateContext" | "wglCreateLayerContext" => Self::Create { share: None },
             "CGLCreateContext" => Self::CreateCgl,
             "glXMakeCurrent" => current(2, 1, 1),
-            "glXMakeContextCurrent" | "glXMakeCurrentReadSGI" | "eglMakeCurrent" => current(3, 1, 2),
+            "glXMakeContextCurrent" | "glXMakeCurrentReadSGI" | "eglMakeCurrent" => {
+                current(3, 1, 2)
+            }
             "wglMakeCurrent" => current(1, 0, 0),
             "wglMakeContextCurrentARB" | "wglMakeContextCurrentEXT" => current(2, 0, 1),
             "CGLSetCurrentContext" => current(0, 0, 0),
@@ -114,10 +127,22 @@ impl State {
         let word = |position| call.argument(position).bits();
         let result = call.result().bits();
         match what {
-            WindowCall::Create { share } if result != 0 => _ = self.add_context(result, share.map_or(0, word)),
-            WindowCall::CreateCgl => _ = call.argument(2).pointee().map(|made| self.add_context(made.bits(), word(1))),
-            WindowCall::MakeCurrent { context, draw, read } => {
-                let failed = (result == 0) != call.name().starts_with("CGL") && !call.result().is_missing();
+            WindowCall::Create { share } if result != 0 => {
+                _ = self.add_context(result, share.map_or(0, word))
+            }
+            WindowCall::CreateCgl => {
+                _ = call
+                    .argument(2)
+                    .pointee()
+                    .map(|made| self.add_context(made.bits(), word(1)))
+            }
+            WindowCall::MakeCurrent {
+                context,
+                draw,
+                read,
+            } => {
+                let failed =
+                    (result == 0) != call.name().starts_with("CGL") && !call.result().is_missing();
                 if word(context) == 0 || !failed {
                     self.make_current(call, word(context), [word(draw), word(read)]);
                 }
@@ -128,13 +153,16 @@ impl State {
                 }
             }
             WindowCall::Release => self.make_current(call, 0, [0; 2]),
-            WindowCall::Share if result != 0 || call.result().is_missing() => self.share(word(0), word(1)),
+            WindowCall::Share if result != 0 || call.result().is_missing() => {
+                self.share(word(0), word(1))
+            }
             WindowCall::Swap => {
                 self.present();
                 return Kind::Presents;
             }
             WindowCall::Aliases => {
-                self.accesses.extend(self.windows.values().map(|window| Access::Uses(*window)));
+                self.accesses
+                    .extend(self.windows.values().map(|window| Access::Uses(*window)));
                 return Kind::Unknown;
             }
             _ => {}
@@ -149,13 +177,23 @@ impl State {
 
     /// Whether every context that had a group's objects has been destroyed and released.
     pub fn is_gone(&self, group: ObjectId) -> bool {
-        let mut members = self.contexts.iter().enumerate().filter(|(_, context)| context.group == group);
-        members.all(|(index, context)| context.is_destroyed && !self.threads.values().any(|current| *current == index))
+        let mut members = self
+            .contexts
+            .iter()
+            .enumerate()
+            .filter(|(_, context)| context.group == group);
+        members.all(|(index, context)| {
+            context.is_destroyed && !self.threads.values().any(|current| *current == index)
+        })
     }
 
     fn add_context(&mut self, handle: u64, share: u64) -> usize {
-        let [object, vertex_array, framebuffer, raster] = [(); 4].map(|()| self.add_object(Space::Context, handle));
-        let group = self.handles.get(&share).map_or(object, |shared| self.contexts[*shared].group);
+        let [object, vertex_array, framebuffer, raster] =
+            [(); 4].map(|()| self.add_object(Space::Context, handle));
+        let group = self
+            .handles
+            .get(&share)
+            .map_or(object, |shared| self.contexts[*shared].group);
         self.contexts.push(ContextState {
             object,
             group,
@@ -178,9 +216,13 @@ impl State {
             self.threads.remove(&call.thread());
             return;
         }
-        let index = self.handles.get(&handle).copied().unwrap_or_else(|| self.add_context(handle, 0));
-        let windows =
-            (draw != 0).then(|| [draw, if read == 0 { draw } else { read }].map(|handle| self.window(handle)));
+        let index = self
+            .handles
+            .get(&handle)
+            .copied()
+            .unwrap_or_else(|| self.add_context(handle, 0));
+        let windows = (draw != 0)
+            .then(|| [draw, if read == 0 { draw } else { read }].map(|handle| self.window(handle)));
         self.contexts[index].windows = windows;
         self.contexts[index].made_current_by = Some(Rc::new(SavedCall::of(call)));
         self.threads.insert(call.thread(), index);
@@ -195,19 +237,33 @@ impl State {
 
     /// The context that has never been current is the one that gives up its objects.
     fn share(&mut self, first: u64, second: u64) {
-        let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second)) else { return };
+        let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second))
+        else {
+            return;
+        };
         let [kept, dropped] = match self.contexts[first].made_current_by {
             Some(_) => [first, second],
             None => [second, first],
         }
         .map(|index| self.contexts[index].group);
-        self.contexts.iter_mut().filter(|context| context.group == dropped).for_each(|context| context.group = kept);
+        self.contexts
+            .iter_mut()
+            .filter(|context| context.group == dropped)
+            .for_each(|context| context.group = kept);
     }
 
-    /// A trace does not record a window's size, so replays make it hold every viewport. Says whether it grew.
+    /// A trace does not record a window's size, so replays make it hold every viewport. Says
+    /// whether it grew.
     pub(super) fn grow_window(&mut self, reach: Size) -> bool {
-        let Some([window, _]) = self.context().windows else { return false };
-        let image: &mut Image = self.object_mut(window).storage.images.entry((0, 0)).or_default();
+        let Some([window, _]) = self.context().windows else {
+            return false;
+        };
+        let image: &mut Image = self
+            .object_mut(window)
+            .storage
+            .images
+            .entry((0, 0))
+            .or_default();
         let before = image.size;
         image.size = before.union(reach);
         image.size != before

@@ -78,9 +78,10 @@ impl Batch {
                     self.bytes.extend_from_slice(&source.bytes[span.range()]);
                     span.start = start;
                 }
-                Cell::Array(span) | Cell::Struct(_, span) | Cell::Pair(span) | Cell::WideString(span) => {
-                    *span = self.copy_cells(source, *span)
-                }
+                Cell::Array(span)
+                | Cell::Struct(_, span)
+                | Cell::Pair(span)
+                | Cell::WideString(span) => *span = self.copy_cells(source, *span),
                 _ => continue,
             }
             self.cells[index] = cell;

@@ -68,14 +68,20 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn arguments(self) -> Values<'a> {
-        self.batch.values(Span { start: self.entry.first_cell, length: self.entry.argument_count.into() })
+        self.batch.values(Span {
+            start: self.entry.first_cell,
+            length: self.entry.argument_count.into(),
+        })
     }
 
     /// An argument by position; a missing value if the call has fewer.
     #[inline]
     pub fn argument(self, index: usize) -> Value<'a> {
         let cell = self.arguments().cells.as_slice().get(index);
-        Value { batch: self.batch, cell: cell.unwrap_or(&Cell::Missing) }
+        Value {
+            batch: self.batch,
+            cell: cell.unwrap_or(&Cell::Missing),
+        }
     }
 
     #[inline]
@@ -87,7 +93,12 @@ impl<'a> Call<'a> {
     /// The text that a label or a marker has as its last argument.
     pub(crate) fn last_text(self) -> Option<String> {
         let bytes = self.arguments().last()?.bytes()?;
-        Some(String::from_utf8_lossy(bytes).trim_end_matches('\0').to_owned()).filter(|text| !text.is_empty())
+        Some(
+            String::from_utf8_lossy(bytes)
+                .trim_end_matches('\0')
+                .to_owned(),
+        )
+        .filter(|text| !text.is_empty())
     }
 
     #[inline]

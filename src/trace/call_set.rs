@@ -1,4 +1,5 @@
-//! Call sets: `N`, `A-B` or `*`, each perhaps with `/STEP`, `/draw`, `/fbo` or `/frame`; or `@FILE`.
+//! Call sets: `N`, `A-B` or `*`, each perhaps with `/STEP`, `/draw`, `/fbo` or `/frame`; or
+//! `@FILE`.
 
 use std::str::FromStr;
 use std::{fs, io};
@@ -64,7 +65,11 @@ impl CallRange {
             Some((first, last)) => (first.parse().ok()?, last.parse().ok()?),
         };
         let filter = Filter::parse(filter)?;
-        (first <= last).then_some(Self { first, last, filter })
+        (first <= last).then_some(Self {
+            first,
+            last,
+            filter,
+        })
     }
 
     fn contains(&self, call: Call) -> bool {
@@ -81,7 +86,9 @@ impl CallRange {
 
 impl CallSet {
     pub fn contains(&self, call: Call) -> bool {
-        let started = self.ranges.partition_point(|range| range.first <= call.no());
+        let started = self
+            .ranges
+            .partition_point(|range| range.first <= call.no());
         (0..started)
             .rev()
             .take_while(|index| self.reach[*index] >= call.no())
@@ -99,7 +106,9 @@ impl FromStr for CallSet {
 
     fn from_str(text: &str) -> Result<Self, CallSetError> {
         let text = match text.strip_prefix('@') {
-            Some(path) => &fs::read_to_string(path).map_err(|error| CallSetError::File(path.into(), error))?,
+            Some(path) => {
+                &fs::read_to_string(path).map_err(|error| CallSetError::File(path.into(), error))?
+            }
             None => text,
         };
         let mut ranges = text
@@ -112,6 +121,9 @@ impl FromStr for CallSet {
             *reach = range.last.max(*reach);
             Some(*reach)
         });
-        Ok(Self { reach: reach.collect(), ranges })
+        Ok(Self {
+            reach: reach.collect(),
+            ranges,
+        })
     }
 }

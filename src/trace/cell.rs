@@ -10,7 +10,10 @@ pub(super) struct Span {
 impl Span {
     #[inline]
     pub fn new(start: usize, length: usize) -> Self {
-        Self { start: start as u32, length: length as u32 }
+        Self {
+            start: start as u32,
+            length: length as u32,
+        }
     }
 
     #[inline]

@@ -56,7 +56,8 @@ impl<R: Read> Read for Counted<R> {
     }
 }
 
-/// Reads until the buffer holds `length` bytes or the input ends, and keeps what came before an error.
+/// Reads until the buffer holds `length` bytes or the input ends, and keeps what came before an
+/// error.
 fn read_up_to(input: &mut impl Read, length: usize, buffer: &mut Vec<u8>) -> io::Result<()> {
     buffer.resize(length, 0);
     let mut filled = 0;
@@ -97,7 +98,11 @@ impl ContainerReader {
             Container::Zstd => Box::new(zstd::Decoder::with_buffer(file)?),
             Container::Brotli => Box::new(brotli_decompressor::Decompressor::new(file, 1 << 16)),
         };
-        Ok(Self { container, stream, position })
+        Ok(Self {
+            container,
+            stream,
+            position,
+        })
     }
 
     /// Does the part of the work on the next piece that must be done in order.
@@ -136,7 +141,11 @@ impl ContainerReader {
                 let cut = piece.packed.len() < length as usize;
                 return Ok(cut.then_some(End::Damaged(Damage::Cut)));
             }
-            _ => End::Damaged(Damage::Limit { what: "the length of a chunk", found: length, limit: MAX_CHUNK }),
+            _ => End::Damaged(Damage::Limit {
+                what: "the length of a chunk",
+                found: length,
+                limit: MAX_CHUNK,
+            }),
         };
         piece.packed.clear();
         read.map(|()| Some(end))

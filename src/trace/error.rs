@@ -19,7 +19,11 @@ pub enum Error {
     Version(u64),
     /// Everything before `offset`, which counts unpacked bytes, was sound and has been delivered.
     #[error("the trace ends at call {call} (unpacked offset {offset}): {damage}")]
-    Damaged { call: u64, offset: u64, damage: Damage },
+    Damaged {
+        call: u64,
+        offset: u64,
+        damage: Damage,
+    },
 }
 
 /// The way in which the rest of a trace is unusable.
@@ -32,5 +36,9 @@ pub enum Damage {
     #[error("the file is torn: {value} is no valid {what}")]
     Unknown { what: &'static str, value: u64 },
     #[error("{what} is {found}, past the limit of {limit}")]
-    Limit { what: &'static str, found: u64, limit: u64 },
+    Limit {
+        what: &'static str,
+        found: u64,
+        limit: u64,
+    },
 }

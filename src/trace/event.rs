@@ -55,7 +55,12 @@ fn reserve(cells: &mut Vec<Cell>, count: usize) -> Parse<Span> {
 impl EventParser {
     /// Parses an enter event after its first byte.
     #[inline(always)]
-    pub fn enter(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, no: u64) -> Parse<CallEntry> {
+    pub fn enter(
+        &mut self,
+        cursor: &mut Cursor,
+        cells: &mut Vec<Cell>,
+        no: u64,
+    ) -> Parse<CallEntry> {
         let thread = if self.version >= 4 { cursor.uint()? } else { 0 };
         let function = self.function_ids.resolve(cursor, self.origin, |cursor| {
             let signature = FunctionSignature::parse(cursor)?;
@@ -86,7 +91,12 @@ impl EventParser {
 
     /// Parses the details that end both kinds of event.
     #[inline(always)]
-    pub fn details(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, entry: &mut CallEntry) -> Parse<()> {
+    pub fn details(
+        &mut self,
+        cursor: &mut Cursor,
+        cells: &mut Vec<Cell>,
+        entry: &mut CallEntry,
+    ) -> Parse<()> {
         loop {
             let detail = cursor.byte()?;
             let index = if detail == detail::ARGUMENT {
@@ -102,7 +112,10 @@ impl EventParser {
             } else {
                 match detail {
                     detail::THREAD => entry.thread = cursor.uint()? as u32,
-                    detail::BACKTRACE => (entry.backtrace, cursor.at) = self.backtrace(Cursor { ..*cursor }, cells)?,
+                    detail::BACKTRACE => {
+                        (entry.backtrace, cursor.at) =
+                            self.backtrace(Cursor { ..*cursor }, cells)?
+                    }
                     detail::FLAGS => entry.fake = cursor.uint()? & 1 != 0,
                     other => return Err(unknown("detail of a call", other.into())),
                 }
@@ -112,9 +125,16 @@ impl EventParser {
         }
     }
 
-    /// Parses a value into `cells[slot]`. The common kinds stay inline, with the cursor in registers.
+    /// Parses a value into `cells[slot]`. The common kinds stay inline, with the cursor in
+    /// registers.
     #[inline(always)]
-    fn value(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, slot: usize, depth: u64) -> Parse<()> {
+    fn value(
+        &mut self,
+        cursor: &mut Cursor,
+        cells: &mut Vec<Cell>,
+        slot: usize,
+        depth: u64,
+    ) -> Parse<()> {
         let tag = cursor.byte()?;
         if tag == tag::FLOAT {
             cells[slot] = Cell::Float(cursor.float()?);
@@ -123,7 +143,10 @@ impl EventParser {
         } else if tag == tag::ENUM && self.version >= 3 {
             let index = self.enum_ids.resolve(cursor, self.origin, |cursor| {
                 let constants = Constants::parse(cursor, tagged_integer)?;
-                Ok(add(&mut Arc::make_mut(&mut self.signatures).enums, constants))
+                Ok(add(
+                    &mut Arc::make_mut(&mut self.signatures).enums,
+                    constants,
+                ))
             })?;
             cells[slot] = Cell::Enum(index, tagged_integer(cursor)?);
         } else if tag == tag::DOUBLE {
@@ -159,14 +182,20 @@ impl EventParser {
                 // Before version 3, each value of an enum was a signature of its own.
                 let index = self.enum_ids.resolve(cursor, self.origin, |cursor| {
                     let constants = Constants::new(vec![(cursor.text()?, tagged_integer(cursor)?)]);
-                    Ok(add(&mut Arc::make_mut(&mut self.signatures).enums, constants))
+                    Ok(add(
+                        &mut Arc::make_mut(&mut self.signatures).enums,
+                        constants,
+                    ))
                 })?;
                 Cell::Enum(index, self.signatures.enums[index as usize].named[0].1)
             }
             tag::BITMASK => {
                 let index = self.bitmask_ids.resolve(cursor, self.origin, |cursor| {
                     let constants = Constants::parse(cursor, |cursor| Ok(cursor.uint()? as i64))?;
-                    Ok(add(&mut Arc::make_mut(&mut self.signatures).bitmasks, constants))
+                    Ok(add(
+                        &mut Arc::make_mut(&mut self.signatures).bitmasks,
+                        constants,
+                    ))
                 })?;
                 Cell::Bitmask(index, cursor.uint()?)
             }
@@ -177,7 +206,10 @@ impl EventParser {
             tag::STRUCT => {
                 let index = self.struct_ids.resolve(cursor, self.origin, |cursor| {
                     let signature = StructSignature::parse(cursor)?;
-                    Ok(add(&mut Arc::make_mut(&mut self.signatures).structs, signature))
+                    Ok(add(
+                        &mut Arc::make_mut(&mut self.signatures).structs,
+                        signature,
+                    ))
                 })?;
                 let count = self.signatures.structs[index as usize].members.len();
                 Cell::Struct(index, self.values(cursor, cells, count, depth)?)
@@ -198,7 +230,13 @@ impl EventParser {
     }
 
     #[inline(always)]
-    fn values(&mut self, cursor: &mut Cursor, cells: &mut Vec<Cell>, count: usize, depth: u64) -> Parse<Span> {
+    fn values(
+        &mut self,
+        cursor: &mut Cursor,
+        cells: &mut Vec<Cell>,
+        count: usize,
+        depth: u64,
+    ) -> Parse<Span> {
         within("the nesting of a value", depth + 1, MAX_DEPTH)?;
         let span = reserve(cells, count)?;
         for slot in span.range() {
@@ -210,7 +248,10 @@ impl EventParser {
     /// Gives the cell of the array of frames, and the position after it.
     #[cold]
     fn backtrace(&mut self, mut cursor: Cursor, cells: &mut Vec<Cell>) -> Parse<(u32, usize)> {
-        let span = reserve(cells, cursor.count("the length of a backtrace", MAX_VALUES)?)?;
+        let span = reserve(
+            cells,
+            cursor.count("the length of a backtrace", MAX_VALUES)?,
+        )?;
         for slot in span.range() {
             let index = self.frame_ids.resolve(&mut cursor, self.origin, |cursor| {
                 let frame = StackFrame::parse(cursor)?;

@@ -7,8 +7,9 @@ use std::{mem, thread};
 use super::unpacker::Supply;
 use super::{Batch, Error, Reader};
 
-/// The decoder rests when either limit is reached, until half is used. Waking it rarely keeps system
-/// calls out of the consumer's frames, and batches that wait longer have left the processor's cache.
+/// The decoder rests when either limit is reached, until half is used. Waking it rarely keeps
+/// system calls out of the consumer's frames, and batches that wait longer have left the
+/// processor's cache.
 const AHEAD_BATCHES: usize = 8;
 const AHEAD_BYTES: usize = 12 << 20;
 
@@ -57,7 +58,10 @@ impl Shared {
             batch.take_from(&mut workspace);
             let mut queue = self.lock();
             if let Ok(true) = read {
-                queue.spent.iter_mut().for_each(|spent| reader.reclaim(spent));
+                queue
+                    .spent
+                    .iter_mut()
+                    .for_each(|spent| reader.reclaim(spent));
                 let next = queue.spent.pop().unwrap_or_default();
                 queue.ready_bytes += batch.footprint();
                 queue.ready.push_back(mem::replace(&mut batch, next));
@@ -67,7 +71,8 @@ impl Shared {
             if queue.consumer_waits {
                 self.changed.notify_all();
             }
-            queue.decoder_rests = queue.ready.len() >= AHEAD_BATCHES || queue.ready_bytes >= AHEAD_BYTES;
+            queue.decoder_rests =
+                queue.ready.len() >= AHEAD_BATCHES || queue.ready_bytes >= AHEAD_BYTES;
             let queue = self.wait_while(queue, |queue| queue.decoder_rests && !queue.abandoned);
             if queue.end.is_some() || queue.abandoned {
                 return;
@@ -93,11 +98,14 @@ impl ReadAhead {
 
     /// As [`Reader::read`]. The old contents of `batch` go back to the decoder to be refilled.
     pub fn read(&mut self, batch: &mut Batch) -> Result<bool, Error> {
-        // Large uploads are unpacked more slowly than they are used, and this thread's core is free.
+        // Large uploads are unpacked more slowly than they are used, and this thread's core is
+        // free.
         while !self.is_ready() && self.supply.help() {}
         let mut queue = self.shared.lock();
         queue.consumer_waits = true;
-        queue = self.shared.wait_while(queue, |queue| queue.ready.is_empty() && queue.end.is_none());
+        queue = self
+            .shared
+            .wait_while(queue, |queue| queue.ready.is_empty() && queue.end.is_none());
         queue.consumer_waits = false;
         let Some(next) = queue.ready.pop_front() else {
             return queue.end.replace(Ok(())).unwrap_or(Ok(())).map(|()| false);
@@ -105,7 +113,10 @@ impl ReadAhead {
         queue.ready_bytes -= next.footprint();
         let spent = mem::replace(batch, next);
         queue.spent.push(spent);
-        if queue.decoder_rests && queue.ready.len() <= AHEAD_BATCHES / 2 && queue.ready_bytes <= AHEAD_BYTES / 2 {
+        if queue.decoder_rests
+            && queue.ready.len() <= AHEAD_BATCHES / 2
+            && queue.ready_bytes <= AHEAD_BYTES / 2
+        {
             queue.decoder_rests = false;
             self.shared.changed.notify_all();
         }

@@ -49,7 +49,11 @@ impl Header {
                 properties.insert(name, cursor.counted_bytes()?.to_vec());
             }
         }
-        Ok(Self { container, version, properties })
+        Ok(Self {
+            container,
+            version,
+            properties,
+        })
     }
 }
 
@@ -92,7 +96,10 @@ impl Reader {
                     _ => Error::NotATrace,
                 });
             }
-            let mut cursor = Cursor { bytes: &tail, at: 0 };
+            let mut cursor = Cursor {
+                bytes: &tail,
+                at: 0,
+            };
             match Header::parse(container, &mut cursor).map_err(|stop| *stop) {
                 Ok(header) => break (header, cursor.at),
                 Err(Stop::Needs(length)) => needed = length,
@@ -152,8 +159,8 @@ impl Reader {
         self.failure.take().map_or(Ok(false), Err)
     }
 
-    /// Takes back the room that a large call needed, lest every recycled batch end up large. Freeing
-    /// it would cost the next such call a fault for each page.
+    /// Takes back the room that a large call needed, lest every recycled batch end up large.
+    /// Freeing it would cost the next such call a fault for each page.
     pub(super) fn reclaim(&mut self, spent: &mut Batch) {
         if spent.bytes.capacity() > LARGE_BYTES {
             spent.clear();
@@ -172,12 +179,17 @@ impl Reader {
             needed => BATCH_BYTES.max(needed + 64).max(2 * self.tail.len()),
         };
         if wanted > batch.bytes.capacity().max(LARGE_BYTES)
-            && let Some(index) = self.spare_buffers.iter().rposition(|spare| spare.capacity() >= wanted)
+            && let Some(index) = self
+                .spare_buffers
+                .iter()
+                .rposition(|spare| spare.capacity() >= wanted)
         {
             batch.bytes = self.spare_buffers.remove(index);
         }
         // Calls of one size differ by a few bytes, and should fit each other's buffers.
-        batch.bytes.reserve_exact(wanted.min(MOST_RESERVED).next_multiple_of(4096));
+        batch
+            .bytes
+            .reserve_exact(wanted.min(MOST_RESERVED).next_multiple_of(4096));
         batch.bytes.append(&mut self.tail);
         let more = self.unpacker.fill(&mut batch.bytes, wanted);
         let input_end = batch.bytes.len();
@@ -213,15 +225,32 @@ impl Reader {
         if let Err(stop) = &result
             && let Stop::Needs(length) = &**stop
         {
-            within("the size of a call", (length - *parsed) as u64, MAX_CALL_BYTES)?;
+            within(
+                "the size of a call",
+                (length - *parsed) as u64,
+                MAX_CALL_BYTES,
+            )?;
         }
         result
     }
 
     /// Stops before the leave event of a parked call, and gives that call's number.
-    fn parse_events(&mut self, batch: &mut Batch, input_end: usize, parsed: &mut usize) -> Parse<Option<u64>> {
-        let Batch { bytes, cells, calls, .. } = batch;
-        let mut cursor = Cursor { bytes: &bytes[..input_end], at: *parsed };
+    fn parse_events(
+        &mut self,
+        batch: &mut Batch,
+        input_end: usize,
+        parsed: &mut usize,
+    ) -> Parse<Option<u64>> {
+        let Batch {
+            bytes,
+            cells,
+            calls,
+            ..
+        } = batch;
+        let mut cursor = Cursor {
+            bytes: &bytes[..input_end],
+            at: *parsed,
+        };
         while cells.len() < BATCH_CELLS || *parsed == 0 {
             let mut entry = match cursor.byte()? {
                 ENTER => {
@@ -229,7 +258,8 @@ impl Reader {
                     self.next_no += 1;
                     *parsed = cursor.at;
                     // Nearly always, the call's own leave event comes next.
-                    if !matches!((cursor.byte(), cursor.uint()), (Ok(LEAVE), Ok(no)) if no == entry.no) {
+                    if !matches!((cursor.byte(), cursor.uint()), (Ok(LEAVE), Ok(no)) if no == entry.no)
+                    {
                         cursor.at = *parsed;
                         self.open.insert(entry.no, entry);
                         let open = (self.open.len() + self.parked.len()) as u64;
@@ -269,7 +299,10 @@ impl Reader {
     fn finish(&mut self, batch: &mut Batch, end: End) {
         self.finished = true;
         // Half a leave event may have left its call with half its outputs.
-        let mut tail = Cursor { bytes: &self.tail, at: 0 };
+        let mut tail = Cursor {
+            bytes: &self.tail,
+            at: 0,
+        };
         let broken_call = match (tail.byte(), tail.uint()) {
             (Ok(LEAVE), Ok(no)) => self.parked.remove(&no).map(|_| no),
             _ => None,
@@ -282,9 +315,11 @@ impl Reader {
         self.failure = match end {
             End::Clean => None,
             End::Io(error) => Some(Error::Io(error)),
-            End::Damaged(damage) => {
-                Some(Error::Damaged { call: broken_call.unwrap_or(self.next_no), offset: self.parser.origin, damage })
-            }
+            End::Damaged(damage) => Some(Error::Damaged {
+                call: broken_call.unwrap_or(self.next_no),
+                offset: self.parser.origin,
+                damage,
+            }),
         };
     }
 }

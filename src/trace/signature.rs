@@ -109,7 +109,11 @@ impl Ids {
         if self.0.len() <= id {
             self.0.resize(id + 1, Definition::default());
         }
-        self.0[id] = Definition { index, body_length: (cursor.at - start) as u32, end: origin + cursor.at as u64 };
+        self.0[id] = Definition {
+            index,
+            body_length: (cursor.at - start) as u32,
+            end: origin + cursor.at as u64,
+        };
         Ok(index)
     }
 }
@@ -122,13 +126,20 @@ fn member_names(cursor: &mut Cursor) -> Parse<Vec<String>> {
 impl FunctionSignature {
     pub(super) fn parse(cursor: &mut Cursor) -> Parse<Self> {
         let name = cursor.text()?;
-        Ok(Self { arguments: member_names(cursor)?, role: Role::of(&name), name })
+        Ok(Self {
+            arguments: member_names(cursor)?,
+            role: Role::of(&name),
+            name,
+        })
     }
 }
 
 impl StructSignature {
     pub(super) fn parse(cursor: &mut Cursor) -> Parse<Self> {
-        Ok(Self { name: cursor.text()?, members: member_names(cursor)? })
+        Ok(Self {
+            name: cursor.text()?,
+            members: member_names(cursor)?,
+        })
     }
 }
 
@@ -137,7 +148,10 @@ impl Constants {
         let mut by_value: Vec<_> = named.iter().map(|pair| pair.1).zip(0..).collect();
         by_value.sort_unstable();
         by_value.dedup_by_key(|pair| pair.0);
-        Self { named: named.into(), by_value }
+        Self {
+            named: named.into(),
+            by_value,
+        }
     }
 
     pub(super) fn parse(cursor: &mut Cursor, value: fn(&mut Cursor) -> Parse<i64>) -> Parse<Self> {

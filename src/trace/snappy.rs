@@ -23,13 +23,18 @@ pub(super) fn unpack(block: &[u8], out: &mut Vec<u8>) -> Result<(), snap::Error>
 /// the last chunk of a killed program holds up to a megabyte of calls.
 fn salvage(block: &[u8], out: &mut Vec<u8>) -> Option<()> {
     let mut rest = &block[block.iter().position(|byte| *byte < 0x80)? + 1..];
-    let number =
-        |rest: &mut &[u8], width: usize| Some(LittleEndian::read_uint(rest.split_off(..width)?, width) as usize);
+    let number = |rest: &mut &[u8], width: usize| {
+        Some(LittleEndian::read_uint(rest.split_off(..width)?, width) as usize)
+    };
     loop {
         let tag = number(&mut rest, 1)?;
         let (length, distance) = match (tag & 3, tag >> 2) {
             (0, size) => {
-                let size = if size < 60 { size } else { number(&mut rest, size - 59)? };
+                let size = if size < 60 {
+                    size
+                } else {
+                    number(&mut rest, size - 59)?
+                };
                 out.extend_from_slice(rest.split_off(..rest.len().min(size + 1))?);
                 continue;
             }

@@ -1,4 +1,5 @@
-//! Delivers a file's unpacked bytes in order. Any thread that has nothing better to do can unpack ahead.
+//! Delivers a file's unpacked bytes in order. Any thread that has nothing better to do can unpack
+//! ahead.
 
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
@@ -45,7 +46,11 @@ impl Supply {
 
     fn wait_for_stock(&self) -> Option<Unpacked> {
         let is_out = |stock: &mut Option<Vec<Unpacked>>| stock.as_ref().is_some_and(Vec::is_empty);
-        self.restocked.wait_while(self.stock(), is_out).ok()?.as_mut()?.pop()
+        self.restocked
+            .wait_while(self.stock(), is_out)
+            .ok()?
+            .as_mut()?
+            .pop()
     }
 
     fn unpack(&self, mut piece: Unpacked) -> Option<()> {
@@ -75,10 +80,17 @@ impl Unpacker {
         let (promise, promised) = mpsc::channel();
         let supply = Supply {
             source: Mutex::new(Some((source, promise))),
-            stock: Mutex::new(Some((0..LEAST_PIECES).map(|_| Unpacked::default()).collect())),
+            stock: Mutex::new(Some(
+                (0..LEAST_PIECES).map(|_| Unpacked::default()).collect(),
+            )),
             restocked: Condvar::new(),
         };
-        Self { supply: Arc::new(supply), promised, piece: Unpacked::default(), consumed: 0 }
+        Self {
+            supply: Arc::new(supply),
+            promised,
+            piece: Unpacked::default(),
+            consumed: 0,
+        }
     }
 
     pub fn supply(&self) -> Arc<Supply> {
@@ -88,7 +100,13 @@ impl Unpacker {
     pub fn add_helper(&self) {
         let supply = self.supply();
         supply.restock([Unpacked::default(), Unpacked::default()]);
-        thread::spawn(move || while supply.wait_for_stock().and_then(|piece| supply.unpack(piece)).is_some() {});
+        thread::spawn(move || {
+            while supply
+                .wait_for_stock()
+                .and_then(|piece| supply.unpack(piece))
+                .is_some()
+            {}
+        });
     }
 
     /// Appends bytes until `out` is `length` long. Returns false if the file ends first.
@@ -121,7 +139,9 @@ impl Unpacker {
                 return delivered;
             }
             if !self.supply.help() {
-                return channel.recv().expect("every piece up to the last is delivered");
+                return channel
+                    .recv()
+                    .expect("every piece up to the last is delivered");
             }
         }
     }

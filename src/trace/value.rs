@@ -75,7 +75,9 @@ impl<'a> Value<'a> {
             Cell::Enum(index, value) => View::Enum(&signatures.enums[index as usize], value),
             Cell::Bitmask(index, bits) => View::Bitmask(&signatures.bitmasks[index as usize], bits),
             Cell::Array(span) => View::Array(batch.values(span)),
-            Cell::Struct(index, span) => View::Struct(&signatures.structs[index as usize], batch.values(span)),
+            Cell::Struct(index, span) => {
+                View::Struct(&signatures.structs[index as usize], batch.values(span))
+            }
             Cell::Pointer(address) => View::Pointer(address),
             Cell::Pair(span) => View::Pair(batch.value(span.start), batch.value(span.start + 1)),
             Cell::WideString(span) => View::WideString(batch.values(span)),
@@ -242,11 +244,17 @@ impl<T: Into<OwnedValue>, const N: usize> From<[T; N]> for OwnedValue {
 impl Batch {
     #[inline]
     pub(super) fn value(&self, index: u32) -> Value<'_> {
-        Value { batch: self, cell: &self.cells[index as usize] }
+        Value {
+            batch: self,
+            cell: &self.cells[index as usize],
+        }
     }
 
     #[inline]
     pub(super) fn values(&self, span: Span) -> Values<'_> {
-        Values { batch: self, cells: self.cells[span.range()].iter() }
+        Values {
+            batch: self,
+            cells: self.cells[span.range()].iter(),
+        }
     }
 }

@@ -41,7 +41,15 @@ fn tagged(stream: &mut Vec<u8>, tag: u8, value: u64) {
 }
 
 fn integer(stream: &mut Vec<u8>, value: i64) {
-    tagged(stream, if value < 0 { tag::NEGATIVE } else { tag::UNSIGNED }, value.unsigned_abs());
+    tagged(
+        stream,
+        if value < 0 {
+            tag::NEGATIVE
+        } else {
+            tag::UNSIGNED
+        },
+        value.unsigned_abs(),
+    );
 }
 
 fn counted(stream: &mut Vec<u8>, bytes: impl AsRef<[u8]>) {
@@ -86,7 +94,13 @@ impl<W: Write> Writer<W> {
 
     /// Enters a call and gives its number. A function has the same arguments throughout a trace;
     /// those that only `leave` knows are [`OwnedValue::Missing`] here.
-    pub fn enter(&mut self, thread: u32, function: &str, arguments: &[(&str, OwnedValue)], fake: bool) -> u64 {
+    pub fn enter(
+        &mut self,
+        thread: u32,
+        function: &str,
+        arguments: &[(&str, OwnedValue)],
+        fake: bool,
+    ) -> u64 {
         let stream = &mut self.stream;
         stream.push(ENTER);
         if self.version >= 4 {
@@ -112,7 +126,12 @@ impl<W: Write> Writer<W> {
     }
 
     /// Leaves a call, with its output arguments by position and its result.
-    pub fn leave(&mut self, no: u64, outputs: &[(usize, OwnedValue)], result: &OwnedValue) -> io::Result<()> {
+    pub fn leave(
+        &mut self,
+        no: u64,
+        outputs: &[(usize, OwnedValue)],
+        result: &OwnedValue,
+    ) -> io::Result<()> {
         tagged(&mut self.stream, LEAVE, no);
         for (index, value) in outputs {
             self.argument(*index, value);
@@ -130,7 +149,11 @@ impl<W: Write> Writer<W> {
         let names = call.function().arguments.iter().map(String::as_str);
         let arguments: Vec<_> = names.zip(call.arguments().map(OwnedValue::from)).collect();
         let no = self.enter(call.thread(), call.name(), &arguments, call.is_fake());
-        if call.is_incomplete() { Ok(()) } else { self.leave(no, &[], &call.result().into()) }
+        if call.is_incomplete() {
+            Ok(())
+        } else {
+            self.leave(no, &[], &call.result().into())
+        }
     }
 
     pub fn finish(mut self) -> io::Result<W> {
@@ -163,10 +186,18 @@ impl<W: Write> Writer<W> {
             OwnedValue::Bool(value) => stream.push(if *value { tag::TRUE } else { tag::FALSE }),
             OwnedValue::Int(value) => integer(stream, *value),
             OwnedValue::UInt(value) => tagged(stream, tag::UNSIGNED, *value),
-            OwnedValue::Float(value) => stream.extend([tag::FLOAT].into_iter().chain(value.to_le_bytes())),
-            OwnedValue::Double(value) => stream.extend([tag::DOUBLE].into_iter().chain(value.to_le_bytes())),
+            OwnedValue::Float(value) => {
+                stream.extend([tag::FLOAT].into_iter().chain(value.to_le_bytes()))
+            }
+            OwnedValue::Double(value) => {
+                stream.extend([tag::DOUBLE].into_iter().chain(value.to_le_bytes()))
+            }
             OwnedValue::String(bytes) | OwnedValue::Blob(bytes) => {
-                stream.push(if matches!(value, OwnedValue::Blob(_)) { tag::BLOB } else { tag::STRING });
+                stream.push(if matches!(value, OwnedValue::Blob(_)) {
+                    tag::BLOB
+                } else {
+                    tag::STRING
+                });
                 counted(stream, bytes);
             }
             OwnedValue::Enum(named, value) => self.enumerant(named, *value),
@@ -236,7 +267,8 @@ impl<W: Write> Writer<W> {
             integer(stream, value);
         }
         if named.len() > LONG {
-            self.long_enums.insert(address, (Arc::clone(&named), self.enums[&named]));
+            self.long_enums
+                .insert(address, (Arc::clone(&named), self.enums[&named]));
         }
     }
 }

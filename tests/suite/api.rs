@@ -17,20 +17,32 @@ fn every_command_is_understood_or_listed_and_the_manual_has_the_counts() {
             Support::Needless => needless += 1,
             Support::Unsupported(_) => {
                 unsupported += 1;
-                assert!(!id.providers().any(|provider| provider.contains("VERSION")), "{} is core", id.name());
+                assert!(
+                    !id.providers().any(|provider| provider.contains("VERSION")),
+                    "{} is core",
+                    id.name()
+                );
             }
             Support::Unknown(parameter) => unknown.push(format!("{}.{parameter}", id.name())),
         }
     }
     assert_eq!(unknown, [""; 0]);
     let manual = include_str!("../../docs/replay.md");
-    for (row, count) in
-        [("Replayed", replayed), ("Left out, since they only ask", needless), ("Not supported", unsupported)]
-    {
-        assert!(manual.contains(&format!("| {row} | {count} |")), "docs/replay.md should have: | {row} | {count} |");
+    for (row, count) in [
+        ("Replayed", replayed),
+        ("Left out, since they only ask", needless),
+        ("Not supported", unsupported),
+    ] {
+        assert!(
+            manual.contains(&format!("| {row} | {count} |")),
+            "docs/replay.md should have: | {row} | {count} |"
+        );
     }
     for extension in Support::families().flat_map(|(_, extensions)| extensions.split(' ')) {
-        assert!(manual.contains(extension), "docs/replay.md should list {extension}");
+        assert!(
+            manual.contains(extension),
+            "docs/replay.md should list {extension}"
+        );
     }
 }
 
@@ -96,20 +108,36 @@ fn array_elements_make_one_record_under_their_begin() {
         "glColor3ubv([0, 255, 0])  glEnableClientState(GL_VERTEX_ARRAY)
          glVertexPointer(2, GL_FLOAT, 0, f32[0, 0, 1, 0, 1, 0.5, 0, 0.5])  glBegin(GL_QUADS)",
     );
-    script.add("glArrayElement(0)  glArrayElement(1)  glArrayElement(2)  glArrayElement(3)  glEnd()");
-    assert_eq!(script.save().clean("profile --detail call").rows("call").last().unwrap()[0], begin.to_string());
+    script
+        .add("glArrayElement(0)  glArrayElement(1)  glArrayElement(2)  glArrayElement(3)  glEnd()");
+    assert_eq!(
+        script
+            .save()
+            .clean("profile --detail call")
+            .rows("call")
+            .last()
+            .unwrap()[0],
+        begin.to_string()
+    );
     draws_green(script, begin, 32 * 16);
 }
 
 #[test]
 fn lists_are_called_from_a_base_and_get_no_records_while_defined() {
     let mut script = Script::glx();
-    let defined = script.add("glGenLists(3) = 500  glNewList(501, GL_COMPILE)  glRectf(0.0, 0.0, 0.5, 0.5)");
+    let defined =
+        script.add("glGenLists(3) = 500  glNewList(501, GL_COMPILE)  glRectf(0.0, 0.0, 0.5, 0.5)");
     let draw = script.add(
         "glEndList()  glNewList(502, GL_COMPILE)  glTranslatef(-1.0, 0.0, 0.0)  glEndList()
          glColor3f(0.0, 1.0, 0.0)  glListBase(500)  glCallLists(3, GL_UNSIGNED_BYTE, u8[1, 2, 1])",
     );
-    assert_eq!(script.save().clean("profile --detail call").column(defined, "no"), []);
+    assert_eq!(
+        script
+            .save()
+            .clean("profile --detail call")
+            .column(defined, "no"),
+        []
+    );
     draws_green(script, draw, 2 * 16 * 16);
 }
 
@@ -117,9 +145,17 @@ fn lists_are_called_from_a_base_and_get_no_records_while_defined() {
 fn a_program_binary_is_replaced_by_its_source() {
     let mut script = Script::glx().with_square();
     script.program(21, VERTEX, GREEN);
-    let link = script.calls.iter_mut().rfind(|call| call.name == "glLinkProgram").unwrap();
+    let link = script
+        .calls
+        .iter_mut()
+        .rfind(|call| call.name == "glLinkProgram")
+        .unwrap();
     link.name = "glProgramBinary".into();
-    link.arguments.extend([0x8e21.into(), glprof::trace::OwnedValue::Blob(vec![7; 16]), 16.into()]);
+    link.arguments.extend([
+        0x8e21.into(),
+        glprof::trace::OwnedValue::Blob(vec![7; 16]),
+        16.into(),
+    ]);
     let draw = script.rectangle(9, 9);
     draws_green(script, draw, 81);
 }
@@ -154,7 +190,10 @@ fn pipelines_name_their_fragment_program() {
          glUseProgramStages(6, GL_VERTEX_SHADER_BIT, 31)  glUseProgramStages(6, GL_FRAGMENT_SHADER_BIT, 32)"
     ));
     let draw = script.rectangle(6, 6);
-    assert_eq!(script.save().clean("profile").value(draw, "program"), Some(32));
+    assert_eq!(
+        script.save().clean("profile").value(draw, "program"),
+        Some(32)
+    );
     draws_green(script, draw, 36);
 }
 
@@ -226,6 +265,8 @@ fn bindless_handles_are_mapped_or_reported() {
     if output.messages.is_empty() {
         assert_eq!(output.image().green(), 16);
     } else {
-        output.says(&format!("{made}: warning: glGetTextureHandleARB: the driver lacks it (GL_ARB_bindless_texture)"));
+        output.says(&format!(
+            "{made}: warning: glGetTextureHandleARB: the driver lacks it (GL_ARB_bindless_texture)"
+        ));
     }
 }

@@ -14,7 +14,9 @@ fn rules(setup: &str, frame: &str) -> Vec<String> {
         script.add(frame);
         script.swap();
     }
-    let summary = with_times(&script, |_| 1000).clean("summary --format json").json();
+    let summary = with_times(&script, |_| 1000)
+        .clean("summary --format json")
+        .json();
     summary["checklist"]
         .as_array()
         .unwrap()
@@ -23,7 +25,8 @@ fn rules(setup: &str, frame: &str) -> Vec<String> {
         .collect()
 }
 
-/// A saved profile in which each call takes what `time` says of its function, and each frame their sum.
+/// A saved profile in which each call takes what `time` says of its function, and each frame their
+/// sum.
 fn with_times(script: &Script, time: fn(&str) -> u64) -> Trace {
     let mut profile = script.save().run("profile --format json").json();
     profile["about"]["status"]["problems"] = json!({});
@@ -51,15 +54,28 @@ fn a_finding_has_the_time_spent_and_when_unless_that_is_too_little() {
     let mut script = Script::glx().with_square();
     for frame in 0..12 {
         script.rectangle(8, 8);
-        script.add(if frame == 9 { "glCompileShader(12)  glFinish()" } else { "glFinish()" });
+        script.add(if frame == 9 {
+            "glCompileShader(12)  glFinish()"
+        } else {
+            "glFinish()"
+        });
         script.swap();
     }
-    let costly = with_times(&script, |function| if function == "glFinish" { 2000 } else { 5000 });
+    let costly = with_times(
+        &script,
+        |function| if function == "glFinish" { 2000 } else { 5000 },
+    );
     costly
         .clean("summary")
         .prints("1 in 11 frames; 5.00 µs once, in frame 9")
         .prints("1 a frame; 2.00 µs in each frame");
-    let cheap = with_times(&script, |function| if function == "glDrawArrays" { 1_000_000 } else { 5000 });
+    let cheap = with_times(&script, |function| {
+        if function == "glDrawArrays" {
+            1_000_000
+        } else {
+            5000
+        }
+    });
     assert_eq!(
         cheap.clean("summary --format json").json()["checklist"]
             .as_array()
@@ -74,9 +90,15 @@ fn a_finding_has_the_time_spent_and_when_unless_that_is_too_little() {
 #[test]
 fn no_finding_mistakes_failures_or_contexts_in_turn() {
     let failing = rules("glBindFramebuffer(GL_FRAMEBUFFER, 77)", DRAW);
-    assert!(failing.contains(&"failed".into()) && !failing.contains(&"empty-draws".into()), "{failing:?}");
+    assert!(
+        failing.contains(&"failed".into()) && !failing.contains(&"empty-draws".into()),
+        "{failing:?}"
+    );
     let second = "@1 glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  @1 glXMakeCurrent(*1, 8, *0x51) = 1  @1 glViewport(0, 0, 40, 40)";
-    assert!(!rules(second, &format!("{DRAW} @1 glRecti(0, 0, 1, 1) ").repeat(2)).contains(&"target-revisited".into()));
+    assert!(
+        !rules(second, &format!("{DRAW} @1 glRecti(0, 0, 1, 1) ").repeat(2))
+            .contains(&"target-revisited".into())
+    );
 }
 
 const DRAW: &str = "glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)";

@@ -6,11 +6,16 @@ use serde_json::json;
 
 use crate::run::Trace;
 
-/// Time, name and parameters: a blit, a tiled pass of two tiles, a direct pass and a dispatch that never ends.
+/// Time, name and parameters: a blit, a tiled pass of two tiles, a direct pass and a dispatch that
+/// never ends.
 const EVENTS: [(u64, &str, &str); 20] = [
     (100, "start_blit", ""),
     (150, "end_blit", ""),
-    (200, "start_render_pass", "maxSamples=4, width=640, height=480, numberOfBins=2"),
+    (
+        200,
+        "start_render_pass",
+        "maxSamples=4, width=640, height=480, numberOfBins=2",
+    ),
     (200, "start_binning_ib", ""),
     (230, "end_binning_ib", ""),
     (230, "start_draw_ib_gmem", ""),
@@ -32,7 +37,9 @@ const EVENTS: [(u64, &str, &str); 20] = [
 
 fn gzipped(text: &str) -> Vec<u8> {
     let mut file = Vec::new();
-    flate2::write::GzEncoder::new(&mut file, flate2::Compression::fast()).write_all(text.as_bytes()).unwrap();
+    flate2::write::GzEncoder::new(&mut file, flate2::Compression::fast())
+        .write_all(text.as_bytes())
+        .unwrap();
     file
 }
 
@@ -42,7 +49,8 @@ fn tables(log: &[u8]) -> String {
 
 #[test]
 fn the_three_forms_of_u_trace_agree() {
-    let lines = |line: fn(&(u64, &str, &str)) -> String| EVENTS.iter().map(line).collect::<String>();
+    let lines =
+        |line: fn(&(u64, &str, &str)) -> String| EVENTS.iter().map(line).collect::<String>();
     let csv = "frame,batch,time_ns,event,\n".repeat(2)
         + &lines(|(time, name, rest)| format!("0,0,{time},{name},{rest}, \r\n\n"))
         + "0,1,5";
@@ -56,9 +64,16 @@ fn the_three_forms_of_u_trace_agree() {
             .collect();
         json!({ "event": name, "time_ns": format!("{time:016}"), "params": params })
     });
-    let unclosed =
-        format!("[\n{},\n{{\"frame\": 1, \"batches\": [", json!({ "frame": 0, "batches": [{ "events": events }] }));
-    for log in [csv.as_bytes(), text.as_bytes(), unclosed.as_bytes(), &gzipped(&csv)] {
+    let unclosed = format!(
+        "[\n{},\n{{\"frame\": 1, \"batches\": [",
+        json!({ "frame": 0, "batches": [{ "events": events }] })
+    );
+    for log in [
+        csv.as_bytes(),
+        text.as_bytes(),
+        unclosed.as_bytes(),
+        &gzipped(&csv),
+    ] {
         assert_eq!(
             tables(log),
             "frame,blit_ns,direct_ns,tiled_ns,compute_ns,total_ns\n0,50,70,200,0,320\n\n\
@@ -66,7 +81,9 @@ fn the_three_forms_of_u_trace_agree() {
              0,640x480,2,r8g8b8a8_unorm,4,12,200,,30,10,100,20\n"
         );
     }
-    Trace::new(b"frame,batch,time_ns,event,\n0,0,soon,start_blit,\n").attempt("summary").says("line 2");
+    Trace::new(b"frame,batch,time_ns,event,\n0,0,soon,start_blit,\n")
+        .attempt("summary")
+        .says("line 2");
 }
 
 #[test]
@@ -80,8 +97,14 @@ fn freedrenos_text_log_has_five_phases() {
         0000000000004006 +3: TILE: END CLEAR/RESTORE\n0000000000004010 +4: TILE[0]: END DRAW IB\n\
         0000000000004015 +5: TILE: END RESOLVE\n0000000000004055 +40: TILE[1]: END DRAW IB\nELAPSED: 55 ns\nEND OF FRAME 7\n";
     let text = tables(&gzipped(log));
-    assert!(text.contains("\n6,22,0,0,11,33\n7,0,33,55,0,88\n"), "{text}");
-    assert!(text.ends_with("\n7,1920x1080,6,B8G8R8A8_UNORM,1,40,55,1,2,3,44,5\n"), "{text}");
+    assert!(
+        text.contains("\n6,22,0,0,11,33\n7,0,33,55,0,88\n"),
+        "{text}"
+    );
+    assert!(
+        text.ends_with("\n7,1920x1080,6,B8G8R8A8_UNORM,1,40,55,1,2,3,44,5\n"),
+        "{text}"
+    );
 }
 
 #[test]

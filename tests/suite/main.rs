@@ -1,4 +1,5 @@
-//! The tests that use glprof from outside. Those that replay need an EGL driver, and fail without one.
+//! The tests that use glprof from outside. Those that replay need an EGL driver, and fail without
+//! one.
 
 mod advice;
 mod answers;

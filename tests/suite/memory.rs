@@ -17,7 +17,10 @@ fn with_frames(setup: &str, frame: impl Fn(u32) -> String) -> Trace {
 }
 
 fn rows(trace: &Trace) -> Vec<Value> {
-    trace.run("summary --by resource --format json").json()["rows"].as_array().unwrap().clone()
+    trace.run("summary --by resource --format json").json()["rows"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 #[test]
@@ -26,7 +29,9 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
     let cases = [
         (
             "GL_TEXTURE_2D",
-            format!("glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 5, 3, {PIXELS})  glGenerateMipmap(GL_TEXTURE_2D)"),
+            format!(
+                "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 5, 3, {PIXELS})  glGenerateMipmap(GL_TEXTURE_2D)"
+            ),
             4 * (15 + 2 + 1),
         ),
         (
@@ -48,10 +53,26 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
             "glTexStorage2D(GL_TEXTURE_2D, 4, GL_COMPRESSED_RED_RGTC1, 8, 8)".into(),
             8 * (4 + 1 + 1 + 1),
         ),
-        ("GL_TEXTURE_CUBE_MAP", "glTexStorage2D(GL_TEXTURE_CUBE_MAP, 2, GL_RGBA16F, 4, 4)".into(), 6 * 8 * 20),
-        ("GL_TEXTURE_2D_ARRAY", "glTexStorage3D(GL_TEXTURE_2D_ARRAY, 3, GL_R8, 4, 4, 5)".into(), 5 * 21),
-        ("GL_TEXTURE_3D", "glTexStorage3D(GL_TEXTURE_3D, 3, GL_R8, 4, 4, 4)".into(), 64 + 8 + 1),
-        ("GL_TEXTURE_1D_ARRAY", "glTexStorage2D(GL_TEXTURE_1D_ARRAY, 3, GL_R8, 4, 3)".into(), 3 * 7),
+        (
+            "GL_TEXTURE_CUBE_MAP",
+            "glTexStorage2D(GL_TEXTURE_CUBE_MAP, 2, GL_RGBA16F, 4, 4)".into(),
+            6 * 8 * 20,
+        ),
+        (
+            "GL_TEXTURE_2D_ARRAY",
+            "glTexStorage3D(GL_TEXTURE_2D_ARRAY, 3, GL_R8, 4, 4, 5)".into(),
+            5 * 21,
+        ),
+        (
+            "GL_TEXTURE_3D",
+            "glTexStorage3D(GL_TEXTURE_3D, 3, GL_R8, 4, 4, 4)".into(),
+            64 + 8 + 1,
+        ),
+        (
+            "GL_TEXTURE_1D_ARRAY",
+            "glTexStorage2D(GL_TEXTURE_1D_ARRAY, 3, GL_R8, 4, 3)".into(),
+            3 * 7,
+        ),
         (
             "GL_TEXTURE_2D_MULTISAMPLE",
             "glTexImage2DMultisample(GL_TEXTURE_2D_MULTISAMPLE, 4, GL_RGBA8, 8, 8, 1)".into(),
@@ -65,7 +86,11 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
         .collect();
     setup += "glBindRenderbuffer(GL_RENDERBUFFER, 1)  glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_DEPTH24_STENCIL8, 3, 3)";
     let rows = rows(&with_frames(&setup, |_| String::new()));
-    let bytes = |name: &str| rows.iter().find(|row| row["name"] == name).unwrap()["live_bytes"].as_u64().unwrap();
+    let bytes = |name: &str| {
+        rows.iter().find(|row| row["name"] == name).unwrap()["live_bytes"]
+            .as_u64()
+            .unwrap()
+    };
     for ((_, calls, expected), name) in cases.iter().zip(1..) {
         assert_eq!(bytes(&format!("texture {name}")), *expected, "{calls}");
     }
@@ -73,18 +98,31 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
 }
 
 fn buffer(name: u32, bytes: u32) -> String {
-    format!("glCreateBuffers(1, [{name}])  glNamedBufferData({name}, {bytes}, NULL, GL_STREAM_DRAW)")
+    format!(
+        "glCreateBuffers(1, [{name}])  glNamedBufferData({name}, {bytes}, NULL, GL_STREAM_DRAW)"
+    )
 }
 
 #[test]
 fn only_what_is_never_deleted_grows() {
-    let other_context = "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1";
+    let other_context =
+        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1";
     let frames: [(&dyn Fn(u32) -> String, _, _); 4] = [
         (&|frame| buffer(100 + frame, 1000), [9032, 9032, 1000], true),
-        (&|_| format!("{} glDeleteBuffers(1, [100])", buffer(100, 1000)), [32, 1032, 0], false),
+        (
+            &|_| format!("{} glDeleteBuffers(1, [100])", buffer(100, 1000)),
+            [32, 1032, 0],
+            false,
+        ),
         // A ring of three.
         (
-            &|frame| format!("glDeleteBuffers(1, [{}]) {}", 100 + frame % 3, buffer(100 + frame % 3, 1000)),
+            &|frame| {
+                format!(
+                    "glDeleteBuffers(1, [{}]) {}",
+                    100 + frame % 3,
+                    buffer(100 + frame % 3, 1000)
+                )
+            },
             [3032, 3032, 250],
             false,
         ),
@@ -104,9 +142,17 @@ fn only_what_is_never_deleted_grows() {
         let summary = trace.run("summary --format json");
         let found = ["live_bytes", "peak_bytes", "growth_bytes_per_frame"]
             .map(|key| summary.json()["memory"][key].as_f64().unwrap());
-        assert_eq!((found, summary.text.contains("never deleted")), (figures.map(f64::from), leaks), "{}", frame(0));
         assert_eq!(
-            rows(&trace).iter().map(|row| row["growth_bytes_per_frame"].as_f64().unwrap()).sum::<f64>(),
+            (found, summary.text.contains("never deleted")),
+            (figures.map(f64::from), leaks),
+            "{}",
+            frame(0)
+        );
+        assert_eq!(
+            rows(&trace)
+                .iter()
+                .map(|row| row["growth_bytes_per_frame"].as_f64().unwrap())
+                .sum::<f64>(),
             found[2]
         );
     }
@@ -114,13 +160,21 @@ fn only_what_is_never_deleted_grows() {
 
 #[test]
 fn what_is_made_and_never_used_is_found() {
-    let spare_program = "glCreateProgram() = 40  glAttachShader(40, 12)  glAttachShader(40, 13)  glLinkProgram(40)";
+    let spare_program =
+        "glCreateProgram() = 40  glAttachShader(40, 12)  glAttachShader(40, 13)  glLinkProgram(40)";
     let texture = "glBindTexture(GL_TEXTURE_2D, 3)  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA8, 256, 256)  glGenerateMipmap(GL_TEXTURE_2D)";
-    let idle = with_frames(&format!("{spare_program} {texture} glBindTexture(GL_TEXTURE_2D, 0)"), |_| String::new());
-    idle.run("summary").prints("makes and never uses: 1, with 320 KiB").prints("links and never uses: 1");
+    let idle = with_frames(
+        &format!("{spare_program} {texture} glBindTexture(GL_TEXTURE_2D, 0)"),
+        |_| String::new(),
+    );
+    idle.run("summary")
+        .prints("makes and never uses: 1, with 320 KiB")
+        .prints("links and never uses: 1");
     assert!(!idle.run("summary --frames 0-4").text.contains("never uses"));
     let used = with_frames(
-        &format!("{spare_program} {texture} glUseProgram(40)  glDrawArrays(GL_POINTS, 0, 1)  glUseProgram(11)"),
+        &format!(
+            "{spare_program} {texture} glUseProgram(40)  glDrawArrays(GL_POINTS, 0, 1)  glUseProgram(11)"
+        ),
         |_| String::new(),
     );
     assert!(!used.run("summary").text.contains("never uses"));
@@ -145,9 +199,16 @@ fn loading_has_its_own_account_and_its_own_ranks() {
         ("steady", "steady frames", 30 - loading),
     ] {
         let draws = 8 * frames;
-        let text = saved.run(&format!("summary --by function --phase {phase}")).prints(title).text.clone();
+        let text = saved
+            .run(&format!("summary --by function --phase {phase}"))
+            .prints(title)
+            .text
+            .clone();
         assert!(
-            text.lines().any(|line| line.split_whitespace().take(2).eq(["glDrawArrays", &draws.to_string()])),
+            text.lines().any(|line| line
+                .split_whitespace()
+                .take(2)
+                .eq(["glDrawArrays", &draws.to_string()])),
             "{text}"
         );
     }
@@ -165,7 +226,10 @@ fn a_recording_that_only_loads_has_no_steady_frames() {
     let trace = script.save();
     let summary = trace.run("summary --format json").json();
     assert_eq!(
-        (&summary["frame_time"]["steady_frames"], &summary["frame_time"]["median_ns"]),
+        (
+            &summary["frame_time"]["steady_frames"],
+            &summary["frame_time"]["median_ns"]
+        ),
         (&0.into(), &Value::Null)
     );
     assert_eq!(summary["checklist"].as_array().unwrap().len(), 0);
@@ -175,7 +239,15 @@ fn a_recording_that_only_loads_has_no_steady_frames() {
 #[test]
 fn a_progress_screen_is_loading_and_what_it_makes_is_no_leak() {
     let trace = with_frames("", |frame| {
-        (0..3).map(|part| buffer(100 + 3 * frame + part, 64 * (3 * frame + part + 1))).collect()
+        (0..3)
+            .map(|part| buffer(100 + 3 * frame + part, 64 * (3 * frame + part + 1)))
+            .collect()
     });
-    assert!(!trace.run("summary").prints("no steady frames").text.contains("never deleted"));
+    assert!(
+        !trace
+            .run("summary")
+            .prints("no steady frames")
+            .text
+            .contains("never deleted")
+    );
 }

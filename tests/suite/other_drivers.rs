@@ -35,7 +35,10 @@ assert!(!output.messages.contains("GL errors"), "{}", output.messages);
 }
     let mut script = glx_after("glXGetFBConfigAttrib(*1, *2, 100001, [64]) = 0");
     script.rectangle(8, 8);
-    script.save().run("profile").says("the window had 64 samples");
+    script
+        .save()
+        .run("profile")
+        .says("the window had 64 samples");
 }
 
 #[test]
@@ -49,17 +52,24 @@ fn a_range_at_any_offset_follows_its_buffer() {
         let mut script = Script::glx().with_square();
         script.program(21, vertex, GREEN);
         let first = script.add(format!("glBindBuffer(GL_UNIFORM_BUFFER, 8)  glBufferData(GL_UNIFORM_BUFFER, 20, f32[9, 0, 0, 3, 4], GL_STATIC_DRAW) {bind} {DRAW}"));
-        let written = script.add(format!("glBufferSubData(GL_UNIFORM_BUFFER, 12, 4, f32[5]) {DRAW}"));
+        let written = script.add(format!(
+            "glBufferSubData(GL_UNIFORM_BUFFER, 12, 4, f32[5]) {DRAW}"
+        ));
         let mapped = script.add(format!("glMapBufferRange(GL_UNIFORM_BUFFER, 16, 4, GL_MAP_WRITE_BIT) = *0x1000  memcpy(*0x1000, f32[6], 4)  glUnmapBuffer(GL_UNIFORM_BUFFER) {DRAW}"));
         let aligned = script.add(format!("glBufferSubData(GL_UNIFORM_BUFFER, 0, 16, f32[0, 0, 7, 7])  glBindBufferBase(GL_UNIFORM_BUFFER, 0, 8) {DRAW}"));
         let output = script.save().run("profile");
-        assert_eq!([first, written, mapped, aligned].map(|draw| output.pixels(draw)), [12, 20, 30, 49], "{bind}");
+        assert_eq!(
+            [first, written, mapped, aligned].map(|draw| output.pixels(draw)),
+            [12, 20, 30, 49],
+            "{bind}"
+        );
     }
 }
 
 #[test]
 fn what_a_shader_writes_to_an_unaligned_range_reaches_its_buffer() {
-    let vertex = "#version 430\nin vec2 at; layout(std430, binding = 0) buffer Block { vec2 corner; };
+    let vertex =
+        "#version 430\nin vec2 at; layout(std430, binding = 0) buffer Block { vec2 corner; };
  void main() { corner = vec2(2.0); gl_Position = vec4(0.0); }";
     let mut script = Script::glx().with_square();
     script.program(21, vertex, GREEN);
@@ -107,16 +117,25 @@ fn a_window_lacks_the_buffers_that_the_recording_was_told_it_lacks() {
     const MULTISAMPLED: &str = "glXGetFBConfigAttrib(*1, *2, 100001, [4]) = 0";
     for (attribute, test) in [
         (12, "glEnable(GL_DEPTH_TEST)  glDepthFunc(GL_NEVER)"),
-        (13, "glEnable(GL_STENCIL_TEST)  glStencilFunc(GL_NEVER, 0, 1)"),
+        (
+            13,
+            "glEnable(GL_STENCIL_TEST)  glStencilFunc(GL_NEVER, 0, 1)",
+        ),
         (11, "glEnable(GL_BLEND)  glBlendFunc(GL_DST_ALPHA, GL_ZERO)"),
     ] {
         for (bits, more, green) in [(0, "", 64), (0, MULTISAMPLED, 64), (8, "", 0)] {
-            let mut script = glx_after(&format!("glXGetFBConfigAttrib(*1, *2, {attribute}, [{bits}]) = 0 {more}"));
+            let mut script = glx_after(&format!(
+                "glXGetFBConfigAttrib(*1, *2, {attribute}, [{bits}]) = 0 {more}"
+            ));
             script.add(test);
             script.rectangle(8, 8);
             script.swap();
             assert_eq!(
-                script.save().clean("replay -s - --samples recorded").image().green(),
+                script
+                    .save()
+                    .clean("replay -s - --samples recorded")
+                    .image()
+                    .green(),
                 green,
                 "{test} {bits} {more}"
             );
@@ -133,13 +152,18 @@ fn a_window_shrinks_between_frames_when_the_program_is_told_so() {
         .add(format!("eglQuerySurface(*1, *7, 0x3057, [20]) = 1  eglQuerySurface(*1, *7, 0x3056, [10]) = 1 {swap}"));
     let after = script.add(format!("glViewport(0, 0, 20, 10) {DRAW} {swap}"));
     let trace = script.save();
-    assert_eq!([during, after].map(|call| trace.picture(call).green()), [64 * 64, 200]);
+    assert_eq!(
+        [during, after].map(|call| trace.picture(call).green()),
+        [64 * 64, 200]
+    );
 }
 
 #[test]
 fn window_system_calls_without_results_have_succeeded() {
     let mut script = Script::gles().with_square();
-    script.calls[..3].iter_mut().for_each(|call| call.result = OwnedValue::Missing);
+    script.calls[..3]
+        .iter_mut()
+        .for_each(|call| call.result = OwnedValue::Missing);
     let draw = script.rectangle(3, 3);
     let trace = script.save();
     assert_eq!(trace.clean("profile").pixels(draw), 9);
@@ -150,7 +174,11 @@ fn window_system_calls_without_results_have_succeeded() {
 fn overtaken(script: &Script, slow: u64, last_overtaking: u64) -> Trace {
     let mut writer = Writer::new(Vec::new(), 6, &[]).unwrap();
     for call in &script.calls {
-        let arguments: Vec<_> = call.arguments.iter().map(|value| ("value", value.clone())).collect();
+        let arguments: Vec<_> = call
+            .arguments
+            .iter()
+            .map(|value| ("value", value.clone()))
+            .collect();
         let no = writer.enter(call.thread, &call.name, &arguments, call.fake);
         if no != slow {
             writer.leave(no, &[], &call.result).unwrap();
@@ -164,7 +192,9 @@ fn overtaken(script: &Script, slow: u64, last_overtaking: u64) -> Trace {
 
 fn with_second_thread() -> Script {
     let mut script = Script::glx().with_square();
-    script.add("@1 glXCreateNewContext(*1, *2, 0, *0x50, 1) = *0x51  @1 glXMakeCurrent(*1, 8, *0x51) = 1");
+    script.add(
+        "@1 glXCreateNewContext(*1, *2, 0, *0x50, 1) = *0x51  @1 glXMakeCurrent(*1, 8, *0x51) = 1",
+    );
     script
 }
 
@@ -180,9 +210,21 @@ fn a_swap_that_another_thread_overtakes_has_its_snapshot() {
 #[test]
 fn a_name_may_be_made_again_while_it_is_being_deleted() {
     for (make, delete, use_it) in [
-        ("glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0) = *0x77", "glDeleteSync(*0x77)", "glWaitSync(*0x77, 0, -1)"),
-        ("glCreateBuffers(1, [9])", "glDeleteBuffers(1, [9])", "glNamedBufferData(9, 4, NULL, GL_STATIC_DRAW)"),
-        ("glCreateProgram() = 50", "glDeleteProgram(50)", "glAttachShader(50, 12)"),
+        (
+            "glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0) = *0x77",
+            "glDeleteSync(*0x77)",
+            "glWaitSync(*0x77, 0, -1)",
+        ),
+        (
+            "glCreateBuffers(1, [9])",
+            "glDeleteBuffers(1, [9])",
+            "glNamedBufferData(9, 4, NULL, GL_STATIC_DRAW)",
+        ),
+        (
+            "glCreateProgram() = 50",
+            "glDeleteProgram(50)",
+            "glAttachShader(50, 12)",
+        ),
     ] {
         let mut script = with_second_thread();
         let deletion = script.add(format!("@1 {make} {delete}"));
@@ -196,12 +238,22 @@ fn a_name_may_be_made_again_while_it_is_being_deleted() {
 #[test]
 fn the_driver_applies_its_workarounds_for_the_recorded_program() {
     let mut script = Script::glx().with_square();
-    script.program(21, VERTEX, &format!("{GREEN}\n#extension GL_ARB_texture_rectangle : enable\n"));
+    script.program(
+        21,
+        VERTEX,
+        &format!("{GREEN}\n#extension GL_ARB_texture_rectangle : enable\n"),
+    );
     script.rectangle(4, 4);
     let replay = |program: &str| {
         let bytes = script.bytes_of(program);
         let mut command = crate::run::glprof();
-        Output::from(command.env("MESA_SHADER_CACHE_DISABLE", "true").args(["replay", "-"]).write_stdin(bytes)).messages
+        Output::from(
+            command
+                .env("MESA_SHADER_CACHE_DISABLE", "true")
+                .args(["replay", "-"])
+                .write_stdin(bytes),
+        )
+        .messages
     };
     assert!(replay("/opt/other").contains("failed to compile"));
     for program in ["/opt/bin/heaven_x64", "C:\\Games\\heaven_x64"] {

@@ -21,16 +21,21 @@ fn value() -> impl Strategy<Value = OwnedValue> {
         (-1e99..1e99).prop_map(OwnedValue::Double),
         vec(any::<u8>(), 0..20).prop_map(OwnedValue::String),
         // Some are long enough to straddle batches.
-        (any::<u8>(), prop_oneof![9 => 0..50_usize, 1 => 0..150_000_usize])
+        (
+            any::<u8>(),
+            prop_oneof![9 => 0..50_usize, 1 => 0..150_000_usize]
+        )
             .prop_map(|(byte, length)| OwnedValue::Blob(vec![byte; length])),
         (-3_i64..30).prop_map(move |value| OwnedValue::Enum(named(value), value)),
-        (0_i64..9, any::<u64>()).prop_map(move |(flag, bits)| OwnedValue::Bitmask(named(flag), bits)),
+        (0_i64..9, any::<u64>())
+            .prop_map(move |(flag, bits)| OwnedValue::Bitmask(named(flag), bits)),
         vec(0_u64..0x11_0000, 0..5).prop_map(OwnedValue::WideString),
     ];
     leaf.prop_recursive(3, 12, 4, |inner| {
         prop_oneof![
             vec(inner.clone(), 0..4).prop_map(OwnedValue::Array),
-            vec(("[a-c]", inner.clone()), 0..3).prop_map(|members| OwnedValue::Struct("S".into(), members)),
+            vec(("[a-c]", inner.clone()), 0..3)
+                .prop_map(|members| OwnedValue::Struct("S".into(), members)),
             [inner.clone(), inner].prop_map(|pair| OwnedValue::Pair(Box::new(pair))),
         ]
     })
@@ -48,7 +53,12 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
     let mut leave = |writer: &mut Writer<_>, call: Option<Decoded>| {
         if let Some(call) = call {
             // The first argument is an output.
-            let outputs: Vec<_> = call.3.iter().take(1).map(|value| (0, value.clone())).collect();
+            let outputs: Vec<_> = call
+                .3
+                .iter()
+                .take(1)
+                .map(|value| (0, value.clone()))
+                .collect();
             writer.leave(call.0, &outputs, &call.4).unwrap();
             expected.push(call);
         }
@@ -56,12 +66,19 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
     for (thread, arguments, result) in calls {
         leave(&mut writer, open[*thread as usize].take());
         let name = format!("function{}", arguments.len());
-        let inputs = arguments
-            .iter()
-            .enumerate()
-            .map(|(index, value)| ("a", if index == 0 { OwnedValue::Missing } else { value.clone() }));
+        let inputs = arguments.iter().enumerate().map(|(index, value)| {
+            (
+                "a",
+                if index == 0 {
+                    OwnedValue::Missing
+                } else {
+                    value.clone()
+                },
+            )
+        });
         let no = writer.enter(*thread, &name, &inputs.collect::<Vec<_>>(), false);
-        open[*thread as usize] = Some((no, *thread, name, arguments.clone(), result.clone(), false));
+        open[*thread as usize] =
+            Some((no, *thread, name, arguments.clone(), result.clone(), false));
     }
     open.into_iter().for_each(|call| leave(&mut writer, call));
     let file = writer.finish().unwrap();
@@ -76,7 +93,9 @@ fn write(calls: &[(u32, Vec<OwnedValue>, OwnedValue)], version: u64) -> (Vec<u8>
 }
 
 fn snappy(stream: &[u8], chunk: usize) -> Vec<u8> {
-    let blocks = stream.chunks(chunk).map(|part| snap::raw::Encoder::new().compress_vec(part).unwrap());
+    let blocks = stream
+        .chunks(chunk)
+        .map(|part| snap::raw::Encoder::new().compress_vec(part).unwrap());
     b"at"
         .iter()
         .copied()
@@ -89,9 +108,18 @@ fn pack(stream: &[u8], container: usize) -> Vec<u8> {
     match container {
         0 => file = snappy(stream, 1 << 20),
         1 => file = snappy(stream, 61),
-        2 => flate2::write::GzEncoder::new(&mut file, flate2::Compression::fast()).write_all(stream).unwrap(),
-        3 => file = stream.chunks(5000).flat_map(|frame| zstd::encode_all(frame, 1).unwrap()).collect(),
-        _ => brotli::CompressorWriter::new(&mut file, 4096, 2, 22).write_all(stream).unwrap(),
+        2 => flate2::write::GzEncoder::new(&mut file, flate2::Compression::fast())
+            .write_all(stream)
+            .unwrap(),
+        3 => {
+            file = stream
+                .chunks(5000)
+                .flat_map(|frame| zstd::encode_all(frame, 1).unwrap())
+                .collect()
+        }
+        _ => brotli::CompressorWriter::new(&mut file, 4096, 2, 22)
+            .write_all(stream)
+            .unwrap(),
     }
     file
 }
@@ -161,25 +189,52 @@ proptest! {
 
 #[test]
 fn every_whole_call_of_a_partly_written_chunk_is_read() {
-    let calls: Vec<_> =
-        (0..40_u64).map(|index| (0, vec![(index * 977).into(), "again and again".into()], 1.into())).collect();
+    let calls: Vec<_> = (0..40_u64)
+        .map(|index| {
+            (
+                0,
+                vec![(index * 977).into(), "again and again".into()],
+                1.into(),
+            )
+        })
+        .collect();
     let file = pack(&write(&calls, 6).0, 0);
-    let counts: Vec<_> = (0..file.len()).map(|length| whole(&file[..length]).len()).collect();
-    assert!(counts.windows(2).all(|pair| pair[1] == pair[0] || pair[1] == pair[0] + 1), "{counts:?}");
+    let counts: Vec<_> = (0..file.len())
+        .map(|length| whole(&file[..length]).len())
+        .collect();
+    assert!(
+        counts
+            .windows(2)
+            .all(|pair| pair[1] == pair[0] || pair[1] == pair[0] + 1),
+        "{counts:?}"
+    );
     assert_eq!(counts.last(), Some(&39));
 }
 
 #[test]
 fn limits_are_refused_with_the_call_that_passes_them() {
     let nested = (0..65).fold(OwnedValue::Null, |inner, _| OwnedValue::Array(vec![inner]));
-    let (stream, _) = write(&[(0, vec![], 1.into()), (0, vec![1.into(), nested], 1.into())], 6);
+    let (stream, _) = write(
+        &[(0, vec![], 1.into()), (0, vec![1.into(), nested], 1.into())],
+        6,
+    );
     let (calls, error) = read(&pack(&stream, 0), 0);
     assert_eq!(calls.len(), 1);
     assert!(
-        matches!(error, Some(Error::Damaged { call: 1, damage: Damage::Limit { limit: 64, .. }, .. })),
+        matches!(
+            error,
+            Some(Error::Damaged {
+                call: 1,
+                damage: Damage::Limit { limit: 64, .. },
+                ..
+            })
+        ),
         "{error:?}"
     );
     assert!(matches!(read(&pack(&[7], 0), 0).1, Some(Error::Version(7))));
     assert!(matches!(read(b"at", 0).1, Some(Error::Empty)));
-    assert!(matches!(read(b"<html>\n<body>not found</body>\n", 0).1, Some(Error::NotATrace)));
+    assert!(matches!(
+        read(b"<html>\n<body>not found</body>\n", 0).1,
+        Some(Error::NotATrace)
+    ));
 }

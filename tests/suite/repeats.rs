@@ -3,20 +3,27 @@
 use crate::script::{GREEN, Script, TEXTURED, VERTEX};
 
 const DRAW: &str = "glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)";
-const TEXEL: &str = "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 1, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, u8[0, 0, 0, 255])
+const TEXEL: &str =
+    "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 1, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, u8[0, 0, 0, 255])
     glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST)";
 
 /// The last frame draws 8x8 green pixels with what `setup` has left, and then runs `spoil`.
 fn assert_repeats_exactly(setup: &str, spoil: &str) {
     let mut script = Script::glx().with_square();
     script.program(21, VERTEX, TEXTURED);
-    script.add(format!("glBindTexture(GL_TEXTURE_2D, 9) {TEXEL} glUniform4f(40, 0.0, 0.0, 8.0, 8.0) {setup}"));
+    script.add(format!(
+        "glBindTexture(GL_TEXTURE_2D, 9) {TEXEL} glUniform4f(40, 0.0, 0.0, 8.0, 8.0) {setup}"
+    ));
     script.swap();
     let draw = script.add(format!("glClear(GL_COLOR_BUFFER_BIT) {DRAW}"));
     script.add(spoil);
     let swap = script.swap();
     let trace = script.save();
-    assert_eq!(trace.clean("profile --loop=3").column(draw, "pixels"), [Some(64); 4], "{spoil}");
+    assert_eq!(
+        trace.clean("profile --loop=3").column(draw, "pixels"),
+        [Some(64); 4],
+        "{spoil}"
+    );
     assert_eq!(trace.picture(swap).green(), 64, "{spoil}");
 }
 
@@ -38,8 +45,14 @@ fn settings_bindings_and_uniforms_are_restored() {
 fn data_and_mappings_are_restored() {
     let red = "1, 1, GL_RGBA, GL_UNSIGNED_BYTE, u8[255, 0, 0, 255])";
     assert_repeats_exactly("", "glBufferSubData(GL_ARRAY_BUFFER, 0, 32, zeros[32])");
-    assert_repeats_exactly("", "glBufferData(GL_ARRAY_BUFFER, 64, zeros[64], GL_STREAM_DRAW)");
-    assert_repeats_exactly("", &format!("glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, {red}"));
+    assert_repeats_exactly(
+        "",
+        "glBufferData(GL_ARRAY_BUFFER, 64, zeros[64], GL_STREAM_DRAW)",
+    );
+    assert_repeats_exactly(
+        "",
+        &format!("glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, {red}"),
+    );
     assert_repeats_exactly("", "glMapBuffer(GL_ARRAY_BUFFER, GL_WRITE_ONLY) = *0x9000");
     assert_repeats_exactly("", "glDeleteBuffers(1, [5])  glDeleteTextures(1, [9])");
 }
@@ -53,7 +66,13 @@ fn a_window_that_is_drawn_over_is_restored() {
     script.swap();
     let draw = script.rectangle(8, 8);
     script.swap();
-    assert_eq!(script.save().clean("profile --loop=2").column(draw, "pixels"), [Some(64); 3]);
+    assert_eq!(
+        script
+            .save()
+            .clean("profile --loop=2")
+            .column(draw, "pixels"),
+        [Some(64); 3]
+    );
 }
 
 #[test]
@@ -70,7 +89,13 @@ fn a_repeat_that_differs_is_reported_and_gives_no_verdict() {
     let trace = script.save();
     trace.run("profile --loop=2").says("another picture");
     let explained = trace.attempt(&format!("explain --call {draw} --runs 3"));
-    assert_eq!((explained.says("does not repeat exactly").code, explained.text.as_str()), (Some(1), ""));
+    assert_eq!(
+        (
+            explained.says("does not repeat exactly").code,
+            explained.text.as_str()
+        ),
+        (Some(1), "")
+    );
 }
 
 #[test]
@@ -87,11 +112,22 @@ fn a_draw_has_only_the_textures_that_it_samples_with_its_samplers_filter() {
         }
         let draw = script.rectangle(8, 8);
         script.swap();
-        let state =
-            script.save().clean(&format!("explain --call {draw} --runs 3 --format json")).json()["state"].take();
-        let rows = state.as_array().unwrap().iter().map(|row| format!("{} {}", row["name"], row["value"]));
-        rows.filter(|row| row.contains("texture")).collect::<Vec<_>>()
+        let state = script
+            .save()
+            .clean(&format!("explain --call {draw} --runs 3 --format json"))
+            .json()["state"]
+            .take();
+        let rows = state
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| format!("{} {}", row["name"], row["value"]));
+        rows.filter(|row| row.contains("texture"))
+            .collect::<Vec<_>>()
     };
-    assert_eq!(explain(TEXTURED), [r#""texture unit 2" "1x1 RGBA, trilinear""#]);
+    assert_eq!(
+        explain(TEXTURED),
+        [r#""texture unit 2" "1x1 RGBA, trilinear""#]
+    );
     assert_eq!(explain(GREEN), [""; 0]);
 }

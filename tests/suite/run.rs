@@ -54,13 +54,19 @@ impl Trace {
     }
 
     pub fn sample(name: &str) -> Self {
-        Self::new(&fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("traces/{name}.trace"))).unwrap())
+        Self::new(
+            &fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("traces/{name}.trace")))
+                .unwrap(),
+        )
     }
 
     /// A command line, with the trace after it, that runs in the trace's folder.
     pub fn command(&self, line: &str) -> Command {
         let mut command = glprof();
-        command.current_dir(self.folder.path()).args(line.split_whitespace()).arg(&self.path);
+        command
+            .current_dir(self.folder.path())
+            .args(line.split_whitespace())
+            .arg(&self.path);
         command
     }
 
@@ -77,7 +83,11 @@ impl Trace {
     /// As [`Self::run`], for a trace in which nothing is amiss.
     pub fn clean(&self, line: &str) -> Output {
         let output = self.run(line);
-        assert!(!output.messages.contains("warning"), "{line}: {}", output.messages);
+        assert!(
+            !output.messages.contains("warning"),
+            "{line}: {}",
+            output.messages
+        );
         output
     }
 
@@ -98,18 +108,32 @@ impl Output {
 
     /// A column of the text format, for each record of a call.
     pub fn column(&self, call: u64, name: &str) -> Vec<Option<u64>> {
-        let index = self.rows("# call")[0].iter().position(|column| *column == name).unwrap();
-        self.rows("call").iter().filter(|row| row[0] == call.to_string()).map(|row| row[index].parse().ok()).collect()
+        let index = self.rows("# call")[0]
+            .iter()
+            .position(|column| *column == name)
+            .unwrap();
+        self.rows("call")
+            .iter()
+            .filter(|row| row[0] == call.to_string())
+            .map(|row| row[index].parse().ok())
+            .collect()
     }
 
     pub fn value(&self, call: u64, name: &str) -> Option<u64> {
         let values = self.column(call, name);
-        assert_eq!(values.len(), 1, "records of call {call} in:\n{}{}", self.text, self.messages);
+        assert_eq!(
+            values.len(),
+            1,
+            "records of call {call} in:\n{}{}",
+            self.text,
+            self.messages
+        );
         values[0]
     }
 
     pub fn pixels(&self, call: u64) -> u64 {
-        self.value(call, "pixels").unwrap_or_else(|| panic!("call {call} has no pixels: {}", self.messages))
+        self.value(call, "pixels")
+            .unwrap_or_else(|| panic!("call {call} has no pixels: {}", self.messages))
     }
 
     pub fn frames(&self) -> usize {
@@ -126,12 +150,20 @@ impl Output {
         let (width, height) = str::from_utf8(parts[2]).unwrap().split_once(' ').unwrap();
         let width = width.parse().unwrap();
         let height = height.parse().unwrap();
-        Image { width, height, pixels: parts[4].as_chunks().0[..width * height].to_vec() }
+        Image {
+            width,
+            height,
+            pixels: parts[4].as_chunks().0[..width * height].to_vec(),
+        }
     }
 
     #[track_caller]
     pub fn says(&self, part: &str) -> &Self {
-        assert!(self.messages.contains(part), "no {part:?} in: {}", self.messages);
+        assert!(
+            self.messages.contains(part),
+            "no {part:?} in: {}",
+            self.messages
+        );
         self
     }
 

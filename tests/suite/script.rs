@@ -1,7 +1,8 @@
 //! Writes traces from lines that look like calls.
 //!
-//! `[fake] [@THREAD] name(ARGUMENT, …) [= RESULT]`, where a value is a number, `GL_A | GL_B`, `NULL`,
-//! `*ADDRESS`, a string in backquotes, `[…]` for an array, or `f32[…]`, `u8[…]` and so on for a blob.
+//! `[fake] [@THREAD] name(ARGUMENT, …) [= RESULT]`, where a value is a number, `GL_A | GL_B`,
+//! `NULL`, `*ADDRESS`, a string in backquotes, `[…]` for an array, or `f32[…]`, `u8[…]` and so on
+//! for a blob.
 
 use std::collections::HashMap;
 use std::fs;
@@ -14,25 +15,32 @@ use regex::Regex;
 use crate::run::Trace;
 
 static ENUMS: LazyLock<HashMap<String, u64>> = LazyLock::new(|| {
-    let registry =
-        fs::read_to_string("/usr/share/khronos-api/gl.xml").expect("Debian's khronos-api should be installed");
-    let pattern = Regex::new(r#"<enum value="(?:0x)?([0-9A-Fa-f]+)" name="([A-Za-z0-9_]+)""#).unwrap();
-    let entries = pattern
-        .captures_iter(&registry)
-        .map(|found| (found[2].to_owned(), u64::from_str_radix(&found[1], 16).unwrap()));
+    let registry = fs::read_to_string("/usr/share/khronos-api/gl.xml")
+        .expect("Debian's khronos-api should be installed");
+    let pattern =
+        Regex::new(r#"<enum value="(?:0x)?([0-9A-Fa-f]+)" name="([A-Za-z0-9_]+)""#).unwrap();
+    let entries = pattern.captures_iter(&registry).map(|found| {
+        (
+            found[2].to_owned(),
+            u64::from_str_radix(&found[1], 16).unwrap(),
+        )
+    });
     entries.collect()
 });
 
-static TOKEN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"`[^`]*`|[-*@]?[A-Za-z0-9_.]+\[?|[()\[\]=|]").unwrap());
+static TOKEN: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"`[^`]*`|[-*@]?[A-Za-z0-9_.]+\[?|[()\[\]=|]").unwrap());
 
 type Tokens<'a> = std::iter::Peekable<std::vec::IntoIter<&'a str>>;
 
 fn integer(token: &str) -> i64 {
     match token.strip_prefix("0x") {
         Some(digits) => i64::from_str_radix(digits, 16).unwrap(),
-        None => {
-            token.parse().unwrap_or_else(|_| *ENUMS.get(token).unwrap_or_else(|| panic!("what is {token}?")) as i64)
-        }
+        None => token.parse().unwrap_or_else(|_| {
+            *ENUMS
+                .get(token)
+                .unwrap_or_else(|| panic!("what is {token}?")) as i64
+        }),
     }
 }
 
@@ -44,9 +52,13 @@ fn blob(kind: &str, tokens: &mut Tokens) -> Vec<u8> {
     let bytes = |token: &str| match kind {
         "f32[" => token.parse::<f32>().unwrap().to_le_bytes().to_vec(),
         "zeros[" => vec![0; integer(token) as usize],
-        _ => integer(token).to_le_bytes()[..kind[1..kind.len() - 1].parse::<usize>().unwrap() / 8].to_vec(),
+        _ => integer(token).to_le_bytes()[..kind[1..kind.len() - 1].parse::<usize>().unwrap() / 8]
+            .to_vec(),
     };
-    tokens.take_while(|token| *token != "]").flat_map(bytes).collect()
+    tokens
+        .take_while(|token| *token != "]")
+        .flat_map(bytes)
+        .collect()
 }
 
 fn value(tokens: &mut Tokens) -> OwnedValue {
@@ -59,7 +71,8 @@ fn value(tokens: &mut Tokens) -> OwnedValue {
         float if float.contains('.') => float.parse::<f32>().unwrap().into(),
         first => {
             let more = std::iter::from_fn(|| tokens.next_if_eq(&"|").and_then(|_| tokens.next()));
-            more.fold(integer(first), |bits, token| bits | integer(token)).into()
+            more.fold(integer(first), |bits, token| bits | integer(token))
+                .into()
         }
     }
 }
@@ -81,15 +94,16 @@ pub struct Script {
 pub const SIDE: u32 = 64;
 pub const VERTEX: &str = "attribute vec2 at; uniform vec4 box;
     void main() { gl_Position = vec4((box.xy + at * box.zw) / 32.0 - 1.0, 0.0, 1.0); }";
-pub const TEXTURED: &str =
-    "uniform sampler2D image; void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 0.0) + texture2D(image, vec2(0.5)); }";
+pub const TEXTURED: &str = "uniform sampler2D image; void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 0.0) + texture2D(image, vec2(0.5)); }";
 pub const GREEN: &str = "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }";
 
 impl Script {
     /// A GLX window of [`SIDE`] pixels each way, with a compatibility context.
     pub fn glx() -> Self {
         let mut script = Self::default();
-        script.add("glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1");
+        script.add(
+            "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1",
+        );
         script.window_size(SIDE, SIDE);
         script
     }
@@ -107,30 +121,48 @@ impl Script {
 
     /// Adds calls, and gives the number of the last.
     pub fn add(&mut self, text: impl AsRef<str>) -> u64 {
-        let mut tokens: Tokens =
-            TOKEN.find_iter(text.as_ref()).map(|token| token.as_str()).collect::<Vec<_>>().into_iter().peekable();
+        let mut tokens: Tokens = TOKEN
+            .find_iter(text.as_ref())
+            .map(|token| token.as_str())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .peekable();
         while tokens.peek().is_some() {
             let fake = tokens.next_if_eq(&"fake").is_some();
-            let thread = tokens.next_if(|token| token.starts_with('@')).map_or(0, |token| token[1..].parse().unwrap());
+            let thread = tokens
+                .next_if(|token| token.starts_with('@'))
+                .map_or(0, |token| token[1..].parse().unwrap());
             let name = tokens.next().unwrap().to_owned();
             assert_eq!(tokens.next(), Some("("), "after {name}");
             let arguments = list(&mut tokens, ")");
-            let result = tokens.next_if_eq(&"=").map_or(OwnedValue::Missing, |_| value(&mut tokens));
-            self.calls.push(ScriptCall { thread, fake, name, arguments, result });
+            let result = tokens
+                .next_if_eq(&"=")
+                .map_or(OwnedValue::Missing, |_| value(&mut tokens));
+            self.calls.push(ScriptCall {
+                thread,
+                fake,
+                name,
+                arguments,
+                result,
+            });
         }
         self.calls.len() as u64 - 1
     }
 
     pub fn window_size(&mut self, width: u32, height: u32) {
-        self.add(format!("fake glViewport(0, 0, {width}, {height})  fake glScissor(0, 0, {width}, {height})"));
+        self.add(format!(
+            "fake glViewport(0, 0, {width}, {height})  fake glScissor(0, 0, {width}, {height})"
+        ));
     }
 
-    /// Links and uses a program whose uniform `box` was at location 40. Its shaders take the next two names.
+    /// Links and uses a program whose uniform `box` was at location 40. Its shaders take the next
+    /// two names.
     pub fn program(&mut self, name: u32, vertex: &str, fragment: &str) {
         self.add(format!("glCreateProgram() = {name}"));
-        for (shader, stage, source) in
-            [(name + 1, "GL_VERTEX_SHADER", vertex), (name + 2, "GL_FRAGMENT_SHADER", fragment)]
-        {
+        for (shader, stage, source) in [
+            (name + 1, "GL_VERTEX_SHADER", vertex),
+            (name + 2, "GL_FRAGMENT_SHADER", fragment),
+        ] {
             self.add(format!(
                 "glCreateShader({stage}) = {shader}  glShaderSource({shader}, 1, [`{source}`], NULL)
                  glCompileShader({shader})  glAttachShader({name}, {shader})"
@@ -178,7 +210,8 @@ impl Script {
 
     /// As recorded from a program with this path.
     pub fn bytes_of(&self, program: &str) -> Vec<u8> {
-        let mut writer = Writer::new(Vec::new(), 6, &[("process.name", program.as_bytes())]).unwrap();
+        let mut writer =
+            Writer::new(Vec::new(), 6, &[("process.name", program.as_bytes())]).unwrap();
         for call in &self.calls {
             let names = CommandId::find(&call.name)
                 .into_iter()

@@ -54,14 +54,18 @@ fn exactly_the_known_redundant_calls_are_removed() {
     };
     let trace = script(|_| true);
     let expected = script(|line| !line.contains('!'));
-    trace.clean("simplify -o lean.trace").prints("7 redundant state changes and 2 queries");
-    let lean = crate::run::Trace::new(&std::fs::read(trace.folder.path().join("lean.trace")).unwrap());
+    trace
+        .clean("simplify -o lean.trace")
+        .prints("7 redundant state changes and 2 queries");
+    let lean =
+        crate::run::Trace::new(&std::fs::read(trace.folder.path().join("lean.trace")).unwrap());
     assert_eq!(lean.clean("dump -v").text, expected.clean("dump -v").text);
 }
 
 #[test]
 fn a_file_whose_pictures_would_change_is_not_kept() {
-    // Program 21 has failed to link, so the second box goes to program 11. No reading of the trace can know.
+    // Program 21 has failed to link, so the second box goes to program 11. No reading of the trace
+    // can know.
     let mut script = Script::glx().with_square();
     script.add(
         "glCreateProgram() = 21  glUniform4f(40, 0.0, 0.0, 9.0, 9.0)
@@ -69,7 +73,13 @@ fn a_file_whose_pictures_would_change_is_not_kept() {
          glUniform4f(40, 0.0, 0.0, 9.0, 9.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)",
     );
     let trace = script.save();
-    assert_eq!(trace.attempt("simplify -o lean.trace").says("would change").code, Some(1));
+    assert_eq!(
+        trace
+            .attempt("simplify -o lean.trace")
+            .says("would change")
+            .code,
+        Some(1)
+    );
     assert_eq!(std::fs::read_dir(trace.folder.path()).unwrap().count(), 1);
 }
 
@@ -77,7 +87,14 @@ fn a_file_whose_pictures_would_change_is_not_kept() {
 fn a_file_with_no_picture_to_compare_is_not_kept() {
     let mut script = Script::glx();
     script.add("glEnable(GL_BLEND)  glEnable(GL_BLEND)");
-    assert_eq!(script.save().attempt("simplify -o lean.trace").says("no picture to compare").code, Some(1));
+    assert_eq!(
+        script
+            .save()
+            .attempt("simplify -o lean.trace")
+            .says("no picture to compare")
+            .code,
+        Some(1)
+    );
 }
 
 #[test]
@@ -88,5 +105,8 @@ fn a_bind_that_undoes_direct_state_access_stays() {
          glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)  glVertexArrayElementBuffer(2, 7)  glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)",
     );
     script.swap();
-    script.save().clean("simplify -o lean.trace").prints("0 redundant");
+    script
+        .save()
+        .clean("simplify -o lean.trace")
+        .prints("0 redundant");
 }

@@ -22,9 +22,16 @@ fn story(clears: bool) -> (Trace, Vec<u64>) {
         if clears {
             script.add("glClear(GL_COLOR_BUFFER_BIT)");
         }
-        script.add(format!("glUniform4f(40, 0.0, {}.0, {frame}.0, 1.0)", 20 + frame));
+        script.add(format!(
+            "glUniform4f(40, 0.0, {}.0, {frame}.0, 1.0)",
+            20 + frame
+        ));
         script.add("glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)".repeat(20));
-        script.add(if frame == 8 { "glUseProgram(21)" } else { "glUseProgram(11)" });
+        script.add(if frame == 8 {
+            "glUseProgram(21)"
+        } else {
+            "glUseProgram(11)"
+        });
         draws.push(script.rectangle(10, 10));
         script.swap();
     }
@@ -32,12 +39,20 @@ fn story(clears: bool) -> (Trace, Vec<u64>) {
 }
 
 fn trimmed(trace: &Trace, choice: &str) -> (Trace, serde_json::Value) {
-    let account = trace.clean(&format!("trim {choice} -o cut.trace --format json")).json()["trimmed"].take();
-    (Trace::new(&fs::read(trace.folder.path().join("cut.trace")).unwrap()), account)
+    let account = trace
+        .clean(&format!("trim {choice} -o cut.trace --format json"))
+        .json()["trimmed"]
+        .take();
+    (
+        Trace::new(&fs::read(trace.folder.path().join("cut.trace")).unwrap()),
+        account,
+    )
 }
 
 fn last_picture(trace: &Trace, account: &serde_json::Value) -> usize {
-    trace.picture(account["calls"].as_u64().unwrap() - 1).green()
+    trace
+        .picture(account["calls"].as_u64().unwrap() - 1)
+        .green()
 }
 
 #[test]
@@ -45,7 +60,13 @@ fn a_frame_keeps_the_draws_that_it_shows_and_no_others() {
     let (cut, account) = trimmed(&story(true).0, "--frames 8");
     assert_eq!(last_picture(&cut, &account), 100 + 8);
     let dump = cut.clean("dump").text;
-    assert_eq!((dump.matches("glDrawArrays").count(), dump.matches("glXSwapBuffers").count()), (1 + 21, 2));
+    assert_eq!(
+        (
+            dump.matches("glDrawArrays").count(),
+            dump.matches("glXSwapBuffers").count()
+        ),
+        (1 + 21, 2)
+    );
 }
 
 #[test]
@@ -60,7 +81,13 @@ fn one_draw_is_cut_out_with_what_it_needs() {
     let (trace, draws) = story(true);
     let (cut, account) = trimmed(&trace, &format!("--call {}", draws[8]));
     let profile = cut.clean("profile");
-    assert_eq!((profile.pixels(account["call"].as_u64().unwrap()), profile.frames()), (100, 1));
+    assert_eq!(
+        (
+            profile.pixels(account["call"].as_u64().unwrap()),
+            profile.frames()
+        ),
+        (100, 1)
+    );
     assert_eq!(last_picture(&cut, &account), 100 + 8);
 }
 
@@ -87,13 +114,26 @@ fn a_cut_that_differs_only_in_a_targets_alpha_is_not_kept() {
          glBindFramebuffer(GL_FRAMEBUFFER, 0)  glXSwapBuffers(*1, 7)",
     );
     let trace = script.save();
-    assert_eq!(trace.attempt("trim --frames 1 -o cut.trace").says("would change").code, Some(1));
+    assert_eq!(
+        trace
+            .attempt("trim --frames 1 -o cut.trace")
+            .says("would change")
+            .code,
+        Some(1)
+    );
     assert_eq!(fs::read_dir(trace.folder.path()).unwrap().count(), 1);
 }
 
 #[test]
 fn frames_that_do_not_exist_are_named() {
-    assert_eq!(story(true).0.attempt("trim --frames 40 -o cut.trace").says("no frame 40").code, Some(1));
+    assert_eq!(
+        story(true)
+            .0
+            .attempt("trim --frames 40 -o cut.trace")
+            .says("no frame 40")
+            .code,
+        Some(1)
+    );
 }
 
 #[test]
@@ -105,9 +145,14 @@ fn skipping_to_a_late_frame_changes_no_picture_or_count() {
         assert_eq!(late["frames"].as_array().unwrap().len(), 1);
         let shader = trace.folder.path().join("same.frag");
         fs::write(shader, TEXTURED).unwrap();
-        trace.clean(&format!("explain --call {} --runs 3 --replace-shader same.frag --pictures skipped-", draws[8]));
+        trace.clean(&format!(
+            "explain --call {} --runs 3 --replace-shader same.frag --pictures skipped-",
+            draws[8]
+        ));
         trace.clean(&format!("replay -s whole- -S {}", draws[8] + 1));
         let read = |name: String| fs::read(trace.folder.path().join(name)).unwrap();
-        assert!(read("skipped-before.png".into()) == read(format!("whole-{:010}.png", draws[8] + 1)));
+        assert!(
+            read("skipped-before.png".into()) == read(format!("whole-{:010}.png", draws[8] + 1))
+        );
     }
 }

@@ -11,7 +11,10 @@ fn started(calls: &str) -> Script {
 #[test]
 fn wgl_and_cgl_traces_replay() {
     for (start, swap) in [
-        ("wglCreateContext(*7) = *0x50  wglMakeCurrent(*7, *0x50) = 1", "wglSwapLayerBuffers(*7, 1) = 1"),
+        (
+            "wglCreateContext(*7) = *0x50  wglMakeCurrent(*7, *0x50) = 1",
+            "wglSwapLayerBuffers(*7, 1) = 1",
+        ),
         (
             "CGLChoosePixelFormat([5, 8, 32, 0], [*2], [1]) = 0  CGLCreateContext(*2, NULL, [*0x50]) = 0  CGLSetCurrentContext(*0x50) = 0",
             "CGLFlushDrawable(*0x50) = 0",
@@ -76,13 +79,18 @@ fn another_threads_calls_wait_for_the_end_of_a_primitive() {
 
 #[test]
 fn a_window_gets_its_size_from_what_is_drawn_to_it() {
-    const START: &str = "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1";
+    const START: &str =
+        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1";
     const SMALL: &str = "fake glViewport(0, 0, 50, 40)";
     const DRAW: &str = "glRectf(-1.0, -1.0, 1.0, 1.0)";
     const TARGET: &str = "glBindFramebuffer(GL_FRAMEBUFFER, 3)";
     const WINDOW: &str = "glBindFramebuffer(GL_FRAMEBUFFER, 0)";
     for (calls, options, size) in [
-        (format!("{SMALL} glViewport(0, 0, 80, 45) {DRAW} glViewport(0, 0, 9, 9)"), "", (80, 45)),
+        (
+            format!("{SMALL} glViewport(0, 0, 80, 45) {DRAW} glViewport(0, 0, 9, 9)"),
+            "",
+            (80, 45),
+        ),
         (
             format!(
                 "{SMALL} glViewport(0, 0, 500, 500) {TARGET} {DRAW} {WINDOW} glClear(0) glViewport(0, 0, 50, 40) {DRAW}"
@@ -90,18 +98,43 @@ fn a_window_gets_its_size_from_what_is_drawn_to_it() {
             "",
             (50, 40),
         ),
-        (format!("{SMALL} glViewport(0, 0, 90, 90) {TARGET} {DRAW} {WINDOW} {DRAW}"), "", (90, 90)),
-        (format!("{TARGET} glViewport(0, 0, 70, 60) {WINDOW} {DRAW}"), "", (70, 60)),
-        (format!("glViewportIndexedf(0, 0.0, 0.0, 75.0, 35.0) {DRAW}"), "", (75, 35)),
-        (format!("glXQueryDrawable(*1, 7, 0x801d, [120]) glXQueryDrawable(*1, 7, 0x801e, [48]) {DRAW}"), "", (120, 48)),
+        (
+            format!("{SMALL} glViewport(0, 0, 90, 90) {TARGET} {DRAW} {WINDOW} {DRAW}"),
+            "",
+            (90, 90),
+        ),
+        (
+            format!("{TARGET} glViewport(0, 0, 70, 60) {WINDOW} {DRAW}"),
+            "",
+            (70, 60),
+        ),
+        (
+            format!("glViewportIndexedf(0, 0.0, 0.0, 75.0, 35.0) {DRAW}"),
+            "",
+            (75, 35),
+        ),
+        (
+            format!(
+                "glXQueryDrawable(*1, 7, 0x801d, [120]) glXQueryDrawable(*1, 7, 0x801e, [48]) {DRAW}"
+            ),
+            "",
+            (120, 48),
+        ),
         (DRAW.into(), "--size 100x20", (100, 20)),
     ] {
         let mut script = started(START);
         script.target(3, 16);
         script.add(format!("{WINDOW} {calls}"));
         script.swap();
-        let image = script.save().clean(&format!("replay -s - {options}")).image();
-        assert_eq!((image.width, image.height, image.count([255; 3])), (size.0, size.1, size.0 * size.1), "{calls}");
+        let image = script
+            .save()
+            .clean(&format!("replay -s - {options}"))
+            .image();
+        assert_eq!(
+            (image.width, image.height, image.count([255; 3])),
+            (size.0, size.1, size.0 * size.1),
+            "{calls}"
+        );
     }
     let mut script = started(START);
     script.add(DRAW);
@@ -116,7 +149,8 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         let mut script = started(config);
         script.calls.extend(Script::glx().with_square().calls);
         script.add("glDrawBuffer(GL_BACK)  glReadBuffer(GL_BACK)  glBindFramebuffer(GL_FRAMEBUFFER, 0)  glClear(GL_COLOR_BUFFER_BIT)");
-        let draw = script.add("glUniform4f(40, 0.0, 0.0, 10.5, 10.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)");
+        let draw = script
+            .add("glUniform4f(40, 0.0, 0.0, 10.5, 10.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)");
         script.add("glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)");
         let swap = script.swap();
         let trace = script.save();
@@ -126,12 +160,27 @@ fn a_multisampled_window_is_replayed_as_recorded() {
         assert!(recorded.prints(" _ 0 resolve\n").value(swap, "gpu_dura") > Some(0));
         assert_eq!(plain.column(swap, "gpu_dura"), []);
         let passes = trace.clean("summary --by pass --format json").json();
-        let window = passes["rows"].as_array().unwrap().iter().find(|row| row["name"] == "window").unwrap();
+        let window = passes["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|row| row["name"] == "window")
+            .unwrap();
         assert!(window["resolve_ns"].as_f64() > Some(0.0), "{window}");
-        let half_covered =
-            |line| trace.clean(line).image().pixels.iter().filter(|pixel| (100..156).contains(&pixel[1])).count();
+        let half_covered = |line| {
+            trace
+                .clean(line)
+                .image()
+                .pixels
+                .iter()
+                .filter(|pixel| (100..156).contains(&pixel[1]))
+                .count()
+        };
         assert_eq!(half_covered("replay -s - --samples recorded"), 10);
-        assert_eq!(half_covered("replay -s -"), if config == asked { 10 } else { 0 });
+        assert_eq!(
+            half_covered("replay -s -"),
+            if config == asked { 10 } else { 0 }
+        );
     }
 }
 
@@ -172,5 +221,8 @@ fn a_pbuffer_keeps_its_size_and_can_be_a_texture() {
          glBindFramebuffer(GL_FRAMEBUFFER, 2)  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, 2, 0)",
     );
     let trace = script.save();
-    assert_eq!([cleared, attached].map(|call| trace.picture(call).green()), [32, 32]);
+    assert_eq!(
+        [cleared, attached].map(|call| trace.picture(call).green()),
+        [32, 32]
+    );
 }

@@ -12,7 +12,9 @@ use crate::script::Script;
 /// Waits until a process has a worker.
 fn worker_of(parent: &Child) -> i32 {
     let children = format!("/proc/{0}/task/{0}/children", parent.id());
-    std::iter::repeat_with(|| fs::read_to_string(&children).unwrap()).find_map(|pids| pids.trim().parse().ok()).unwrap()
+    std::iter::repeat_with(|| fs::read_to_string(&children).unwrap())
+        .find_map(|pids| pids.trim().parse().ok())
+        .unwrap()
 }
 
 /// Starts a command on a trace that has a warning after six frames, and then loops for hours.
@@ -29,8 +31,15 @@ fn started_on_long_trace(line: &str) -> (Trace, Child, BufReader<ChildStderr>) {
     script.swap();
     let trace = script.save();
     let mut command = Command::new(BINARY);
-    command.args(line.split(' ')).arg("--loop=4000000000").arg(&trace.path).current_dir(trace.folder.path());
-    command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR")).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(line.split(' '))
+        .arg("--loop=4000000000")
+        .arg(&trace.path)
+        .current_dir(trace.folder.path());
+    command
+        .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     let mut messages = BufReader::new(child.stderr.take().unwrap());
     messages.read_line(&mut String::new()).unwrap();
@@ -53,7 +62,10 @@ fn an_interrupt_in_the_first_replay_keeps_its_frames_and_says_what_they_are() {
     let (_trace, child, messages) = started_on_long_trace("summary --format json");
     kill_process(Pid::from_child(&child), Signal::INT).unwrap();
     let output = ended(child, messages);
-    assert_eq!(output.says("interrupted").says("the survey's").code, Some(1));
+    assert_eq!(
+        output.says("interrupted").says("the survey's").code,
+        Some(1)
+    );
     let frame_time = &output.json()["frame_time"];
     assert!(frame_time["steady_frames"].as_u64() >= Some(5) && frame_time["gpu_busy"].is_null());
 }
@@ -65,12 +77,21 @@ fn what_a_stopped_run_has_measured_goes_beside_a_whole_file() {
         let path = |name| trace.folder.path().join(name);
         fs::write(path("saved.json"), "whole").unwrap();
         let worker = fs::read_link(format!("/proc/{}/exe", worker_of(&child))).unwrap();
-        assert!(worker.ends_with("script"), "it does not have the recorded program's name: {worker:?}");
+        assert!(
+            worker.ends_with("script"),
+            "it does not have the recorded program's name: {worker:?}"
+        );
         kill_process(Pid::from_child(&child), signal).unwrap();
-        assert_eq!(ended(child, messages).says("saved.json.partial").code, Some(1));
+        assert_eq!(
+            ended(child, messages).says("saved.json.partial").code,
+            Some(1)
+        );
         assert_eq!(fs::read_to_string(path("saved.json")).unwrap(), "whole");
         assert!(
-            glprof::profile::Profile::from_json(&fs::read(path("saved.json.partial")).unwrap()).unwrap().frames.len()
+            glprof::profile::Profile::from_json(&fs::read(path("saved.json.partial")).unwrap())
+                .unwrap()
+                .frames
+                .len()
                 >= 6
         );
         assert_eq!(fs::read_dir(&trace.folder).unwrap().count(), 3);
@@ -89,9 +110,17 @@ fn a_crash_of_the_first_replay_fails_the_run_and_keeps_the_sound_frames() {
 #[test]
 fn a_trace_that_changes_between_replays_fails_the_run() {
     let (trace, child, messages) = started_on_long_trace("profile");
-    fs::File::options().write(true).open(&trace.path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    fs::File::options()
+        .write(true)
+        .open(&trace.path)
+        .unwrap()
+        .set_modified(std::time::UNIX_EPOCH)
+        .unwrap();
     kill_process(Pid::from_raw(worker_of(&child)).unwrap(), Signal::KILL).unwrap();
-    assert_eq!(ended(child, messages).says("the file has changed").code, Some(1));
+    assert_eq!(
+        ended(child, messages).says("the file has changed").code,
+        Some(1)
+    );
 }
 
 /// Starts an endless profile, and once it streams sends a signal to its worker or to itself.
@@ -103,25 +132,41 @@ fn disturbed(signal: Signal, to_worker: bool, options: &[&str]) -> (Option<i32>,
         .args(options)
         .arg(&trace.path)
         .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut out = BufReader::new(child.stdout.take().unwrap());
     let mut text = String::new();
     out.read_line(&mut text).unwrap();
-    let target = if to_worker { worker_of(&child) } else { child.id() as i32 };
+    let target = if to_worker {
+        worker_of(&child)
+    } else {
+        child.id() as i32
+    };
     kill_process(Pid::from_raw(target).unwrap(), signal).unwrap();
     out.read_to_string(&mut text).unwrap();
     let output = child.wait_with_output().unwrap();
-    (output.status.code(), text, String::from_utf8(output.stderr).unwrap())
+    (
+        output.status.code(),
+        text,
+        String::from_utf8(output.stderr).unwrap(),
+    )
 }
 
 #[test]
 fn a_crash_or_an_interrupt_names_the_call_and_keeps_whole_frames() {
-    for (signal, to_worker, message) in
-        [(Signal::ABORT, true, "the replay crashed at call "), (Signal::INT, false, "interrupted at call ")]
-    {
+    for (signal, to_worker, message) in [
+        (Signal::ABORT, true, "the replay crashed at call "),
+        (Signal::INT, false, "interrupted at call "),
+    ] {
         let (code, text, messages) = disturbed(signal, to_worker, &[]);
         assert!(code == Some(1) && messages.contains(message), "{messages}");
-        assert!(text.matches("frame end").count() > 8 && text.lines().last().unwrap().starts_with("frame end"));
+        assert!(
+            text.matches("frame end").count() > 8
+                && text.lines().last().unwrap().starts_with("frame end")
+        );
     }
 }
 
@@ -134,7 +179,14 @@ fn a_hang_is_ended_and_named() {
     let endless =
         script.add("glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)");
     let output = script.save().attempt("profile --timeout 2 --timing finish");
-    assert_eq!(output.says(&format!("the driver hung at call {endless}, glDrawArraysInstanced")).code, Some(1));
+    assert_eq!(
+        output
+            .says(&format!(
+                "the driver hung at call {endless}, glDrawArraysInstanced"
+            ))
+            .code,
+        Some(1)
+    );
     assert_eq!(output.pixels(sound), 4);
 }
 
@@ -142,22 +194,36 @@ fn a_hang_is_ended_and_named() {
 fn a_closed_pipe_ends_the_run_quietly() {
     let trace = Trace::sample("ribbons");
     for line in ["profile --loop", "dump -v"] {
-        let script = format!("set -o pipefail; '{BINARY}' {line} '{}' | head -c 1", trace.path.display());
+        let script = format!(
+            "set -o pipefail; '{BINARY}' {line} '{}' | head -c 1",
+            trace.path.display()
+        );
         let output = Command::new("bash")
             .args(["-c", &script])
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .output()
             .unwrap();
-        assert_eq!((output.status.code(), String::from_utf8_lossy(&output.stderr).as_ref()), (Some(0), ""));
+        assert_eq!(
+            (
+                output.status.code(),
+                String::from_utf8_lossy(&output.stderr).as_ref()
+            ),
+            (Some(0), "")
+        );
     }
 }
 
 #[test]
 fn a_piped_gles_trace_is_counted_as_a_file_is() {
     let trace = Trace::sample("ripples");
-    let piped: Output =
-        glprof().args(["profile", "--measure", "pixels", "-"]).write_stdin(fs::read(&trace.path).unwrap()).into();
-    assert_eq!(piped.rows("call"), trace.clean("profile --measure pixels").rows("call"));
+    let piped: Output = glprof()
+        .args(["profile", "--measure", "pixels", "-"])
+        .write_stdin(fs::read(&trace.path).unwrap())
+        .into();
+    assert_eq!(
+        piped.rows("call"),
+        trace.clean("profile --measure pixels").rows("call")
+    );
     piped.prints(&format!(" {} ", 320 * 320));
 }
 
@@ -170,20 +236,44 @@ fn an_output_file_is_replaced_whole_or_not_at_all() {
         trace.attempt("profile -o out");
         assert_eq!(fs::read_dir(trace.folder.path()).unwrap().count(), 2);
     }
-    assert_eq!(fs::read_to_string(bad.folder.path().join("out")).unwrap(), "old");
-    assert_eq!(fs::read_to_string(good.folder.path().join("out")).unwrap().matches("\nframe end").count(), 8);
-    assert_eq!(good.attempt("profile -o test.trace").says("would replace an input").code, Some(2));
+    assert_eq!(
+        fs::read_to_string(bad.folder.path().join("out")).unwrap(),
+        "old"
+    );
+    assert_eq!(
+        fs::read_to_string(good.folder.path().join("out"))
+            .unwrap()
+            .matches("\nframe end")
+            .count(),
+        8
+    );
+    assert_eq!(
+        good.attempt("profile -o test.trace")
+            .says("would replace an input")
+            .code,
+        Some(2)
+    );
 }
 
 #[test]
 fn a_missing_driver_is_met_with_the_packages_to_install() {
     let trace = Trace::sample("ribbons");
-    let output: Output =
-        trace.command("profile").env("__EGL_VENDOR_LIBRARY_FILENAMES", trace.folder.path().join("none")).into();
+    let output: Output = trace
+        .command("profile")
+        .env(
+            "__EGL_VENDOR_LIBRARY_FILENAMES",
+            trace.folder.path().join("none"),
+        )
+        .into();
     assert_eq!(output.says("apt-get install libegl1").code, Some(1));
     trace.attempt("profile --device 99").says("no EGL device");
     assert_eq!(trace.clean("profile --device surfaceless").frames(), 8);
-    Output::from(glprof().arg("devices")).prints("timing").prints("fragment_invocations");
+    Output::from(glprof().arg("devices"))
+        .prints("timing")
+        .prints("fragment_invocations");
     let chosen = Output::from(glprof().args(["devices", "--device", "surfaceless"]));
-    assert!(chosen.text.starts_with("surfaceless: platform: ") && chosen.text.matches("timing").count() == 1);
+    assert!(
+        chosen.text.starts_with("surfaceless: platform: ")
+            && chosen.text.matches("timing").count() == 1
+    );
 }

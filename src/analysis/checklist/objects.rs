@@ -5,12 +5,16 @@ use crate::analysis::memory::{Memory, families};
 use crate::analysis::table::{Cell, counted};
 use crate::profile::{Resource, ResourceKind};
 
-/// So many more must be live in the middle of the steady frames than at their start, and again at their end.
+/// So many more must be live in the middle of the steady frames than at their start, and again at
+/// their end.
 const LEAST_PILED_IN_A_HALF: usize = 2;
 const LEAST_UNUSED_BYTES: u64 = 1 << 16;
 
 fn total_bytes(resources: &[&Resource]) -> u64 {
-    resources.iter().map(|resource| resource.most_bytes()).fold(0, u64::saturating_add)
+    resources
+        .iter()
+        .map(|resource| resource.most_bytes())
+        .fold(0, u64::saturating_add)
 }
 
 impl Checker<'_> {
@@ -22,7 +26,9 @@ impl Checker<'_> {
     }
 
     fn leaks(&mut self, memory: &Memory) {
-        let Some(period) = memory.period() else { return };
+        let Some(period) = memory.period() else {
+            return;
+        };
         let steady = self
             .study
             .steady()
@@ -31,17 +37,30 @@ impl Checker<'_> {
             .filter(|call| (period.from..=period.to).contains(call));
         let ends: Vec<u64> = steady.collect();
         let middle = ends[(ends.len() - 1) / 2];
-        let made = memory.resources.iter().filter(|resource| resource.call > period.from && resource.call <= period.to);
+        let made = memory
+            .resources
+            .iter()
+            .filter(|resource| resource.call > period.from && resource.call <= period.to);
         for family in families(made, |resource| memory.likeness(resource)) {
-            let [halfway, at_end] =
-                [middle, period.to].map(|call| family.iter().filter(|resource| resource.is_live_at(call)).count());
-            let piled: Vec<_> = family.into_iter().filter(|resource| resource.is_live_at(period.to)).collect();
+            let [halfway, at_end] = [middle, period.to].map(|call| {
+                family
+                    .iter()
+                    .filter(|resource| resource.is_live_at(call))
+                    .count()
+            });
+            let piled: Vec<_> = family
+                .into_iter()
+                .filter(|resource| resource.is_live_at(period.to))
+                .collect();
             // What is still in use is content that has come late, and not what was forgotten.
             let is_forgotten = |resource: &&&Resource| {
                 resource.call <= middle && resource.last_use <= ends.iter().rev().nth(1).copied()
             };
             let forgotten = piled.iter().filter(is_forgotten).count();
-            if halfway < LEAST_PILED_IN_A_HALF || at_end < halfway + LEAST_PILED_IN_A_HALF || 2 * forgotten < halfway {
+            if halfway < LEAST_PILED_IN_A_HALF
+                || at_end < halfway + LEAST_PILED_IN_A_HALF
+                || 2 * forgotten < halfway
+            {
                 continue;
             }
             let mut title = format!(
@@ -67,9 +86,18 @@ impl Checker<'_> {
         if !self.study.profile.about.replayed.is_whole_trace() {
             return;
         }
-        let last_start = self.study.profile.frames.iter().rev().nth(1).map_or(u64::MAX, |frame| frame.totals.last_call);
-        let unused =
-            memory.resources.iter().filter(|resource| resource.last_use.is_none() && resource.call <= last_start);
+        let last_start = self
+            .study
+            .profile
+            .frames
+            .iter()
+            .rev()
+            .nth(1)
+            .map_or(u64::MAX, |frame| frame.totals.last_call);
+        let unused = memory
+            .resources
+            .iter()
+            .filter(|resource| resource.last_use.is_none() && resource.call <= last_start);
         let (programs, mut holders): (Vec<_>, Vec<_>) =
             unused.partition(|resource| resource.kind == ResourceKind::Program);
         if total_bytes(&holders) >= LEAST_UNUSED_BYTES {
@@ -86,7 +114,10 @@ impl Checker<'_> {
                 "Load them when they are first needed, or not at all.",
             );
         }
-        let title = format!("Programs that the recording links and never uses: {}", programs.len());
+        let title = format!(
+            "Programs that the recording links and never uses: {}",
+            programs.len()
+        );
         self.add(
             "unused-programs",
             programs.iter().map(|resource| resource.call),

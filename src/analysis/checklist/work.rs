@@ -23,7 +23,8 @@ impl Checker<'_> {
     pub(super) fn stalls_and_loads(&mut self) {
         let stalls = |record: &CallRecord| {
             record.name() == "glFinish"
-                || (record.operation == Operation::Readback && !record.subject().has(WorkFlag::Buffered))
+                || (record.operation == Operation::Readback
+                    && !record.subject().has(WorkFlag::Buffered))
         };
         let advice = "The CPU waits here until the GPU has caught up. Read into a pixel buffer and fetch it a frame later; use a fence in place of glFinish.";
         self.report(
@@ -42,19 +43,36 @@ impl Checker<'_> {
             CallRecord::compile_ns,
         );
         let advice = "Link every program while loading, and draw with it once there, since drivers finish compiling at the first draw.";
-        self.report("late-compile", compiles, "Shaders compiled in steady frames", advice);
+        self.report(
+            "late-compile",
+            compiles,
+            "Shaders compiled in steady frames",
+            advice,
+        );
 
         let uploads = self.select_by_longer(
             |record| record.operation == Operation::Upload && record.subject().texels > 0,
             CallRecord::own_cpu_ns,
         );
         let advice = "Upload while loading. For what must stream, send only what has changed, through a pixel buffer.";
-        self.report("late-upload", uploads, "Textures uploaded in steady frames", advice);
+        self.report(
+            "late-upload",
+            uploads,
+            "Textures uploaded in steady frames",
+            advice,
+        );
 
-        let changes =
-            self.select_by_longer(|record| record.subject().has(WorkFlag::ChangesUsed), |record| record.cpu_ns);
+        let changes = self.select_by_longer(
+            |record| record.subject().has(WorkFlag::ChangesUsed),
+            |record| record.cpu_ns,
+        );
         let advice = "The driver must wait for the earlier draw or copy the object. Change it before its first use, orphan the buffer, or take turns between several.";
-        self.report("changed-after-use", changes, "Textures or buffers changed after use in the same frame", advice);
+        self.report(
+            "changed-after-use",
+            changes,
+            "Textures or buffers changed after use in the same frame",
+            advice,
+        );
     }
 
     pub(super) fn submission(&mut self) {
@@ -65,7 +83,10 @@ impl Checker<'_> {
             "Draws and other work that failed with a GL error",
             "They did nothing here, so the frames may cost less than the real ones. The warnings say why.",
         );
-        let clients = self.select(|record| record.subject().has(WorkFlag::ClientArrays), CallRecord::own_cpu_ns);
+        let clients = self.select(
+            |record| record.subject().has(WorkFlag::ClientArrays),
+            CallRecord::own_cpu_ns,
+        );
         self.report(
             "client-arrays",
             clients,
@@ -73,7 +94,10 @@ impl Checker<'_> {
             "The driver copies these vertices at every draw. Keep them in buffer objects.",
         );
 
-        let immediate = self.select(|record| record.subject().has(WorkFlag::Immediate), CallRecord::own_cpu_ns);
+        let immediate = self.select(
+            |record| record.subject().has(WorkFlag::Immediate),
+            CallRecord::own_cpu_ns,
+        );
         self.report(
             "immediate-mode",
             immediate,
@@ -115,7 +139,8 @@ impl Checker<'_> {
         );
 
         if let Some(census) = &self.study.profile.about.census
-            && let share = census.redundant.total() as f64 / census.functions.values().sum::<u64>().max(1) as f64
+            && let share = census.redundant.total() as f64
+                / census.functions.values().sum::<u64>().max(1) as f64
             && share >= REDUNDANT_SHARE
         {
             let title = format!(
@@ -124,7 +149,12 @@ impl Checker<'_> {
                 census.redundant.ranked()[0].0
             );
             let advice = "These set what is set already. Remember the state and skip them.";
-            self.add("redundant-state", census.redundant.calls.iter().copied(), title, advice);
+            self.add(
+                "redundant-state",
+                census.redundant.calls.iter().copied(),
+                title,
+                advice,
+            );
         }
     }
 
@@ -138,10 +168,19 @@ impl Checker<'_> {
             let mut visited = FxHashSet::default();
             for pass in passes.iter().filter(|pass| pass.target.is_some()) {
                 if !visited.insert(pass.target) && pass.records[0].operation == Operation::Draw {
-                    revisits.push(Offence { frame, call: pass.records[0].no, time_ns: None });
+                    revisits.push(Offence {
+                        frame,
+                        call: pass.records[0].no,
+                        time_ns: None,
+                    });
                 }
-                let overdraw = pass.pixels().zip(pass.area(catalog)).map(|(pixels, area)| pixels as f64 / area as f64);
-                if let Some(overdraw) = overdraw.filter(|overdraw| overdraw.is_finite() && *overdraw > HEAVY_OVERDRAW) {
+                let overdraw = pass
+                    .pixels()
+                    .zip(pass.area(catalog))
+                    .map(|(pixels, area)| pixels as f64 / area as f64);
+                if let Some(overdraw) =
+                    overdraw.filter(|overdraw| overdraw.is_finite() && *overdraw > HEAVY_OVERDRAW)
+                {
                     let draws = pass.records.iter().filter(|record| record.pixels.is_some());
                     overdrawn.extend(draws.map(|record| Offence {
                         frame,
@@ -154,8 +193,10 @@ impl Checker<'_> {
                 }
             }
         }
-        let title =
-            format!("Passes with heavy overdraw: each pixel of \"{}\" is drawn up to {:.1} times", worst.1, worst.0);
+        let title = format!(
+            "Passes with heavy overdraw: each pixel of \"{}\" is drawn up to {:.1} times",
+            worst.1, worst.0
+        );
         self.add_timed(
             "overdraw",
             overdrawn,
@@ -163,13 +204,29 @@ impl Checker<'_> {
             "Draw opaque things from front to back, and trim or merge large blended layers.",
         );
         let advice = "A tiled GPU stores the target and loads it again each time. Order the passes so that each target is drawn in one go.";
-        self.report("target-revisited", revisits, "Render targets left and bound again", advice);
+        self.report(
+            "target-revisited",
+            revisits,
+            "Render targets left and bound again",
+            advice,
+        );
 
-        let depth =
-            |record: &CallRecord| Some(catalog.targets[record.subject().target? as usize].depth.as_ref()?.object);
-        let resets = study.profile.records().filter(|record| record.subject().has(WorkFlag::ResetsDepth));
-        let reset: FxHashSet<_> =
-            resets.filter(|record| depth(record).is_some() || record.subject().target.is_none()).map(depth).collect();
+        let depth = |record: &CallRecord| {
+            Some(
+                catalog.targets[record.subject().target? as usize]
+                    .depth
+                    .as_ref()?
+                    .object,
+            )
+        };
+        let resets = study
+            .profile
+            .records()
+            .filter(|record| record.subject().has(WorkFlag::ResetsDepth));
+        let reset: FxHashSet<_> = resets
+            .filter(|record| depth(record).is_some() || record.subject().target.is_none())
+            .map(depth)
+            .collect();
         // A reset whose target is not known may be of any.
         let stale = |record: &CallRecord| {
             record.subject().has(WorkFlag::TestsDepth)
@@ -196,7 +253,10 @@ impl Checker<'_> {
                 .filter(|_| record.subject().has(WorkFlag::NoMipmaps));
             texture.zip(record.pixels).is_some_and(|(texture, pixels)| {
                 let large = texture.size.width.min(texture.size.height) >= LEAST_MINIFIED_SIDE;
-                texture.loaded && large && pixels > 0 && texture.size.area() / TEXELS_PER_PIXEL >= pixels
+                texture.loaded
+                    && large
+                    && pixels > 0
+                    && texture.size.area() / TEXELS_PER_PIXEL >= pixels
             })
         };
         let advice = "Unless it is an atlas, sampling it so sparsely misses the cache and shimmers. Generate mipmaps and use a mipmap filter.";
@@ -209,13 +269,27 @@ impl Checker<'_> {
 
         let mut large: Vec<_> = textures
             .iter()
-            .filter(|each| each.loaded && each.size.area() >= LARGE_TEXELS && !is_compressed(&each.format))
+            .filter(|each| {
+                each.loaded && each.size.area() >= LARGE_TEXELS && !is_compressed(&each.format)
+            })
             .collect();
         large.sort_by_key(|texture| std::cmp::Reverse(self.study.texture_bytes(texture)));
-        let bytes =
-            Cell::Bytes(large.iter().map(|texture| self.study.texture_bytes(texture)).fold(0, u64::saturating_add));
-        let title = format!("Large uncompressed textures: {}, with {bytes} in all", large.len());
+        let bytes = Cell::Bytes(
+            large
+                .iter()
+                .map(|texture| self.study.texture_bytes(texture))
+                .fold(0, u64::saturating_add),
+        );
+        let title = format!(
+            "Large uncompressed textures: {}, with {bytes} in all",
+            large.len()
+        );
         let advice = "BC, ETC2 or ASTC would take a quarter of the memory and bandwidth or less.";
-        self.add("uncompressed", large.iter().map(|texture| texture.call), title, advice);
+        self.add(
+            "uncompressed",
+            large.iter().map(|texture| texture.call),
+            title,
+            advice,
+        );
     }
 }

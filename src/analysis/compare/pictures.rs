@@ -35,8 +35,13 @@ pub struct PictureChanges {
 
 /// Black where they are the same, and from dark red to white as they differ more.
 pub fn difference_picture(one: &Picture, other: &Picture) -> Option<Picture> {
-    let color =
-        |level: u8| if level == 0 { [0, 0, 0, 255] } else { [level.saturating_mul(4).max(96), level, level, 255] };
+    let color = |level: u8| {
+        if level == 0 {
+            [0, 0, 0, 255]
+        } else {
+            [level.saturating_mul(4).max(96), level, level, 255]
+        }
+    };
     (one.size == other.size).then(|| Picture {
         size: one.size,
         rgba: one.differences(other).flat_map(color).collect(),
@@ -48,7 +53,13 @@ impl PictureChange {
     /// A picture that is missing, or of another size, differs in full.
     pub fn of(frame: u64, pictures: Option<(&Picture, &Picture)>, tolerance: Tolerance) -> Self {
         let Some((one, other)) = pictures.filter(|(one, other)| one.size == other.size) else {
-            return Self { frame, changed: 1.0, beyond: 1.0, largest: u8::MAX, is_too_much: true };
+            return Self {
+                frame,
+                changed: 1.0,
+                beyond: 1.0,
+                largest: u8::MAX,
+                is_too_much: true,
+            };
         };
 
         let share_above = |level| one.share_beyond(other, level);

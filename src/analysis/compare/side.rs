@@ -31,7 +31,8 @@ pub(super) enum Key {
 pub struct Side {
     /// How many frames at the start are left out.
     skip: usize,
-    /// Whether its runs are all that there will be, and were not made in turn with the other side's.
+    /// Whether its runs are all that there will be, and were not made in turn with the other
+    /// side's.
     pub is_saved: bool,
     pub about: About,
     /// The first one's number, and how many the trace has.
@@ -57,32 +58,58 @@ pub struct Side {
 impl Side {
     /// Takes what is the same in every run from one of them.
     pub fn new(profile: &Profile, skip: usize) -> Self {
-        let mut side = Self { skip, about: profile.about.clone(), ..Self::default() };
+        let mut side = Self {
+            skip,
+            about: profile.about.clone(),
+            ..Self::default()
+        };
         let real = &profile.frames[..profile.real_frames()];
-        side.frames = (real.first().map_or(0, |first| first.totals.frame), real.len());
-        let windows = profile.catalog.targets.iter().filter(|target| target.framebuffer == 0);
-        side.windows =
-            windows.map(|window| format!("{} with {} samples", window.size, window.samples.max(1))).collect();
+        side.frames = (
+            real.first().map_or(0, |first| first.totals.frame),
+            real.len(),
+        );
+        let windows = profile
+            .catalog
+            .targets
+            .iter()
+            .filter(|target| target.framebuffer == 0);
+        side.windows = windows
+            .map(|window| format!("{} with {} samples", window.size, window.samples.max(1)))
+            .collect();
         let study = Study::new(profile);
         let mut orders = FxHashMap::<(usize, &str), Vec<ProgramKey>>::default();
-        each_record(&study, &side.weights(profile), |frame, pass, record, program, draw| {
-            let name = if program == TRANSFERS { "(clears and transfers)" } else { study.program_name(record) };
-            side.programs.entry(program).or_insert_with(|| (name.to_owned(), record.program));
-            let order = orders.entry((frame, pass)).or_default();
-            if program > TRANSFERS && !order.contains(&program) {
-                side.places.entry(program).or_insert_with(|| (pass.to_owned(), order.len()));
-                order.push(program);
-            }
-            side.examples.extend(draw.map(|draw| (draw, record.no)));
-        });
+        each_record(
+            &study,
+            &side.weights(profile),
+            |frame, pass, record, program, draw| {
+                let name = if program == TRANSFERS {
+                    "(clears and transfers)"
+                } else {
+                    study.program_name(record)
+                };
+                side.programs
+                    .entry(program)
+                    .or_insert_with(|| (name.to_owned(), record.program));
+                let order = orders.entry((frame, pass)).or_default();
+                if program > TRANSFERS && !order.contains(&program) {
+                    side.places
+                        .entry(program)
+                        .or_insert_with(|| (pass.to_owned(), order.len()));
+                    order.push(program);
+                }
+                side.examples.extend(draw.map(|draw| (draw, record.no)));
+            },
+        );
         side.counts = counts(profile);
         let pictures = real.iter().map(|frame| &frame.totals);
-        side.pictures =
-            pictures.filter_map(|totals| Some((totals.frame, (totals.last_call, totals.picture.clone()?)))).collect();
+        side.pictures = pictures
+            .filter_map(|totals| Some((totals.frame, (totals.last_call, totals.picture.clone()?))))
+            .collect();
         side
     }
 
-    /// What each frame counts for in a mean. The repeats of a frame share its weight, in place of its real run.
+    /// What each frame counts for in a mean. The repeats of a frame share its weight, in place of
+    /// its real run.
     fn weights(&self, profile: &Profile) -> Vec<f64> {
         let all = profile.frames.len();
         let real = profile.real_frames();
@@ -99,17 +126,33 @@ impl Side {
     /// Adds the frame times of each run that a profile has undisturbed ones from, or else its own.
     pub fn add_frames(&mut self, profile: &Profile) {
         let weights = self.weights(profile);
-        let frames = || profile.frames.iter().map(|frame| &frame.totals).zip(&weights).filter(|pair| *pair.1 > 0.0);
-        let runs = frames().map(|(totals, _)| totals.undisturbed_ns.len().max(1)).min().unwrap_or(0);
+        let frames = || {
+            profile
+                .frames
+                .iter()
+                .map(|frame| &frame.totals)
+                .zip(&weights)
+                .filter(|pair| *pair.1 > 0.0)
+        };
+        let runs = frames()
+            .map(|(totals, _)| totals.undisturbed_ns.len().max(1))
+            .min()
+            .unwrap_or(0);
         let mean = |run: usize| -> f64 {
             frames()
                 .map(|(totals, weight)| {
-                    weight * totals.undisturbed_ns.get(run).copied().unwrap_or(totals.duration_ns()) as f64
+                    weight
+                        * totals
+                            .undisturbed_ns
+                            .get(run)
+                            .copied()
+                            .unwrap_or(totals.duration_ns()) as f64
                 })
                 .sum()
         };
         self.frame_runs.extend((0..runs).map(mean));
-        self.others_cores.extend(profile.about.status.others_cores());
+        self.others_cores
+            .extend(profile.about.status.others_cores());
     }
 
     /// Adds the times of a profile's passes, programs and draws.
@@ -118,8 +161,12 @@ impl Side {
         let weights = self.weights(profile);
         let mut means = FxHashMap::<Key, f64>::default();
         each_record(&study, &weights, |frame, pass, record, program, draw| {
-            for key in [Key::Pass(pass.to_owned()), Key::Program(program)].into_iter().chain(draw) {
-                *means.entry(key).or_default() += weights[frame] * study.cost(record).unwrap_or(0) as f64;
+            for key in [Key::Pass(pass.to_owned()), Key::Program(program)]
+                .into_iter()
+                .chain(draw)
+            {
+                *means.entry(key).or_default() +=
+                    weights[frame] * study.cost(record).unwrap_or(0) as f64;
             }
         });
         self.row_runs.push(means);
@@ -127,7 +174,8 @@ impl Side {
 
     /// How many cores other processes kept busy, if that was enough to matter.
     pub(super) fn contention(&self) -> Option<f64> {
-        Some(Estimate::of_samples(&self.others_cores).value).filter(|cores| *cores >= CONTENDED_CORES)
+        Some(Estimate::of_samples(&self.others_cores).value)
+            .filter(|cores| *cores >= CONTENDED_CORES)
     }
 
     pub fn warnings(&self) -> Option<String> {
@@ -146,14 +194,23 @@ impl Side {
         Estimate::of_samples(&self.frame_runs)
     }
 
-    /// A saved profile has one median for each record, so its rows are taken to vary as its frames do.
+    /// A saved profile has one median for each record, so its rows are taken to vary as its frames
+    /// do.
     pub(super) fn row(&self, key: &Key) -> Estimate {
         let row = Estimate::of_samples(
-            &self.row_runs.iter().map(|run| run.get(key).copied().unwrap_or(0.0)).collect::<Vec<_>>(),
+            &self
+                .row_runs
+                .iter()
+                .map(|run| run.get(key).copied().unwrap_or(0.0))
+                .collect::<Vec<_>>(),
         );
         let frame = self.frame();
         if self.is_saved && frame.error.is_finite() {
-            Estimate { value: row.value, error: frame.error * row.value / frame.value, ..frame }
+            Estimate {
+                value: row.value,
+                error: frame.error * row.value / frame.value,
+                ..frame
+            }
         } else {
             row
         }
@@ -162,20 +219,45 @@ impl Side {
 
 fn counts(profile: &Profile) -> BTreeMap<Count, u64> {
     let frames = &profile.frames[..profile.real_frames()];
-    let records =
-        |operation| frames.iter().flat_map(|frame| &frame.records).filter(move |record| record.operation == operation);
+    let records = |operation| {
+        frames
+            .iter()
+            .flat_map(|frame| &frame.records)
+            .filter(move |record| record.operation == operation)
+    };
     let draws = || records(Operation::Draw);
     let of_records = [
         (Count::Draws, Some(draws().count() as u64)),
-        (Count::Vertices, Some(draws().filter_map(|record| record.subject?.vertices).sum())),
+        (
+            Count::Vertices,
+            Some(draws().filter_map(|record| record.subject?.vertices).sum()),
+        ),
         (Count::Pixels, draws().map(|record| record.pixels).sum()),
-        (Count::Uploaded, Some(records(Operation::Upload).map(|record| record.subject().bytes).sum())),
-        (Count::Compiles, Some(records(Operation::Compile).count() as u64)),
+        (
+            Count::Uploaded,
+            Some(
+                records(Operation::Upload)
+                    .map(|record| record.subject().bytes)
+                    .sum(),
+            ),
+        ),
+        (
+            Count::Compiles,
+            Some(records(Operation::Compile).count() as u64),
+        ),
     ];
-    let of_records = of_records
-        .into_iter()
-        .filter_map(|(count, value)| Some((count, value.filter(|_| profile.about.detail >= Detail::Draw)?)));
-    of_records.chain([(Count::Calls, frames.iter().map(|frame| frame.totals.calls).sum())]).collect()
+    let of_records = of_records.into_iter().filter_map(|(count, value)| {
+        Some((
+            count,
+            value.filter(|_| profile.about.detail >= Detail::Draw)?,
+        ))
+    });
+    of_records
+        .chain([(
+            Count::Calls,
+            frames.iter().map(|frame| frame.totals.calls).sum(),
+        )])
+        .collect()
 }
 
 /// Gives each piece of steady work its frame, its pass, its program, and its key if it is a draw.
@@ -186,8 +268,19 @@ fn each_record<'a>(
 ) {
     /// Later draws of a program in a pass are seldom the same ones from frame to frame.
     const MOST_OF_A_PROGRAM: u32 = 200;
-    let hashes: Vec<_> = study.profile.catalog.programs.iter().map(source_hash).collect();
-    for (frame, passes) in study.passes.iter().enumerate().filter(|(frame, _)| weights[*frame] > 0.0) {
+    let hashes: Vec<_> = study
+        .profile
+        .catalog
+        .programs
+        .iter()
+        .map(source_hash)
+        .collect();
+    for (frame, passes) in study
+        .passes
+        .iter()
+        .enumerate()
+        .filter(|(frame, _)| weights[*frame] > 0.0)
+    {
         for pass in passes {
             let mut drawn = FxHashMap::<ProgramKey, u32>::default();
             for record in &pass.records {
@@ -195,9 +288,15 @@ fn each_record<'a>(
                 let program = record
                     .subject()
                     .program
-                    .map_or(if draws { FIXED_FUNCTION } else { TRANSFERS }, |index| hashes[index as usize]);
-                let nth = *drawn.entry(program).and_modify(|count| *count += 1).or_insert(1);
-                let draw = (draws && nth <= MOST_OF_A_PROGRAM).then(|| Key::Draw(pass.identity.clone(), program, nth));
+                    .map_or(if draws { FIXED_FUNCTION } else { TRANSFERS }, |index| {
+                        hashes[index as usize]
+                    });
+                let nth = *drawn
+                    .entry(program)
+                    .and_modify(|count| *count += 1)
+                    .or_insert(1);
+                let draw = (draws && nth <= MOST_OF_A_PROGRAM)
+                    .then(|| Key::Draw(pass.identity.clone(), program, nth));
                 visit(frame, &pass.identity, record, program, draw);
             }
         }

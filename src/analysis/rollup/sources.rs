@@ -11,13 +11,24 @@ const LEAST_SHARE: f64 = 0.005;
 impl<'a> Rollup<'a> {
     pub(super) fn by_source(&self) -> Table {
         let places = &self.study.profile.about.places;
-        let groups = gather(self.records().map(|record| (places.stack(record.no).first().copied(), record)));
+        let groups = gather(
+            self.records()
+                .map(|record| (places.stack(record.no).first().copied(), record)),
+        );
         self.ranked(["name", ""], groups, |place, _| {
-            [vec![place.map_or(UNPLACED.into(), |place| places.name(place)).into()], vec![]]
+            [
+                vec![
+                    place
+                        .map_or(UNPLACED.into(), |place| places.name(place))
+                        .into(),
+                ],
+                vec![],
+            ]
         })
     }
 
-    /// It grows outwards from each place, since a tracer keeps only the innermost frames of a deep stack.
+    /// It grows outwards from each place, since a tracer keeps only the innermost frames of a deep
+    /// stack.
     pub(super) fn by_caller(&self) -> Table {
         let mut table = Table::new("name depth count total_ns share worst_call");
         let whole = Totals::of(self.study, self.records()).cost;
@@ -25,14 +36,30 @@ impl<'a> Rollup<'a> {
         table
     }
 
-    fn add_callers(&self, table: &mut Table, records: Records<'a>, depth: usize, whole: Option<u64>) {
+    fn add_callers(
+        &self,
+        table: &mut Table,
+        records: Records<'a>,
+        depth: usize,
+        whole: Option<u64>,
+    ) {
         /// More than any tracer keeps.
         const MOST_DEPTH: usize = 64;
         let places = &self.study.profile.about.places;
-        let groups = gather(records.into_iter().map(|record| (places.stack(record.no).get(depth).copied(), record)));
+        let groups = gather(
+            records
+                .into_iter()
+                .map(|record| (places.stack(record.no).get(depth).copied(), record)),
+        );
         let mut groups: Vec<_> = groups
             .into_iter()
-            .map(|(place, records)| (Totals::of(self.study, records.iter().copied()), place, records))
+            .map(|(place, records)| {
+                (
+                    Totals::of(self.study, records.iter().copied()),
+                    place,
+                    records,
+                )
+            })
             .collect();
         groups.sort_by_key(|(totals, place, _)| (std::cmp::Reverse(totals.cost), *place));
         for (totals, place, records) in groups.into_iter().take(self.top) {

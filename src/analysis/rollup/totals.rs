@@ -4,8 +4,7 @@ use crate::analysis::Study;
 use crate::analysis::table::Cell;
 use crate::profile::CallRecord;
 
-pub(super) const COMMON: &str =
-    "count total_ns share per_call_ns pixels per_pixel_ns worst_call worst_ns cpu_ns wait_ns compile_ns";
+pub(super) const COMMON: &str = "count total_ns share per_call_ns pixels per_pixel_ns worst_call worst_ns cpu_ns wait_ns compile_ns";
 
 /// The sums over some records. Each is missing until a record has it.
 #[derive(Default, Clone)]
@@ -36,7 +35,10 @@ impl Totals {
             totals.count += record.pass_calls().unwrap_or(1);
             add(&mut totals.cost, cost);
             add(&mut totals.pixels, record.pixels);
-            add(&mut totals.pixel_cost, cost.filter(|_| record.pixels.is_some()));
+            add(
+                &mut totals.pixel_cost,
+                cost.filter(|_| record.pixels.is_some()),
+            );
             totals.worst = totals.worst.max(cost.map(|cost| (cost, record.no)));
             add(&mut totals.cpu, record.own_cpu_ns());
             add(&mut totals.wait, record.wait_ns());

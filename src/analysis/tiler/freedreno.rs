@@ -1,4 +1,5 @@
-//! Reads jobs from freedreno's own text log, in which a batch is one job and a phase ends with a message.
+//! Reads jobs from freedreno's own text log, in which a batch is one job and a phase ends with a
+//! message.
 
 use super::events::Event;
 use super::u_trace::number;
@@ -22,11 +23,18 @@ pub(super) struct Builder {
 impl Builder {
     pub fn add(&mut self, event: &Event) {
         match event {
-            Event::Timed { delta_ns, message, .. } => self.message(message, *delta_ns),
+            Event::Timed {
+                delta_ns, message, ..
+            } => self.message(message, *delta_ns),
             Event::FrameEnd(frame) => self.log.end_frame(*frame),
             &Event::BatchEnd { frame, elapsed_ns } => {
                 let job = std::mem::take(&mut self.job);
-                self.log.jobs.extend(self.kind.take().map(|kind| Job { frame, kind, time_ns: elapsed_ns, ..job }));
+                self.log.jobs.extend(self.kind.take().map(|kind| Job {
+                    frame,
+                    kind,
+                    time_ns: elapsed_ns,
+                    ..job
+                }));
             }
         }
     }
@@ -37,18 +45,24 @@ impl Builder {
             job.add(*phase, delta_ns);
         } else if let Some((_, rest)) = message.split_once("rendering ") {
             match rest.split_whitespace().collect::<Vec<_>>()[..] {
-                ["sysmem", size, ..] => (self.kind, job.size) = (Some(Kind::Direct), Some(size.into())),
+                ["sysmem", size, ..] => {
+                    (self.kind, job.size) = (Some(Kind::Direct), Some(size.into()))
+                }
                 [size, "tiles", tiles, ..] => {
                     self.kind = Some(Kind::Tiled);
                     job.size = Some(size.into());
-                    job.tiles =
-                        tiles.split('x').try_fold(1_u64, |product, side| product.checked_mul(side.parse().ok()?));
+                    job.tiles = tiles.split('x').try_fold(1_u64, |product, side| {
+                        product.checked_mul(side.parse().ok()?)
+                    });
                 }
                 _ => {}
             }
         } else if let Some((_, rest)) = message.split_once("{format = ") {
-            job.formats
-                .extend(rest.split([',', '}']).next().map(|format| format.trim_start_matches("PIPE_FORMAT_").into()));
+            job.formats.extend(
+                rest.split([',', '}'])
+                    .next()
+                    .map(|format| format.trim_start_matches("PIPE_FORMAT_").into()),
+            );
         } else if message.contains("GMEM: cleared=") {
             job.draws = number(message, &["num_draws"]);
             job.samples = number(message, &["samples"]);

@@ -1,4 +1,5 @@
-//! Mesa's own GPU logs. A tiling GPU runs a whole render pass at once, so only the driver can split its time.
+//! Mesa's own GPU logs. A tiling GPU runs a whole render pass at once, so only the driver can split
+//! its time.
 
 mod events;
 mod freedreno;
@@ -83,7 +84,10 @@ impl LogFormat {
         let start = start.trim_start_matches('\u{feff}').trim_start();
         if start.lines().any(|line| line.starts_with("frame,batch,")) {
             Some(Self::Csv)
-        } else if start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', ']'])) {
+        } else if start
+            .strip_prefix('[')
+            .is_some_and(|rest| rest.trim_start().starts_with(['{', ']']))
+        {
             Some(Self::Json)
         } else {
             start
@@ -96,7 +100,9 @@ impl LogFormat {
 
 impl Log {
     fn end_frame(&mut self, frame: u64) {
-        self.jobs[self.ended..].iter_mut().for_each(|job| job.frame = frame);
+        self.jobs[self.ended..]
+            .iter_mut()
+            .for_each(|job| job.frame = frame);
         self.ended = self.jobs.len();
     }
 
@@ -110,7 +116,11 @@ impl Log {
         let modern = modern.finish();
         let old = old.finish();
         let log = if modern.jobs.is_empty() { old } else { modern };
-        if log.jobs.is_empty() { Err(LogError::Empty) } else { Ok(log) }
+        if log.jobs.is_empty() {
+            Err(LogError::Empty)
+        } else {
+            Ok(log)
+        }
     }
 
     pub fn frames(&self) -> Section {
@@ -120,8 +130,13 @@ impl Log {
             *time = time.saturating_add(job.time_ns);
         }
         let row = |(frame, times): (u64, [u64; 4])| {
-            let times = times.into_iter().chain([times.into_iter().fold(0, u64::saturating_add)]);
-            [Cell::Id(frame)].into_iter().chain(times.map(|time| Cell::time(Some(time)))).collect()
+            let times = times
+                .into_iter()
+                .chain([times.into_iter().fold(0, u64::saturating_add)]);
+            [Cell::Id(frame)]
+                .into_iter()
+                .chain(times.map(|time| Cell::time(Some(time))))
+                .collect()
         };
         let title = if self.unpaired == 0 {
             "Frames".into()
@@ -145,14 +160,19 @@ impl Log {
 
     /// The `top` longest.
     pub fn tiled_passes(&self, top: usize) -> Section {
-        let mut passes: Vec<_> = self.jobs.iter().filter(|job| job.kind == Kind::Tiled).collect();
+        let mut passes: Vec<_> = self
+            .jobs
+            .iter()
+            .filter(|job| job.kind == Kind::Tiled)
+            .collect();
         passes.sort_by_key(|job| std::cmp::Reverse(job.time_ns));
         let mut table = Table::new(
             "frame size tiles formats samples draws total_ns lrz_clear_ns binning_ns restore_and_clear_ns draw_ns resolve_ns",
         );
         for job in passes.iter().take(top) {
             let formats = (!job.formats.is_empty()).then(|| job.formats.join(" + "));
-            let [size, formats] = [job.size.clone(), formats].map(|text| text.map_or(Cell::Missing, Cell::Text));
+            let [size, formats] =
+                [job.size.clone(), formats].map(|text| text.map_or(Cell::Missing, Cell::Text));
             let row = [
                 Cell::Id(job.frame),
                 size,
@@ -162,8 +182,14 @@ impl Log {
                 Cell::count(job.draws),
                 Cell::time(Some(job.time_ns)),
             ];
-            table.rows.push(row.into_iter().chain(job.phases.map(Cell::time)).collect());
+            table
+                .rows
+                .push(row.into_iter().chain(job.phases.map(Cell::time)).collect());
         }
-        Section::table("tiled_passes", format!("Tiled passes: {}", passes.len()), table)
+        Section::table(
+            "tiled_passes",
+            format!("Tiled passes: {}", passes.len()),
+            table,
+        )
     }
 }

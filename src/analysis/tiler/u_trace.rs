@@ -24,8 +24,12 @@ pub(super) struct Builder {
 
 /// The value of `key=value` in a message.
 pub(super) fn parameter<'a>(message: &'a str, keys: &[&str]) -> Option<&'a str> {
-    let mut pairs = message.split([',', ' ', ':']).filter_map(|word| word.split_once('='));
-    pairs.find(|(key, value)| keys.contains(key) && !value.is_empty()).map(|pair| pair.1)
+    let mut pairs = message
+        .split([',', ' ', ':'])
+        .filter_map(|word| word.split_once('='));
+    pairs
+        .find(|(key, value)| keys.contains(key) && !value.is_empty())
+        .map(|pair| pair.1)
 }
 
 pub(super) fn number(message: &str, keys: &[&str]) -> Option<u64> {
@@ -36,9 +40,8 @@ fn phase(name: &str) -> Option<Phase> {
     Some(match name {
         "prologue" | "lrz_clear" => Phase::LrzClear,
         "binning_ib" | "concurrent_binning_ib" | "vsc_overflow_test" => Phase::Binning,
-        "gmem_clear" | "gmem_load" | "generic_clear" | "clear_restore" | "clears" | "tile_loads" => {
-            Phase::RestoreAndClear
-        }
+        "gmem_clear" | "gmem_load" | "generic_clear" | "clear_restore" | "clears"
+        | "tile_loads" => Phase::RestoreAndClear,
         "draw_ib" | "draw_ib_gmem" => Phase::Draw,
         "gmem_store" | "resolve" | "tile_stores" => Phase::Resolve,
         _ => return None,
@@ -48,11 +51,17 @@ fn phase(name: &str) -> Option<Phase> {
 /// Takes what a message says about its pass.
 fn describe(job: &mut Job, message: &str) {
     let size = number(message, &["width"]).zip(number(message, &["height"]));
-    job.size = job.size.take().or(size.map(|(width, height)| format!("{width}x{height}")));
+    job.size = job
+        .size
+        .take()
+        .or(size.map(|(width, height)| format!("{width}x{height}")));
     job.tiles = job.tiles.or(number(message, &["numberOfBins", "nbins"]));
     job.draws = job.draws.or(number(message, &["drawCount", "num_draws"]));
     job.samples = job.samples.or(number(message, &["maxSamples", "samples"]));
-    for format in ["format", "cbuf0_format", "zs_format"].iter().filter_map(|key| parameter(message, &[key])) {
+    for format in ["format", "cbuf0_format", "zs_format"]
+        .iter()
+        .filter_map(|key| parameter(message, &[key]))
+    {
         if format != "none" && !job.formats.iter().any(|known| known == format) {
             job.formats.push(format.into());
         }
@@ -68,28 +77,52 @@ fn describe(job: &mut Job, message: &str) {
 impl Builder {
     pub fn add(&mut self, event: Event) {
         let (frame, time_ns, message) = match event {
-            Event::Timed { frame, time_ns, message, .. } => (frame, time_ns, message),
+            Event::Timed {
+                frame,
+                time_ns,
+                message,
+                ..
+            } => (frame, time_ns, message),
             Event::FrameEnd(frame) => return self.log.end_frame(frame),
             Event::BatchEnd { .. } => return,
         };
         let word = message.split([',', ' ', ':']).next().unwrap_or_default();
         // Drivers put their own prefixes before these, as in `si_begin_draw`.
-        let after = |verb: &str| word.strip_prefix(verb).or_else(|| word.split_once('_')?.1.strip_prefix(verb));
+        let after = |verb: &str| {
+            word.strip_prefix(verb)
+                .or_else(|| word.split_once('_')?.1.strip_prefix(verb))
+        };
         if word == "flush_batch" {
             self.announced = Job::default();
         }
         if let Some(name) = after("start_").or_else(|| after("begin_")) {
             if name == "render_pass" {
                 let announced = std::mem::take(&mut self.announced);
-                let kind = if announced.kind == Kind::Tiled { Kind::Tiled } else { Kind::Direct };
-                self.pass = Some(Job { frame, kind, ..announced });
+                let kind = if announced.kind == Kind::Tiled {
+                    Kind::Tiled
+                } else {
+                    Kind::Direct
+                };
+                self.pass = Some(Job {
+                    frame,
+                    kind,
+                    ..announced
+                });
             }
             // freedreno marks where each tile starts, and not where it ends.
             if name != "tile" {
-                let repeated =
-                    self.open.iter().position(|open| open.name == name).or((self.open.len() == MAX_OPEN).then_some(0));
-                self.log.unpaired += u64::from(repeated.map(|index| self.open.remove(index)).is_some());
-                self.open.push(Open { name: name.into(), start_ns: time_ns, inner_ns: 0 });
+                let repeated = self.open.iter().position(|open| open.name == name).or((self
+                    .open
+                    .len()
+                    == MAX_OPEN)
+                    .then_some(0));
+                self.log.unpaired +=
+                    u64::from(repeated.map(|index| self.open.remove(index)).is_some());
+                self.open.push(Open {
+                    name: name.into(),
+                    start_ns: time_ns,
+                    inner_ns: 0,
+                });
             }
         }
         // freedreno says how it will render before the pass starts.
@@ -110,16 +143,22 @@ impl Builder {
         let time_ns = end_ns.saturating_sub(open.start_ns);
         let within_job = self.open.iter().any(|outer| kind(&outer.name).is_some());
         match (&mut self.pass, phase(name), kind(name)) {
-            (pass, ..) if name == "render_pass" => {
-                self.log.jobs.extend(pass.take().map(|pass| Job { time_ns, ..pass }))
-            }
+            (pass, ..) if name == "render_pass" => self
+                .log
+                .jobs
+                .extend(pass.take().map(|pass| Job { time_ns, ..pass })),
             (Some(pass), Some(phase), _) => {
                 pass.add(phase, time_ns.saturating_sub(open.inner_ns));
                 if let Some(outer) = self.open.last_mut() {
                     outer.inner_ns = outer.inner_ns.saturating_add(time_ns);
                 }
             }
-            (None, _, Some(kind)) if !within_job => self.log.jobs.push(Job { frame, kind, time_ns, ..Job::default() }),
+            (None, _, Some(kind)) if !within_job => self.log.jobs.push(Job {
+                frame,
+                kind,
+                time_ns,
+                ..Job::default()
+            }),
             _ => {}
         }
     }
@@ -135,7 +174,12 @@ fn kind(name: &str) -> Option<Kind> {
     match name {
         _ if name.starts_with("compute") || name.starts_with("dispatch") => Some(Kind::Compute),
         _ if name.starts_with("draw") => Some(Kind::Direct),
-        _ if ["blit", "blorp", "copy", "clear", "resolve"].iter().any(|part| name.contains(part)) => Some(Kind::Blit),
+        _ if ["blit", "blorp", "copy", "clear", "resolve"]
+            .iter()
+            .any(|part| name.contains(part)) =>
+        {
+            Some(Kind::Blit)
+        }
         _ => None,
     }
 }

@@ -1,4 +1,5 @@
-//! Checks that environments which name a driver have loaded it. A loader passes over a wrong path in silence.
+//! Checks that environments which name a driver have loaded it. A loader passes over a wrong path
+//! in silence.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -21,7 +22,10 @@ const OTHER_VARIABLES: [&str; 6] = [
 type Environment = [(OsString, OsString)];
 
 fn value<'a>(environment: &'a Environment, name: &str) -> Option<&'a OsString> {
-    environment.iter().rfind(|setting| setting.0 == name).map(|setting| &setting.1)
+    environment
+        .iter()
+        .rfind(|setting| setting.0 == name)
+        .map(|setting| &setting.1)
 }
 
 /// A saved side may be of an earlier build in the same place, so only `both_live` must differ.
@@ -32,9 +36,15 @@ pub fn check(environments: [&Environment; 2], sides: [&About; 2], both_live: boo
             .filter_map(|name| value(environment, name))
             .filter(|list| !list.is_empty())
             .collect();
-        let mut folders = lists.iter().flat_map(env::split_paths).filter_map(|folder| fs::canonicalize(folder).ok());
+        let mut folders = lists
+            .iter()
+            .flat_map(env::split_paths)
+            .filter_map(|folder| fs::canonicalize(folder).ok());
         let has_a_file = |folder: std::path::PathBuf| {
-            about.driver_files.iter().any(|file| Path::new(file).starts_with(About::without_home(&folder)))
+            about
+                .driver_files
+                .iter()
+                .any(|file| Path::new(file).starts_with(About::without_home(&folder)))
         };
         if let Some(list) = lists.first() {
             ensure!(
@@ -46,9 +56,14 @@ pub fn check(environments: [&Environment; 2], sides: [&About; 2], both_live: boo
         }
     }
     let mut names = FOLDER_VARIABLES.iter().chain(&OTHER_VARIABLES);
-    if let Some(name) = names.find(|name| both_live && value(environments[0], name) != value(environments[1], name)) {
+    if let Some(name) =
+        names.find(|name| both_live && value(environments[0], name) != value(environments[1], name))
+    {
         let [one, other] = sides.map(About::driver_in_words);
-        ensure!(one != other, "{name} differs, and yet both sides loaded the same driver: {one}");
+        ensure!(
+            one != other,
+            "{name} differs, and yet both sides loaded the same driver: {one}"
+        );
     }
     Ok(())
 }

@@ -109,13 +109,18 @@ struct Results {
 }
 
 fn setting(text: &str) -> Result<(OsString, OsString), &'static str> {
-    let (name, value) = text.split_once('=').filter(|parts| !parts.0.is_empty()).ok_or("expected NAME=VALUE")?;
+    let (name, value) = text
+        .split_once('=')
+        .filter(|parts| !parts.0.is_empty())
+        .ok_or("expected NAME=VALUE")?;
     Ok((name.into(), value.into()))
 }
 
 /// Without the sign, 0.05 could mean either 5% or a twentieth of one.
 fn percentage(text: &str) -> Result<f64, &'static str> {
-    let number = text.strip_suffix('%').and_then(|number| number.trim().parse::<f64>().ok());
+    let number = text
+        .strip_suffix('%')
+        .and_then(|number| number.trim().parse::<f64>().ok());
     number
         .filter(|number| (0.0..1e6).contains(number))
         .map(|number| number / 100.0)
@@ -123,7 +128,9 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 }
 
 fn count_gate(text: &str) -> Result<(Count, f64), &'static str> {
-    let (name, most) = text.split_once('=').ok_or("expected COUNT=PERCENT, such as draws=0%")?;
+    let (name, most) = text
+        .split_once('=')
+        .ok_or("expected COUNT=PERCENT, such as draws=0%")?;
     let count = Count::from_str(name, true)
         .map_err(|_| "the counts are calls, draws, vertices, pixels, uploaded and compiles")?;
     Ok((count, percentage(most)?))
@@ -140,20 +147,33 @@ fn case(name: String, comparison: &Comparison, seconds: f64) -> Case {
         name,
         seconds,
         outcome,
-        message: comparison.reasons().unwrap_or_else(|| comparison.in_brief()),
+        message: comparison
+            .reasons()
+            .unwrap_or_else(|| comparison.in_brief()),
         details: render(&comparison.sections(ROWS), TableFormat::Text),
     }
 }
 
 /// A page is sent to others, so it has no paths.
 fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into()
+    path.file_name()
+        .unwrap_or(path.as_os_str())
+        .to_string_lossy()
+        .into()
 }
 
 fn exit_code(cases: &[Case]) -> u8 {
     let any = |outcome| cases.iter().any(|case| case.outcome == outcome);
-    let codes = [(Outcome::Failure, REGRESSED), (Outcome::Error, 1), (Outcome::Unlike, 5), (Outcome::Skipped, 4)];
-    codes.into_iter().find(|(outcome, _)| any(*outcome)).map_or(0, |(_, code)| code)
+    let codes = [
+        (Outcome::Failure, REGRESSED),
+        (Outcome::Error, 1),
+        (Outcome::Unlike, 5),
+        (Outcome::Skipped, 4),
+    ];
+    codes
+        .into_iter()
+        .find(|(outcome, _)| any(*outcome))
+        .map_or(0, |(_, code)| code)
 }
 
 impl Arguments {
@@ -167,15 +187,23 @@ impl Arguments {
             (Ok(_), true) => BISECT_SKIPS,
             (Err(error), true) => {
                 say(format!("error: {error:#}"));
-                if error.is::<Usage>() || crate::measure::interrupted() { BISECT_ABORTS } else { BISECT_SKIPS }
+                if error.is::<Usage>() || crate::measure::interrupted() {
+                    BISECT_ABORTS
+                } else {
+                    BISECT_SKIPS
+                }
             }
         }))
     }
 
     fn format(&self) -> Format {
-        let is_page =
-            self.answer.output.as_ref().is_some_and(|path| path.extension().is_some_and(|ending| ending == "html"));
-        self.format.unwrap_or(if is_page { Format::Html } else { Format::Text })
+        let is_page = self
+            .answer
+            .output
+            .as_ref()
+            .is_some_and(|path| path.extension().is_some_and(|ending| ending == "html"));
+        self.format
+            .unwrap_or(if is_page { Format::Html } else { Format::Text })
     }
 
     fn gates(&self) -> Gates {
@@ -187,7 +215,10 @@ impl Arguments {
     }
 
     fn tolerance(&self) -> Tolerance {
-        Tolerance { levels: self.picture_tolerance, share: self.pixels_allowed }
+        Tolerance {
+            levels: self.picture_tolerance,
+            share: self.pixels_allowed,
+        }
     }
 
     fn compare(&self) -> Result<u8> {
@@ -204,7 +235,13 @@ impl Arguments {
         }
         let before = &self.before;
         let after = self.after.as_ref().unwrap_or(&self.before);
-        let out = self.answer.open(&[before, after, self.replace_shader.as_ref().map_or(before, |file| &file.path)])?;
+        let out = self.answer.open(&[
+            before,
+            after,
+            self.replace_shader
+                .as_ref()
+                .map_or(before, |file| &file.path),
+        ])?;
         let results = match (before.is_dir(), after.is_dir()) {
             (true, true) if self.replace_shader.is_some() => {
                 return Err(Usage("--replace-shader is for one trace".into()).into());
@@ -215,22 +252,38 @@ impl Arguments {
                 let limit = self.time_limit.unwrap_or(LIMIT_FOR_ONE);
                 let result = rounds::run(self, [before, after], limit, self.pictures.as_deref())?;
                 let comparison = result.comparison();
-                let case = case(after.display().to_string(), &comparison, start.elapsed().as_secs_f64());
-                let entry = Entry::of(name_of(after), &comparison, self.answer.top.unwrap_or(PAGE_ROWS));
+                let case = case(
+                    after.display().to_string(),
+                    &comparison,
+                    start.elapsed().as_secs_f64(),
+                );
+                let entry = Entry::of(
+                    name_of(after),
+                    &comparison,
+                    self.answer.top.unwrap_or(PAGE_ROWS),
+                );
                 Results {
                     sections: comparison.sections(self.answer.top.unwrap_or(ROWS)),
                     cases: vec![case],
                     entries: vec![entry],
                 }
             }
-            _ => return Err(Usage("compare two folders or two files, and not one of each".into()).into()),
+            _ => {
+                return Err(
+                    Usage("compare two folders or two files, and not one of each".into()).into(),
+                );
+            }
         };
         let text = match TableFormat::named_as(self.format()) {
             Some(format) => render(&results.sections, format),
             None if self.format() == Format::Junit => junit::render(&results.cases),
             None => {
                 let [before, after] = [before, after].map(|path| name_of(path));
-                comparison::page(&format!("{before} against {after}"), &results.entries, self.fail_above)?
+                comparison::page(
+                    &format!("{before} against {after}"),
+                    &results.entries,
+                    self.fail_above,
+                )?
             }
         };
         match out.finish(text) {

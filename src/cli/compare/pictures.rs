@@ -7,7 +7,9 @@ use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 
-use crate::analysis::compare::{PictureChange, PictureChanges, Side, Tolerance, difference_picture};
+use crate::analysis::compare::{
+    PictureChange, PictureChanges, Side, Tolerance, difference_picture,
+};
 use crate::cli::destination::Destination;
 use crate::gl::{Buffer, Picture};
 use crate::measure::{Measurement, Seen};
@@ -25,7 +27,10 @@ fn plain<'a>(measurement: &Measurement<'a>, last: u64) -> Measurement<'a> {
     request.options.measures.gpu = false;
     request.replaying.frames.last = last;
     request.replaying.repeats = 0;
-    Measurement { request, ..measurement.clone() }
+    Measurement {
+        request,
+        ..measurement.clone()
+    }
 }
 
 /// Gives `take` the picture of each of these frames, in order.
@@ -35,14 +40,21 @@ fn stream(
     frames: &[u64],
     mut take: impl FnMut(Option<Picture>) -> Result<()>,
 ) -> Result<()> {
-    let calls: Vec<_> = frames.iter().map(|frame| side.pictures[frame].0.to_string()).collect();
+    let calls: Vec<_> = frames
+        .iter()
+        .map(|frame| side.pictures[frame].0.to_string())
+        .collect();
     let mut measurement = plain(measurement, measurement.request.replaying.frames.last);
     measurement.request.replaying.snapshots = Some(calls.join(",").parse()?);
     let (about, _) = measurement.run(&mut |event| match event {
-        Event::Snapshot { pictures, .. } => take(pictures.into_iter().next().map(|(_, picture)| picture)),
+        Event::Snapshot { pictures, .. } => {
+            take(pictures.into_iter().next().map(|(_, picture)| picture))
+        }
         _ => Ok(()),
     })?;
-    about.failure.map_or(Ok(()), |failure| Err(anyhow!("{failure}, while reading pictures")))
+    about.failure.map_or(Ok(()), |failure| {
+        Err(anyhow!("{failure}, while reading pictures"))
+    })
 }
 
 fn write(folder: &Path, frame: u64, before: &Picture, after: &Picture) -> Result<()> {
@@ -66,11 +78,18 @@ pub fn measure(
     tolerance: Tolerance,
     folder: Option<&Path>,
 ) -> Result<PictureChanges> {
-    let (frames, lost): (Vec<u64>, Vec<u64>) =
-        differing.iter().partition(|frame| sides[1].pictures.contains_key(frame));
-    let mut changes: Vec<_> = lost.into_iter().map(|frame| PictureChange::of(frame, None, tolerance)).collect();
+    let (frames, lost): (Vec<u64>, Vec<u64>) = differing
+        .iter()
+        .partition(|frame| sides[1].pictures.contains_key(frame));
+    let mut changes: Vec<_> = lost
+        .into_iter()
+        .map(|frame| PictureChange::of(frame, None, tolerance))
+        .collect();
     if frames.is_empty() {
-        return Ok(PictureChanges { frames: changes, ..PictureChanges::default() });
+        return Ok(PictureChanges {
+            frames: changes,
+            ..PictureChanges::default()
+        });
     }
     let mut photos = Vec::new();
     let (sender, receiver) = mpsc::sync_channel(1);
@@ -78,9 +97,15 @@ pub fn measure(
     let mut next = frames.iter();
     let mut written = [0; 2];
     thread::scope(|scope| {
-        let first = scope.spawn(move || stream(measurements[0], sides[0], frames, |picture| Ok(sender.send(picture)?)));
+        let first = scope.spawn(move || {
+            stream(measurements[0], sides[0], frames, |picture| {
+                Ok(sender.send(picture)?)
+            })
+        });
         let second = stream(measurements[1], sides[1], frames, |after| {
-            let (before, Some(&frame)) = (receiver.recv().ok().flatten(), next.next()) else { return Ok(()) };
+            let (before, Some(&frame)) = (receiver.recv().ok().flatten(), next.next()) else {
+                return Ok(());
+            };
             let pair = before.as_ref().zip(after.as_ref());
             let change = PictureChange::of(frame, pair, tolerance);
             changes.push(change);
@@ -90,29 +115,57 @@ pub fn measure(
             if let Some((before, after)) = pair.filter(|_| *written <= MOST_FRAMES_SHOWN) {
                 let difference = difference_picture(before, after);
                 let shown = [Some(before), Some(after), difference.as_ref()];
-                photos.push((frame, shown.map(|picture| Photo::of(picture?, SHOWN_SIDE, false))));
+                photos.push((
+                    frame,
+                    shown.map(|picture| Photo::of(picture?, SHOWN_SIDE, false)),
+                ));
             }
             folder
                 .zip(pair)
                 .filter(|_| *written <= MOST_FRAMES_WRITTEN)
-                .map_or(Ok(()), |(folder, (before, after))| write(folder, frame, before, after))
+                .map_or(Ok(()), |(folder, (before, after))| {
+                    write(folder, frame, before, after)
+                })
         });
         drop(receiver);
         second.and(first.join().expect("a replay does not panic"))
     })?;
     changes.extend(next.map(|frame| PictureChange::of(*frame, None, tolerance)));
     changes.sort_by_key(|change| change.frame);
-    Ok(PictureChanges { frames: changes, photos, ..PictureChanges::default() })
+    Ok(PictureChanges {
+        frames: changes,
+        photos,
+        ..PictureChanges::default()
+    })
 }
 
 /// For one trace under two environments.
-pub fn first_differing_call(measurements: [&Measurement; 2], changes: &PictureChanges) -> Result<Option<u64>> {
-    let Some(&PictureChange { frame, .. }) = changes.frames.iter().find(|change| change.is_too_much) else {
+pub fn first_differing_call(
+    measurements: [&Measurement; 2],
+    changes: &PictureChanges,
+) -> Result<Option<u64>> {
+    let Some(&PictureChange { frame, .. }) =
+        changes.frames.iter().find(|change| change.is_too_much)
+    else {
         return Ok(None);
     };
-    let inspection =
-        Inspection { frames: vec![FrameRange { first: frame, last: frame }], moments: Moments::Draws, fill: None };
-    let [before, after] = measurements.map(|measurement| plain(measurement, frame).inspect(inspection.clone()));
-    let colors = |seen: Seen| seen.sights.into_iter().filter(|sight| matches!(sight.buffer, Buffer::Color(_)));
-    Ok(colors(before?).zip(colors(after?)).find(|(one, other)| one != other).map(|(one, _)| one.call))
+    let inspection = Inspection {
+        frames: vec![FrameRange {
+            first: frame,
+            last: frame,
+        }],
+        moments: Moments::Draws,
+        fill: None,
+    };
+    let [before, after] =
+        measurements.map(|measurement| plain(measurement, frame).inspect(inspection.clone()));
+    let colors = |seen: Seen| {
+        seen.sights
+            .into_iter()
+            .filter(|sight| matches!(sight.buffer, Buffer::Color(_)))
+    };
+    Ok(colors(before?)
+        .zip(colors(after?))
+        .find(|(one, other)| one != other)
+        .map(|(one, _)| one.call))
 }

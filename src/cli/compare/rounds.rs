@@ -16,16 +16,20 @@ use crate::cli::measuring::refuse_idle;
 use crate::cli::progress::{Shown, log_progress};
 use crate::cli::shaders::draws_nothing;
 use crate::cli::source::{OpenedInput, completed, usable};
-use crate::measure::{Input, Measurement, Runner, cache_environment, interrupted, temporary_folder};
+use crate::measure::{
+    Input, Measurement, Runner, cache_environment, interrupted, temporary_folder,
+};
 use crate::profile::{About, Detail, Measures, Profile, ShaderCache, TimeLine};
 use crate::replay::{Problem, Replacement};
 
-/// A trace with no more frames than this has its last one repeated, since its real run compiles shaders.
+/// A trace with no more frames than this has its last one repeated, since its real run compiles
+/// shaders.
 const MOST_FRAMES_REPEATED: usize = 2;
 /// The repeats should take about this long.
 const REPEATED_NS: u64 = 100_000_000;
 const REPEATS: std::ops::RangeInclusive<u64> = 3..=500;
-/// Passes, programs and draws are measured in every round until this many, and then in one round of so many.
+/// Passes, programs and draws are measured in every round until this many, and then in one round of
+/// so many.
 const LEAST_DETAILED_RUNS: usize = 4;
 const DETAILED_EVERY: usize = 6;
 
@@ -46,16 +50,24 @@ fn whole_profile(measurement: &Measurement) -> Result<Profile> {
 }
 
 fn frames_only(measurement: &Measurement) -> Result<Profile> {
-    whole_profile(&Measurement { request: measurement.request.frames_only(), ..measurement.clone() })
+    whole_profile(&Measurement {
+        request: measurement.request.frames_only(),
+        ..measurement.clone()
+    })
 }
 
 impl<'a> SideInput<'a> {
     fn live(&self) -> Option<&Measurement<'a>> {
-        if let Self::Live(measurement) = self { Some(measurement) } else { None }
+        if let Self::Live(measurement) = self {
+            Some(measurement)
+        } else {
+            None
+        }
     }
 }
 
-/// A trace is measured as the saved profile was that it is set against, as far as the options allow.
+/// A trace is measured as the saved profile was that it is set against, as far as the options
+/// allow.
 fn measurement<'a>(
     arguments: &Arguments,
     input: &'a Input,
@@ -65,15 +77,24 @@ fn measurement<'a>(
 ) -> Result<Measurement<'a>> {
     let options = &arguments.replaying;
     let mut request = arguments.replaying.request();
-    let all = Measures { gpu: true, cpu: true, pixels: true, memory: false };
+    let all = Measures {
+        gpu: true,
+        cpu: true,
+        pixels: true,
+        memory: false,
+    };
     request.options.measures = saved.map_or(all, |saved| saved.measures);
     request.options.detail = saved.map_or(Detail::Draw, |saved| saved.detail);
     request.options.describe = request.options.detail > Detail::Frame;
     request.options.fingerprints = request.options.describe;
     request.replaying.threaded_driver = request.options.detail < Detail::Call;
     // A warm cache is kept from run to run, and filled by the first.
-    let state = options.shader_cache.or(saved.map(|saved| saved.shader_cache));
-    request.shader_cache = state.filter(|state| *state == ShaderCache::Cold).unwrap_or_default();
+    let state = options
+        .shader_cache
+        .or(saved.map(|saved| saved.shader_cache));
+    request.shader_cache = state
+        .filter(|state| *state == ShaderCache::Cold)
+        .unwrap_or_default();
     if let Some(saved) = saved {
         let given = request.replaying.clone();
         let replaying = &mut request.replaying;
@@ -84,12 +105,26 @@ fn measurement<'a>(
         request.for_analysis = true;
     }
     let mut worker = options.worker(Shown::NOTHING);
-    worker.environment = environment.iter().cloned().chain(cache_environment(cache)).collect();
-    Ok(Measurement { input, request, runner: Runner::Worker(worker) }.with_skips_found()?)
+    worker.environment = environment
+        .iter()
+        .cloned()
+        .chain(cache_environment(cache))
+        .collect();
+    Ok(Measurement {
+        input,
+        request,
+        runner: Runner::Worker(worker),
+    }
+    .with_skips_found()?)
 }
 
 /// `folder` is for pictures.
-pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Option<&Path>) -> Result<Rounds> {
+pub fn run(
+    arguments: &Arguments,
+    paths: [&Path; 2],
+    limit: Duration,
+    folder: Option<&Path>,
+) -> Result<Rounds> {
     let deadline = Instant::now() + limit;
     if arguments.replaying.repeats.is_some_and(i64::is_negative) {
         return Err(Usage("compare needs a number with --loop".into()).into());
@@ -97,28 +132,51 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Op
     let [before, after] = paths.map(|path| OpenedInput::open(path, arguments.replaying.frames));
     let sources = [before?, after?];
     let caches = [temporary_folder()?, temporary_folder()?];
-    let saved = sources
+    let saved = sources.iter().find_map(|source| {
+        if let OpenedInput::Saved(profile) = source {
+            Some(&profile.about)
+        } else {
+            None
+        }
+    });
+    if sources
         .iter()
-        .find_map(|source| if let OpenedInput::Saved(profile) = source { Some(&profile.about) } else { None });
-    if sources.iter().all(|source| matches!(source, OpenedInput::Saved(_))) && !arguments.before.is_dir() {
-        let own = [arguments.runs.map(|_| "--runs"), arguments.pictures.as_ref().map(|_| "--pictures")];
-        refuse_idle(own.into_iter().flatten().chain(arguments.replaying.given()), "two saved profiles")?;
+        .all(|source| matches!(source, OpenedInput::Saved(_)))
+        && !arguments.before.is_dir()
+    {
+        let own = [
+            arguments.runs.map(|_| "--runs"),
+            arguments.pictures.as_ref().map(|_| "--pictures"),
+        ];
+        refuse_idle(
+            own.into_iter().flatten().chain(arguments.replaying.given()),
+            "two saved profiles",
+        )?;
     }
     let environments = [arguments.before_env.as_slice(), &arguments.after_env];
     let mut inputs = Vec::new();
     for ((source, environment), cache) in sources.iter().zip(environments).zip(&caches) {
         inputs.push(match source {
-            OpenedInput::Log(_) => bail!("a driver's log cannot be compared; `glprof summary` reads it"),
+            OpenedInput::Log(_) => {
+                bail!("a driver's log cannot be compared; `glprof summary` reads it")
+            }
             OpenedInput::Saved(_) if !environment.is_empty() => {
-                return Err(Usage("a saved profile cannot be run under another environment".into()).into());
+                return Err(Usage(
+                    "a saved profile cannot be run under another environment".into(),
+                )
+                .into());
             }
             OpenedInput::Saved(profile) if profile.frames.is_empty() => {
                 bail!("{} has no frames", profile.about.trace.file)
             }
             OpenedInput::Saved(profile) => SideInput::Saved(completed(profile).map(|()| profile)?),
-            OpenedInput::Trace(input) => {
-                SideInput::Live(Box::new(measurement(arguments, input, saved, environment, cache)?))
-            }
+            OpenedInput::Trace(input) => SideInput::Live(Box::new(measurement(
+                arguments,
+                input,
+                saved,
+                environment,
+                cache,
+            )?)),
         });
     }
     if let Some((file, program)) = arguments.replace_shader.as_ref().zip(arguments.program) {
@@ -130,18 +188,33 @@ pub fn run(arguments: &Arguments, paths: [&Path; 2], limit: Duration, folder: Op
             .input
             .typical_frame(replaying.frames, replaying.frame_end, Some(program))?
             .ok_or_else(|| draws_nothing(program))?;
-        replaying.replacement = Some(Replacement { program, source: file.read()? });
+        replaying.replacement = Some(Replacement {
+            program,
+            source: file.read()?,
+        });
     }
     let bar = ProgressBar::new_spinner().with_message("warming up");
     bar.enable_steady_tick(Duration::from_millis(200));
     let rounds = prepare(&inputs).and_then(|sides| {
-        drivers::check(environments, [&sides[0].about, &sides[1].about], saved.is_none())?;
-        let mut rounds = Rounds { sides, gates: arguments.gates(), changes: PictureChanges::default() };
+        drivers::check(
+            environments,
+            [&sides[0].about, &sides[1].about],
+            saved.is_none(),
+        )?;
+        let mut rounds = Rounds {
+            sides,
+            gates: arguments.gates(),
+            changes: PictureChanges::default(),
+        };
         if let Some(measurements) = inputs[0].live().zip(inputs[1].live()) {
             rounds.changes = rounds.judge_pictures(measurements.into(), arguments, folder)?;
         }
-        warm_up(&mut inputs, saved.is_none() && arguments.replaying.repeats.is_none())?;
-        // A baseline's frame times are from the replay that timed its calls, unless release 0.1.0 saved it.
+        warm_up(
+            &mut inputs,
+            saved.is_none() && arguments.replaying.repeats.is_none(),
+        )?;
+        // A baseline's frame times are from the replay that timed its calls, unless release 0.1.0
+        // saved it.
         let times_frames_apart = saved.is_none_or(|saved| saved.time_line == TimeLine::Apart);
         match rounds.race(&inputs, times_frames_apart, arguments.runs, deadline, &bar) {
             // Ctrl-C ends the race, and what it has shown so far stands.
@@ -158,7 +231,10 @@ fn prepare(inputs: &[SideInput]) -> Result<[Side; 2]> {
     let mut skip = None;
     let mut side_of = |profile: &Profile| {
         // What the second side does more in its early frames is part of the change.
-        Side::new(profile, *skip.get_or_insert_with(|| loading_frames(profile)))
+        Side::new(
+            profile,
+            *skip.get_or_insert_with(|| loading_frames(profile)),
+        )
     };
     let [before, after] = [0, 1].map(|index| match &inputs[index] {
         SideInput::Live(measurement) => {
@@ -177,11 +253,14 @@ fn prepare(inputs: &[SideInput]) -> Result<[Side; 2]> {
     Ok([before?, after?])
 }
 
-/// Runs each side as it will be timed, since the driver compiles its shaders once more if no pixels are counted.
+/// Runs each side as it will be timed, since the driver compiles its shaders once more if no pixels
+/// are counted.
 fn warm_up(inputs: &mut [SideInput], may_repeat: bool) -> Result<()> {
     let mut repeats = Vec::new();
     for entrant in inputs.iter_mut() {
-        let SideInput::Live(measurement) = entrant else { continue };
+        let SideInput::Live(measurement) = entrant else {
+            continue;
+        };
         measurement.request.options.measures.pixels = false;
         measurement.request.options.fingerprints = false;
         let profile = frames_only(measurement)?;
@@ -189,12 +268,25 @@ fn warm_up(inputs: &mut [SideInput], may_repeat: bool) -> Result<()> {
             let mut trial = (**measurement).clone();
             trial.request.replaying.repeats = *REPEATS.start();
             let trial = frames_only(&trial)?;
-            let is_exact = !trial.about.status.problems.contains_key(&Problem::InexactRepeat);
-            let last_ns = trial.frames.last().filter(|_| is_exact).map(|frame| frame.totals.duration_ns().max(1));
-            repeats.extend(last_ns.map(|last_ns| (REPEATED_NS / last_ns).clamp(*REPEATS.start(), *REPEATS.end())));
+            let is_exact = !trial
+                .about
+                .status
+                .problems
+                .contains_key(&Problem::InexactRepeat);
+            let last_ns = trial
+                .frames
+                .last()
+                .filter(|_| is_exact)
+                .map(|frame| frame.totals.duration_ns().max(1));
+            repeats
+                .extend(last_ns.map(|last_ns| {
+                    (REPEATED_NS / last_ns).clamp(*REPEATS.start(), *REPEATS.end())
+                }));
         }
     }
-    if let ([SideInput::Live(before), SideInput::Live(after)], &[one, other]) = (inputs, repeats.as_slice()) {
+    if let ([SideInput::Live(before), SideInput::Live(after)], &[one, other]) =
+        (inputs, repeats.as_slice())
+    {
         before.request.replaying.repeats = one;
         after.request.replaying.repeats = other;
     }
@@ -203,7 +295,12 @@ fn warm_up(inputs: &mut [SideInput], may_repeat: bool) -> Result<()> {
 
 impl Rounds {
     pub fn comparison(&self) -> Comparison<'_> {
-        Comparison { before: &self.sides[0], after: &self.sides[1], gates: &self.gates, changes: &self.changes }
+        Comparison {
+            before: &self.sides[0],
+            after: &self.sides[1],
+            gates: &self.gates,
+            changes: &self.changes,
+        }
     }
 
     fn judge_pictures(
@@ -218,11 +315,17 @@ impl Rounds {
         if !frames.is_empty() && comparison.pictures_must_match() {
             let again = Side::new(&whole_profile(measurements[0])?, 0);
             let differing = frames.len();
-            frames.retain(|frame| again.pictures.get(frame) == comparison.before.pictures.get(frame));
+            frames
+                .retain(|frame| again.pictures.get(frame) == comparison.before.pictures.get(frame));
             unsteady = differing - frames.len();
         }
-        let mut changes =
-            pictures::measure(measurements, self.sides.each_ref(), &frames, arguments.tolerance(), folder)?;
+        let mut changes = pictures::measure(
+            measurements,
+            self.sides.each_ref(),
+            &frames,
+            arguments.tolerance(),
+            folder,
+        )?;
         changes.unsteady = unsteady;
         if comparison.pictures_must_match() {
             changes.first_call = pictures::first_differing_call(measurements, &changes)?;
@@ -246,7 +349,8 @@ impl Rounds {
             for (side, measurement) in order().filter(|_| times_frames_apart) {
                 self.sides[side].add_frames(&frames_only(measurement)?);
             }
-            let is_detailed = !times_frames_apart || round < LEAST_DETAILED_RUNS || round % DETAILED_EVERY == 0;
+            let is_detailed =
+                !times_frames_apart || round < LEAST_DETAILED_RUNS || round % DETAILED_EVERY == 0;
             for (side, measurement) in order().filter(|_| is_detailed) {
                 let profile = whole_profile(measurement)?;
                 self.sides[side].add_rows(&profile);
@@ -260,7 +364,10 @@ impl Rounds {
             bar.set_message(so_far);
             let goes_on = match runs {
                 Some(runs) => round + 1 < runs as usize,
-                None => comparison.needs_more(start.elapsed(), deadline.saturating_duration_since(Instant::now())),
+                None => comparison.needs_more(
+                    start.elapsed(),
+                    deadline.saturating_duration_since(Instant::now()),
+                ),
             };
             if !goes_on || interrupted() {
                 break;

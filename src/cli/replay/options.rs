@@ -127,7 +127,12 @@ pub struct Snapshots {
     #[arg(short = 'S', long = "snapshot", value_name = "CALLSET")]
     pub calls: Option<CallSet>,
     /// The form of snapshots on standard output
-    #[arg(long = "snapshot-format", value_enum, ignore_case = true, default_value_t)]
+    #[arg(
+        long = "snapshot-format",
+        value_enum,
+        ignore_case = true,
+        default_value_t
+    )]
     pub format: StreamFormat,
     /// Keep the alpha channel in files
     #[arg(long = "snapshot-alpha")]
@@ -191,15 +196,27 @@ impl Refused {
                 self.dump_state.is_some(),
                 "--dump-state is not supported: glprof dumps no state; `glprof explain` shows a draw's",
             ),
-            (self.dump_format.is_some(), "--dump-format is not supported: glprof dumps no state"),
+            (
+                self.dump_format.is_some(),
+                "--dump-format is not supported: glprof dumps no state",
+            ),
             (self.wait, "--wait is not supported: it needs a window"),
-            (self.fullscreen, "--fullscreen is not supported: it needs a window"),
-            (self.driver.is_some(), "--driver is not supported: choose with --device"),
+            (
+                self.fullscreen,
+                "--fullscreen is not supported: it needs a window",
+            ),
+            (
+                self.driver.is_some(),
+                "--driver is not supported: choose with --device",
+            ),
             (
                 self.msaa_no_resolve,
                 "--msaa-no-resolve is not supported: it is part of dumping state, and snapshots are always resolved",
             ),
         ];
-        reasons.into_iter().find(|reason| reason.0).map(|reason| reason.1)
+        reasons
+            .into_iter()
+            .find(|reason| reason.0)
+            .map(|reason| reason.1)
     }
 }

@@ -22,20 +22,38 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
         let mut count = 0_u32;
         gl.call("glGetPerfMonitorGroupsAMD", &[address(&mut count), 0, 0]);
         let mut groups = vec![0_u32; count as usize];
-        gl.call("glGetPerfMonitorGroupsAMD", &[0, count.into(), address(&mut groups[..])]);
+        gl.call(
+            "glGetPerfMonitorGroupsAMD",
+            &[0, count.into(), address(&mut groups[..])],
+        );
         for group in groups {
             let key = u64::from(group);
             let mut group_name = Name::new();
             let mut most_active = 0_u32;
-            gl.call("glGetPerfMonitorGroupStringAMD", &[key, Name::ROOM, 0, address(&mut group_name)]);
-            gl.call("glGetPerfMonitorCountersAMD", &[key, address(&mut count), address(&mut most_active), 0, 0]);
+            gl.call(
+                "glGetPerfMonitorGroupStringAMD",
+                &[key, Name::ROOM, 0, address(&mut group_name)],
+            );
+            gl.call(
+                "glGetPerfMonitorCountersAMD",
+                &[key, address(&mut count), address(&mut most_active), 0, 0],
+            );
             let mut ids = vec![0_u32; count as usize];
-            gl.call("glGetPerfMonitorCountersAMD", &[key, 0, 0, count.into(), address(&mut ids[..])]);
+            gl.call(
+                "glGetPerfMonitorCountersAMD",
+                &[key, 0, 0, count.into(), address(&mut ids[..])],
+            );
             for id in ids {
                 let mut name = Name::new();
                 let mut kind = 0_u32;
-                gl.call("glGetPerfMonitorCounterStringAMD", &[key, id.into(), Name::ROOM, 0, address(&mut name)]);
-                gl.call("glGetPerfMonitorCounterInfoAMD", &[key, id.into(), COUNTER_TYPE, address(&mut kind)]);
+                gl.call(
+                    "glGetPerfMonitorCounterStringAMD",
+                    &[key, id.into(), Name::ROOM, 0, address(&mut name)],
+                );
+                gl.call(
+                    "glGetPerfMonitorCounterInfoAMD",
+                    &[key, id.into(), COUNTER_TYPE, address(&mut kind)],
+                );
                 counters.push(Counter {
                     name: name.text(),
                     group: group_name.text(),
@@ -44,7 +62,12 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
                         glow::FLOAT => CounterUnit::Value,
                         _ => CounterUnit::Count,
                     },
-                    source: Backend::Amd { group, id, kind, most_active },
+                    source: Backend::Amd {
+                        group,
+                        id,
+                        kind,
+                        most_active,
+                    },
                 });
             }
         }
@@ -69,11 +92,18 @@ impl Monitor {
                     if monitor == 0 {
                         gl.call("glGenPerfMonitorsAMD", &[1, address(&mut monitor)]);
                     }
-                    gl.call("glSelectPerfMonitorCountersAMD", &[monitor.into(), 1, group.into(), 1, address(&mut id)]);
+                    gl.call(
+                        "glSelectPerfMonitorCountersAMD",
+                        &[monitor.into(), 1, group.into(), 1, address(&mut id)],
+                    );
                 }
             }
         }
-        (monitor != 0).then_some(Self { name: monitor.into(), is_running: false, is_mute: false })
+        (monitor != 0).then_some(Self {
+            name: monitor.into(),
+            is_running: false,
+            is_mute: false,
+        })
     }
 
     pub fn begin(&mut self, gl: &impl Calls) {
@@ -86,7 +116,13 @@ impl Monitor {
     fn data(&self, gl: &impl Calls, name: u64, words: usize) -> Vec<u32> {
         let mut data = vec![0_u32; words];
         let mut written = 0_u32;
-        let arguments = [self.name, name, 4 * words as u64, address(&mut data[..]), address(&mut written)];
+        let arguments = [
+            self.name,
+            name,
+            4 * words as u64,
+            address(&mut data[..]),
+            address(&mut written),
+        ];
         // SAFETY: the array is passed with its size.
         unsafe { gl.call("glGetPerfMonitorCounterDataAMD", &arguments) };
         data.truncate(written as usize / 4);
@@ -114,20 +150,25 @@ impl Monitor {
         let data = self.data(gl, RESULT, number(RESULT_SIZE) as usize / 4);
         let mut words = data.into_iter();
         // Each is a group, a counter and a value, whose width only the counter's type tells.
-        let mut read_one = || {
-            let key = (words.next()?, words.next()?);
-            let (index, kind) = counters.iter().enumerate().find_map(|(index, counter)| match counter.source {
-                Backend::Amd { group, id, kind, .. } if (group, id) == key => Some((index, kind)),
-                _ => None,
-            })?;
-            let first = words.next()?;
-            values[index] = Some(match kind {
-                UNSIGNED_INT64 => bytemuck::cast::<_, u64>([first, words.next()?]) as f64,
-                glow::UNSIGNED_INT => first.into(),
-                _ => f32::from_bits(first).into(),
-            });
-            Some(())
-        };
+        let mut read_one =
+            || {
+                let key = (words.next()?, words.next()?);
+                let (index, kind) = counters.iter().enumerate().find_map(|(index, counter)| {
+                    match counter.source {
+                        Backend::Amd {
+                            group, id, kind, ..
+                        } if (group, id) == key => Some((index, kind)),
+                        _ => None,
+                    }
+                })?;
+                let first = words.next()?;
+                values[index] = Some(match kind {
+                    UNSIGNED_INT64 => bytemuck::cast::<_, u64>([first, words.next()?]) as f64,
+                    glow::UNSIGNED_INT => first.into(),
+                    _ => f32::from_bits(first).into(),
+                });
+                Some(())
+            };
         while read_one().is_some() {}
     }
 }

@@ -1,4 +1,5 @@
-//! A driver that has both vendors' extensions, as their specifications describe them, and tests on it.
+//! A driver that has both vendors' extensions, as their specifications describe them, and tests on
+//! it.
 
 use std::cell::{Cell, RefCell};
 
@@ -43,12 +44,24 @@ fn encode(kind: u32, value: f64) -> Vec<u8> {
 impl Fake {
     fn amd_data(&self, name: u64) -> Vec<u8> {
         let selected = self.selected.borrow();
-        let rows = AMD.iter().rev().filter(|row| selected.contains(&(row.0, row.1)));
+        let rows = AMD
+            .iter()
+            .rev()
+            .filter(|row| selected.contains(&(row.0, row.1)));
         let result: Vec<u8> = rows
-            .flat_map(|row| [&row.0.to_ne_bytes()[..], &row.1.to_ne_bytes(), &encode(row.3, row.4)].concat())
+            .flat_map(|row| {
+                [
+                    &row.0.to_ne_bytes()[..],
+                    &row.1.to_ne_bytes(),
+                    &encode(row.3, row.4),
+                ]
+                .concat()
+            })
             .collect();
         match name {
-            amd::RESULT_AVAILABLE => u32::from(self.polls.replace(self.polls.get() + 1) >= 2).to_ne_bytes().into(),
+            amd::RESULT_AVAILABLE => u32::from(self.polls.replace(self.polls.get() + 1) >= 2)
+                .to_ne_bytes()
+                .into(),
             amd::RESULT_SIZE => (result.len() as u32).to_ne_bytes().into(),
             amd::RESULT if self.polls.get() > 2 => result,
             _ => panic!("the result was read before it was available"),
@@ -77,19 +90,31 @@ impl Calls for Fake {
             }
         };
         let words = |parameter, words: &[u32]| bytes(parameter, bytemuck::cast_slice(words));
-        let amd_row = || AMD.iter().find(|row| (row.0, row.1) == (a[0] as u32, a[1] as u32)).unwrap();
+        let amd_row = || {
+            AMD.iter()
+                .find(|row| (row.0, row.1) == (a[0] as u32, a[1] as u32))
+                .unwrap()
+        };
         let intel_rows = |query: u32| INTEL.iter().filter(move |row| row.0 == query);
         match &name[2..] {
             "GetPerfMonitorGroupsAMD" => (words("numGroups", &[2]), words("groups", &[7, 9])).0,
-            "GetPerfMonitorGroupStringAMD" => bytes("groupString", format!("group{}", a[0]).as_bytes()),
+            "GetPerfMonitorGroupStringAMD" => {
+                bytes("groupString", format!("group{}", a[0]).as_bytes())
+            }
             "GetPerfMonitorCountersAMD" => {
-                let ids: Vec<u32> = AMD.iter().filter(|row| row.0 == a[0] as u32).map(|row| row.1).collect();
+                let ids: Vec<u32> = AMD
+                    .iter()
+                    .filter(|row| row.0 == a[0] as u32)
+                    .map(|row| row.1)
+                    .collect();
                 words("numCounters", &[ids.len() as u32]);
                 words("maxActiveCounters", &[2]);
                 words("counters", &ids);
             }
             "GetPerfMonitorCounterStringAMD" => bytes("counterString", amd_row().2.as_bytes()),
-            "GetPerfMonitorCounterInfoAMD" if get("pname") == amd::COUNTER_TYPE => words("data", &[amd_row().3]),
+            "GetPerfMonitorCounterInfoAMD" if get("pname") == amd::COUNTER_TYPE => {
+                words("data", &[amd_row().3])
+            }
             "GenPerfMonitorsAMD" => words("monitors", &[1]),
             "SelectPerfMonitorCountersAMD" => {
                 let mut selected = self.selected.borrow_mut();
@@ -121,7 +146,9 @@ impl Calls for Fake {
             }
             "CreatePerfQueryINTEL" => (self.query.set(a[0] as u32), words("queryHandle", &[1])).0,
             "GetPerfQueryDataINTEL" if get("flags") == intel::WAIT => {
-                let padded = |row: &(_, _, _, u32, f64)| encode(row.3, row.4).into_iter().chain([0; 4]).take(8);
+                let padded = |row: &(_, _, _, u32, f64)| {
+                    encode(row.3, row.4).into_iter().chain([0; 4]).take(8)
+                };
                 let data: Vec<u8> = intel_rows(self.query.get()).flat_map(padded).collect();
                 assert_eq!(data.len() as u64, get("dataSize"));
                 bytes("data", &data);
@@ -138,12 +165,22 @@ impl Calls for Fake {
 #[test]
 fn every_type_of_counter_is_read_in_as_few_passes_as_fit() {
     let counters = [amd::list(&Fake::default()), intel::list(&Fake::default())].concat();
-    assert_eq!((counters[2].group.as_str(), counters[2].unit), ("group7", CounterUnit::Percent));
-    assert_eq!((counters[4].name.as_str(), counters[4].unit), ("VS Threads", CounterUnit::Count));
+    assert_eq!(
+        (counters[2].group.as_str(), counters[2].unit),
+        ("group7", CounterUnit::Percent)
+    );
+    assert_eq!(
+        (counters[4].name.as_str(), counters[4].unit),
+        ("VS Threads", CounterUnit::Count)
+    );
     let passes = plan_passes(&counters);
     assert_eq!(passes, [vec![0, 1, 3], vec![2], vec![4, 5, 6], vec![7, 8]]);
 
-    let expected: Vec<f64> = AMD.iter().map(|row| row.4).chain(INTEL.iter().map(|row| row.4)).collect();
+    let expected: Vec<f64> = AMD
+        .iter()
+        .map(|row| row.4)
+        .chain(INTEL.iter().map(|row| row.4))
+        .collect();
     for pass in passes {
         let gl = Fake::default();
         let mut values = vec![None; pass.len()];
@@ -156,13 +193,21 @@ fn every_type_of_counter_is_read_in_as_few_passes_as_fit() {
             instance.begin(&gl);
             instance.end(&gl, &chosen, &mut values);
         }
-        assert_eq!(values, pass.iter().map(|index| Some(expected[*index])).collect::<Vec<_>>());
+        assert_eq!(
+            values,
+            pass.iter()
+                .map(|index| Some(expected[*index]))
+                .collect::<Vec<_>>()
+        );
     }
 }
 
 #[test]
 fn a_driver_with_both_extensions_is_read_through_intels() {
-    assert_eq!(vendor_counters(&Fake::default()), intel::list(&Fake::default()));
+    assert_eq!(
+        vendor_counters(&Fake::default()),
+        intel::list(&Fake::default())
+    );
 }
 
 #[test]
@@ -177,7 +222,10 @@ fn groups_that_share_a_mask_of_stages_get_passes_of_their_own() {
 
 #[test]
 fn a_monitor_that_does_not_begin_is_not_waited_for() {
-    let gl = Fake { refuses_to_begin: true, ..Fake::default() };
+    let gl = Fake {
+        refuses_to_begin: true,
+        ..Fake::default()
+    };
     let counters = &amd::list(&gl)[..1];
     let mut values = [None];
     let mut monitor = amd::Monitor::new(&gl, counters).unwrap();
@@ -190,15 +238,58 @@ fn a_monitor_that_does_not_begin_is_not_waited_for() {
 fn mesas_intel_counters_add_up_only_where_they_count_something() {
     const THROUGHPUT: u32 = 0x94f3;
     for (name, unit, meaning, kind, expected) in [
-        ("GPU Time Elapsed", "ns", intel::RAW, intel::UINT64, CounterUnit::Count),
-        ("GTI Read Throughput", "bytes", THROUGHPUT, intel::UINT64, CounterUnit::Count),
-        ("EU Active", "percent", intel::RAW, intel::FLOAT, CounterUnit::Percent),
-        ("AVG GPU Core Frequency", "Hz", intel::EVENT, intel::UINT64, CounterUnit::Value),
-        ("FS AVG Stall per Thread", "cycles", intel::EVENT, intel::UINT64, CounterUnit::Value),
-        ("GPU MEMORY BYTE READ BW", "gbps", THROUGHPUT, intel::FLOAT, CounterUnit::Value),
+        (
+            "GPU Time Elapsed",
+            "ns",
+            intel::RAW,
+            intel::UINT64,
+            CounterUnit::Count,
+        ),
+        (
+            "GTI Read Throughput",
+            "bytes",
+            THROUGHPUT,
+            intel::UINT64,
+            CounterUnit::Count,
+        ),
+        (
+            "EU Active",
+            "percent",
+            intel::RAW,
+            intel::FLOAT,
+            CounterUnit::Percent,
+        ),
+        (
+            "AVG GPU Core Frequency",
+            "Hz",
+            intel::EVENT,
+            intel::UINT64,
+            CounterUnit::Value,
+        ),
+        (
+            "FS AVG Stall per Thread",
+            "cycles",
+            intel::EVENT,
+            intel::UINT64,
+            CounterUnit::Value,
+        ),
+        (
+            "GPU MEMORY BYTE READ BW",
+            "gbps",
+            THROUGHPUT,
+            intel::FLOAT,
+            CounterUnit::Value,
+        ),
     ] {
-        for description in [format!("What it counts. Unit: {unit}."), "What it counts.".into()] {
-            assert_eq!(intel::unit(name, &description, meaning, kind), expected, "{name}: {description}");
+        for description in [
+            format!("What it counts. Unit: {unit}."),
+            "What it counts.".into(),
+        ] {
+            assert_eq!(
+                intel::unit(name, &description, meaning, kind),
+                expected,
+                "{name}: {description}"
+            );
         }
     }
 }

@@ -17,11 +17,16 @@ pub(super) const DOUBLE: u32 = 0x94fb;
 pub(super) const BOOL32: u32 = 0x94fc;
 pub(super) const WAIT: u64 = 0x83fb;
 
-/// Mesa calls every duration raw, whether it is a time or a percentage, and frequencies and averages events.
+/// Mesa calls every duration raw, whether it is a time or a percentage, and frequencies and
+/// averages events.
 /// Its descriptions end with the unit, where it has one to give.
 pub(super) fn unit(name: &str, description: &str, meaning: u32, kind: u32) -> CounterUnit {
-    let stated = description.rsplit_once("Unit: ").map(|(_, unit)| unit.trim_end_matches(['.', ' ']));
-    let is_average = name.split(' ').any(|word| matches!(word, "AVG" | "Average" | "Frequency" | "per"));
+    let stated = description
+        .rsplit_once("Unit: ")
+        .map(|(_, unit)| unit.trim_end_matches(['.', ' ']));
+    let is_average = name
+        .split(' ')
+        .any(|word| matches!(word, "AVG" | "Average" | "Frequency" | "per"));
     match (stated, meaning, kind) {
         (Some("percent"), ..) | (_, DURATION_NORM, _) | (None, RAW, FLOAT) => CounterUnit::Percent,
         (Some("Hz" | "gbps"), ..) | (_, TIMESTAMP, _) => CounterUnit::Value,
@@ -47,22 +52,52 @@ pub(super) fn list(gl: &impl Calls) -> Vec<Counter> {
             let mut unused = 0_u64;
             let key = u64::from(query);
             let unused = address(&mut unused);
-            let outputs = [address(&mut group), address(&mut query_bytes), address(&mut count), unused, unused];
-            gl.call("glGetPerfQueryInfoINTEL", &[&[key, Name::ROOM], &outputs[..]].concat());
+            let outputs = [
+                address(&mut group),
+                address(&mut query_bytes),
+                address(&mut count),
+                unused,
+                unused,
+            ];
+            gl.call(
+                "glGetPerfQueryInfoINTEL",
+                &[&[key, Name::ROOM], &outputs[..]].concat(),
+            );
             for id in 1..=u64::from(count) {
                 let mut name = Name::new();
                 let mut description = Name::new();
                 let mut offset = 0_u32;
                 let mut meaning = 0_u32;
                 let mut kind = 0_u32;
-                let texts = [key, id, Name::ROOM, address(&mut name), Name::ROOM, address(&mut description)];
-                let numbers = [address(&mut offset), unused, address(&mut meaning), address(&mut kind), unused];
-                gl.call("glGetPerfCounterInfoINTEL", &[&texts[..], &numbers].concat());
+                let texts = [
+                    key,
+                    id,
+                    Name::ROOM,
+                    address(&mut name),
+                    Name::ROOM,
+                    address(&mut description),
+                ];
+                let numbers = [
+                    address(&mut offset),
+                    unused,
+                    address(&mut meaning),
+                    address(&mut kind),
+                    unused,
+                ];
+                gl.call(
+                    "glGetPerfCounterInfoINTEL",
+                    &[&texts[..], &numbers].concat(),
+                );
                 counters.push(Counter {
                     name: name.text(),
                     group: group.text(),
                     unit: unit(&name.text(), &description.text(), meaning, kind),
-                    source: Backend::Intel { query, query_bytes, offset, kind },
+                    source: Backend::Intel {
+                        query,
+                        query_bytes,
+                        offset,
+                        kind,
+                    },
                 });
             }
             query = 0;
@@ -80,13 +115,23 @@ pub(super) struct Instance {
 impl Instance {
     pub fn new(gl: &impl Calls, counters: &[Counter]) -> Option<Self> {
         let (query, bytes) = counters.iter().find_map(|counter| match counter.source {
-            Backend::Intel { query, query_bytes, .. } if gl.has(EXTENSION) => Some((query, query_bytes)),
+            Backend::Intel {
+                query, query_bytes, ..
+            } if gl.has(EXTENSION) => Some((query, query_bytes)),
             _ => None,
         })?;
         let mut handle = 0_u32;
         // SAFETY: the pointer is to one value.
-        unsafe { gl.call("glCreatePerfQueryINTEL", &[query.into(), address(&mut handle)]) };
-        (handle != 0).then_some(Self { handle: handle.into(), bytes })
+        unsafe {
+            gl.call(
+                "glCreatePerfQueryINTEL",
+                &[query.into(), address(&mut handle)],
+            )
+        };
+        (handle != 0).then_some(Self {
+            handle: handle.into(),
+            bytes,
+        })
     }
 
     pub fn begin(&self, gl: &impl Calls) {
@@ -97,7 +142,13 @@ impl Instance {
     pub fn end(&self, gl: &impl Calls, counters: &[Counter], values: &mut [Option<f64>]) {
         let mut words = vec![0_u64; self.bytes.div_ceil(8) as usize];
         let mut written = 0_u32;
-        let arguments = [self.handle, WAIT, self.bytes.into(), address(&mut words[..]), address(&mut written)];
+        let arguments = [
+            self.handle,
+            WAIT,
+            self.bytes.into(),
+            address(&mut words[..]),
+            address(&mut written),
+        ];
         // SAFETY: the array is passed with its size.
         unsafe {
             gl.call("glEndPerfQueryINTEL", &[self.handle]);

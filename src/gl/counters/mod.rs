@@ -1,4 +1,5 @@
-//! Performance counters: pipeline statistics, `AMD_performance_monitor` and `INTEL_performance_query`.
+//! Performance counters: pipeline statistics, `AMD_performance_monitor` and
+//! `INTEL_performance_query`.
 //!
 //! Counters are read in passes of their own, where nothing is timed, so each reading simply waits.
 
@@ -35,9 +36,21 @@ pub enum CounterUnit {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Backend {
-    Statistic { target: u32 },
-    Amd { group: u32, id: u32, kind: u32, most_active: u32 },
-    Intel { query: u32, query_bytes: u32, offset: u32, kind: u32 },
+    Statistic {
+        target: u32,
+    },
+    Amd {
+        group: u32,
+        id: u32,
+        kind: u32,
+        most_active: u32,
+    },
+    Intel {
+        query: u32,
+        query_bytes: u32,
+        offset: u32,
+        kind: u32,
+    },
 }
 
 /// The calls that counters need, so that tests can answer them without the hardware.
@@ -84,7 +97,10 @@ impl Name {
     }
 
     fn text(&self) -> String {
-        CStr::from_bytes_until_nul(&self.0).unwrap_or_default().to_string_lossy().into_owned()
+        CStr::from_bytes_until_nul(&self.0)
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 }
 
@@ -92,8 +108,13 @@ impl Counter {
     /// A count adds up. Anything else is averaged over time. Each value comes with its time.
     pub(crate) fn total(&self, values: impl Iterator<Item = (f64, u64)>) -> Option<f64> {
         let is_count = self.unit == CounterUnit::Count;
-        let weighted =
-            values.map(|(value, time)| if is_count { (value, 1.0) } else { (value * time as f64, time as f64) });
+        let weighted = values.map(|(value, time)| {
+            if is_count {
+                (value, 1.0)
+            } else {
+                (value * time as f64, time as f64)
+            }
+        });
         let (sum, weights) = weighted.reduce(|sum, next| (sum.0 + next.0, sum.1 + next.1))?;
         Some(if is_count { sum } else { sum / weights }).filter(|total| total.is_finite())
     }
@@ -115,7 +136,9 @@ impl Counter {
     /// Whether a user means it by this: its name, its group's, both with a slash between, or `all`.
     pub fn is_named(&self, wanted: &str) -> bool {
         let both = format!("{}/{}", self.group, self.name);
-        ["all", &self.name, &self.group, &both].iter().any(|name| name.eq_ignore_ascii_case(wanted))
+        ["all", &self.name, &self.group, &both]
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case(wanted))
     }
 }
 
@@ -127,7 +150,9 @@ impl Driver {
 
 /// iris has the same counters behind both extensions, and its AMD one confuses those of two groups.
 fn vendor_counters(gl: &impl Calls) -> Vec<Counter> {
-    Some(intel::list(gl)).filter(|counters| !counters.is_empty()).unwrap_or_else(|| amd::list(gl))
+    Some(intel::list(gl))
+        .filter(|counters| !counters.is_empty())
+        .unwrap_or_else(|| amd::list(gl))
 }
 
 /// Splits counters into as few passes as the hardware allows, and gives each pass's indices.
@@ -139,14 +164,19 @@ pub fn plan_passes(counters: &[Counter]) -> Vec<Vec<usize>> {
             // Mesa has one mechanism behind both extensions, so they do not share a pass.
             match counter.source {
                 Backend::Statistic { .. } => true,
-                Backend::Amd { group, most_active, .. } => {
+                Backend::Amd {
+                    group, most_active, ..
+                } => {
                     let rivals = others
                         .clone()
                         .filter(|other| matches!(other, Backend::Amd { group: theirs, .. } if *theirs == group));
-                    // radeonsi has one mask of stages for all of its `SQ` groups, and each wants another.
+                    // radeonsi has one mask of stages for all of its `SQ` groups, and each wants
+                    // another.
                     let is_masked = |counter: &Counter| counter.group.starts_with("SQ");
                     let clashes = |other: &usize| {
-                        is_masked(counter) && is_masked(&counters[*other]) && counters[*other].group != counter.group
+                        is_masked(counter)
+                            && is_masked(&counters[*other])
+                            && counters[*other].group != counter.group
                     };
                     rivals.count() < most_active.max(1) as usize
                         && !pass.iter().any(clashes)
@@ -186,15 +216,23 @@ impl CounterSession {
 
     pub fn begin(&mut self, driver: &Driver) {
         self.statistics.begin(driver);
-        self.amd.iter_mut().for_each(|monitor| monitor.begin(driver));
-        self.intel.iter().for_each(|instance| instance.begin(driver));
+        self.amd
+            .iter_mut()
+            .for_each(|monitor| monitor.begin(driver));
+        self.intel
+            .iter()
+            .for_each(|instance| instance.begin(driver));
     }
 
     /// A value for each counter that the driver has delivered.
     pub fn end(&mut self, driver: &Driver) -> Vec<Option<f64>> {
         let mut values = vec![None; self.counters.len()];
-        self.intel.iter().for_each(|instance| instance.end(driver, &self.counters, &mut values));
-        self.amd.iter_mut().for_each(|monitor| monitor.end(driver, &self.counters, &mut values));
+        self.intel
+            .iter()
+            .for_each(|instance| instance.end(driver, &self.counters, &mut values));
+        self.amd
+            .iter_mut()
+            .for_each(|monitor| monitor.end(driver, &self.counters, &mut values));
         self.statistics.end(driver, &mut values);
         values
     }

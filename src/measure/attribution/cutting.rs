@@ -27,12 +27,18 @@ impl Worth {
     }
 
     /// Both ends of each run of pieces that have the same key.
-    fn ends_of_runs<K: PartialEq>(&mut self, keys: &[K], worth: impl Fn(std::ops::Range<usize>) -> u64) {
+    fn ends_of_runs<K: PartialEq>(
+        &mut self,
+        keys: &[K],
+        worth: impl Fn(std::ops::Range<usize>) -> u64,
+    ) {
         let mut first = 0;
         for run in keys.chunk_by(K::eq) {
             let past_last = first + run.len();
             let worth = worth(first..first + run.len());
-            first.checked_sub(1).inspect(|before| self.raise(*before, worth));
+            first
+                .checked_sub(1)
+                .inspect(|before| self.raise(*before, worth));
             self.raise(past_last - 1, worth);
             first = past_last;
         }
@@ -43,13 +49,22 @@ impl Worth {
 pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail) -> Vec<u32> {
     let calls: Vec<&TimedCall> = surveyed.segment.pieces().map(|(_, call)| call).collect();
     let weights = &surveyed.weights;
-    let Some(last) = calls.len().checked_sub(1) else { return Vec::new() };
-    let weight_ns = |run: std::ops::Range<usize>| weights[run].iter().map(|weight| weight.ns).sum::<u64>();
+    let Some(last) = calls.len().checked_sub(1) else {
+        return Vec::new();
+    };
+    let weight_ns =
+        |run: std::ops::Range<usize>| weights[run].iter().map(|weight| weight.ns).sum::<u64>();
     let mut worth = Worth(vec![0; calls.len()]);
 
     // A timestamp within a tiler's pass would end the pass, and one at its end costs nothing.
     let is_tiler = architecture == Architecture::Tiler;
-    let of_pass = |run| if is_tiler { NEEDED } else { PASS_PREFERENCE * weight_ns(run) };
+    let of_pass = |run| {
+        if is_tiler {
+            NEEDED
+        } else {
+            PASS_PREFERENCE * weight_ns(run)
+        }
+    };
     let passes = pass_indices(&surveyed.segment);
     worth.ends_of_runs(&passes, of_pass);
     if !is_tiler && detail > Detail::Pass {
@@ -58,20 +73,29 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
     for (piece, pair) in calls.windows(2).enumerate() {
         // The driver submits its work here in any case, or spends far longer than a cut takes.
         let compiles = !is_tiler && (pair[0].compiled || pair[1].compiled);
-        if pair[0].context != pair[1].context || pair[1].operation == Operation::Readback || compiles {
+        if pair[0].context != pair[1].context
+            || pair[1].operation == Operation::Readback
+            || compiles
+        {
             worth.raise(piece, NEEDED);
         }
     }
     worth.raise(last, NEEDED);
 
-    let issuing_ns = if architecture == Architecture::Software { competing_ns(surveyed) } else { 0 };
+    let issuing_ns = if architecture == Architecture::Software {
+        competing_ns(surveyed)
+    } else {
+        0
+    };
     let done_ns = weights.iter().scan(0, |sum, weight| {
         *sum += weight.ns;
         Some(*sum)
     });
     let early_pieces = done_ns.take_while(|done_ns| *done_ns < issuing_ns).count();
     let mut left_ns = undisturbed_ns(surveyed) / BUDGET_PARTS;
-    let mut wanted: Vec<usize> = (0..calls.len()).filter(|piece| worth.0[*piece] > 0).collect();
+    let mut wanted: Vec<usize> = (0..calls.len())
+        .filter(|piece| worth.0[*piece] > 0)
+        .collect();
     wanted.sort_by_key(|piece| Reverse(worth.0[*piece]));
     wanted.retain(|piece| {
         if worth.0[*piece] == NEEDED {
@@ -80,27 +104,50 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
         // Passes and programs are what users compare, so their ends are worth a stall.
         let [this, next] = [calls[*piece], calls[piece + 1]];
         let changes_program = this.program != next.program && this.operation == next.operation;
-        let stalls = *piece < early_pieces && passes[*piece] == passes[piece + 1] && !changes_program;
+        let stalls =
+            *piece < early_pieces && passes[*piece] == passes[piece + 1] && !changes_program;
         let cost_ns = weights[*piece].cut_cost_ns + if stalls { issuing_ns / 2 } else { 0 };
-        left_ns.checked_sub(cost_ns).map(|left| left_ns = left).is_some()
+        left_ns
+            .checked_sub(cost_ns)
+            .map(|left| left_ns = left)
+            .is_some()
     });
     wanted.sort_unstable();
-    wanted.into_iter().map(|piece| calls[piece].offset).collect()
+    wanted
+        .into_iter()
+        .map(|piece| calls[piece].offset)
+        .collect()
 }
 
 fn within_passes(worth: &mut Worth, surveyed: &Surveyed, calls: &[&TimedCall]) {
     let weights = &surveyed.weights;
-    let if_worthwhile =
-        |piece: usize, ns: u64| if ns >= LEAST_WORTH * weights[piece].cut_cost_ns.max(1) { ns } else { 0 };
-    let of_run =
-        |run: std::ops::Range<usize>| if_worthwhile(run.start, weights[run].iter().map(|weight| weight.ns).sum());
-    worth.ends_of_runs(&calls.iter().map(|call| call.offset).collect::<Vec<_>>(), of_run);
-    worth.ends_of_runs(&calls.iter().map(|call| call.program).collect::<Vec<_>>(), of_run);
+    let if_worthwhile = |piece: usize, ns: u64| {
+        if ns >= LEAST_WORTH * weights[piece].cut_cost_ns.max(1) {
+            ns
+        } else {
+            0
+        }
+    };
+    let of_run = |run: std::ops::Range<usize>| {
+        if_worthwhile(run.start, weights[run].iter().map(|weight| weight.ns).sum())
+    };
+    worth.ends_of_runs(
+        &calls.iter().map(|call| call.offset).collect::<Vec<_>>(),
+        of_run,
+    );
+    worth.ends_of_runs(
+        &calls.iter().map(|call| call.program).collect::<Vec<_>>(),
+        of_run,
+    );
     let mut mixed_ns = 0;
     for (piece, pair) in calls.windows(2).enumerate() {
-        // The GPU may idle in a pause, which then lies between two spans. The survey's own flush is no pause.
+        // The GPU may idle in a pause, which then lies between two spans. The survey's own flush is
+        // no pause.
         let pause_ns = (pair[1].called_ns - pair[0].returned_ns()).saturating_sub(
-            weights[piece].span_ns.filter(|_| weights[piece].span != weights[piece + 1].span).unwrap_or(0),
+            weights[piece]
+                .span_ns
+                .filter(|_| weights[piece].span != weights[piece + 1].span)
+                .unwrap_or(0),
         );
         worth.raise(piece, if_worthwhile(piece, pause_ns));
         mixed_ns += weights[piece].ns;
@@ -117,18 +164,36 @@ fn within_passes(worth: &mut Worth, surveyed: &Surveyed, calls: &[&TimedCall]) {
 /// that time, all the others wait for it.
 fn competing_ns(surveyed: &Surveyed) -> u64 {
     let segment = &surveyed.segment;
-    let ended_late = segment.spans.last().is_some_and(|span| span.end_ns > Some(segment.cpu_end_ns));
-    let ran_ahead =
-        segment.spans.windows(2).any(|pair| pair[0].end_ns > Some(segment.calls[pair[1].first].returned_ns()));
-    let issuing = segment.pieces().filter(|(_, call)| !call.compiled).map(|(_, call)| call.duration_ns);
+    let ended_late = segment
+        .spans
+        .last()
+        .is_some_and(|span| span.end_ns > Some(segment.cpu_end_ns));
+    let ran_ahead = segment
+        .spans
+        .windows(2)
+        .any(|pair| pair[0].end_ns > Some(segment.calls[pair[1].first].returned_ns()));
+    let issuing = segment
+        .pieces()
+        .filter(|(_, call)| !call.compiled)
+        .map(|(_, call)| call.duration_ns);
     // The calls between the pieces take about as long again.
-    if ended_late || ran_ahead { 2 * issuing.sum::<u64>() } else { 0 }
+    if ended_late || ran_ahead {
+        2 * issuing.sum::<u64>()
+    } else {
+        0
+    }
 }
 
-/// About how long the segment takes without the survey's timestamps, which cost more than empty ones.
+/// About how long the segment takes without the survey's timestamps, which cost more than empty
+/// ones.
 fn undisturbed_ns(surveyed: &Surveyed) -> u64 {
-    let spans = surveyed.weights.chunk_by(|one, other| one.span == other.span);
+    let spans = surveyed
+        .weights
+        .chunk_by(|one, other| one.span == other.span);
     let overhead_ns: u64 = spans.map(|span| 2 * span[0].cut_cost_ns).sum();
     let work_ns: u64 = surveyed.weights.iter().map(|weight| weight.ns).sum();
-    surveyed.duration_ns.saturating_sub(overhead_ns).max(work_ns)
+    surveyed
+        .duration_ns
+        .saturating_sub(overhead_ns)
+        .max(work_ns)
 }

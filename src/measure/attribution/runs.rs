@@ -10,7 +10,12 @@ struct Clock {
 }
 
 const GPU: Clock = Clock {
-    get: |record| Some(Interval { start_ns: record.gpu_start_ns?, duration_ns: record.gpu_ns? }),
+    get: |record| {
+        Some(Interval {
+            start_ns: record.gpu_start_ns?,
+            duration_ns: record.gpu_ns?,
+        })
+    },
     set: |record, interval, spread| {
         record.gpu_start_ns = Some(interval.start_ns);
         record.gpu_ns = Some(interval.duration_ns);
@@ -19,7 +24,12 @@ const GPU: Clock = Clock {
 };
 
 const CPU: Clock = Clock {
-    get: |record| Some(Interval { start_ns: record.cpu_start_ns?, duration_ns: record.cpu_ns? }),
+    get: |record| {
+        Some(Interval {
+            start_ns: record.cpu_start_ns?,
+            duration_ns: record.cpu_ns?,
+        })
+    },
     set: |record, interval, spread| {
         record.cpu_start_ns = Some(interval.start_ns);
         record.cpu_ns = Some(interval.duration_ns);
@@ -44,13 +54,22 @@ impl Combiner {
         }
         let extent = self.extent(&runs, continues);
         let mut records = runs[0].records.clone();
-        // Where each of the first run's records is in each run. Only cheap calls may be missing from some.
+        // Where each of the first run's records is in each run. Only cheap calls may be missing
+        // from some.
         let alike: Vec<Vec<&CallRecord>> = (runs[0].offsets.iter())
             .map(|offset| {
-                runs.iter().filter_map(|run| Some(&run.records[run.offsets.binary_search(offset).ok()?])).collect()
+                runs.iter()
+                    .filter_map(|run| Some(&run.records[run.offsets.binary_search(offset).ok()?]))
+                    .collect()
             })
             .collect();
-        lay_out(&mut records, &alike, &CPU, Some(extent.cpu), runs[0].extent.cpu.start_ns);
+        lay_out(
+            &mut records,
+            &alike,
+            &CPU,
+            Some(extent.cpu),
+            runs[0].extent.cpu.start_ns,
+        );
         let first_gpu_start_ns = runs[0].extent.gpu.map_or(0, |gpu| gpu.start_ns);
         lay_out(&mut records, &alike, &GPU, extent.gpu, first_gpu_start_ns);
         for (record, alike) in records.iter_mut().zip(&alike) {
@@ -65,28 +84,51 @@ impl Combiner {
                 extra.compile_ns = part(CallRecord::compile_ns);
             }
         }
-        Placed { extent, records, ..runs.swap_remove(0) }
+        Placed {
+            extent,
+            records,
+            ..runs.swap_remove(0)
+        }
     }
 
     fn extent(&mut self, runs: &[Placed], continues: bool) -> Extent {
-        let of_cpu = |field: fn(Interval) -> u64| median(runs.iter().map(|run| field(run.extent.cpu))).unwrap_or(0);
-        let start_ns = if continues { 0 } else { of_cpu(|cpu| cpu.start_ns) };
-        let cpu = Interval { start_ns: start_ns.max(self.cpu_end_ns), duration_ns: of_cpu(|cpu| cpu.duration_ns) };
-        let timed = || runs.iter().filter_map(|run| Some((run.extent.cpu, run.extent.gpu?)));
+        let of_cpu = |field: fn(Interval) -> u64| {
+            median(runs.iter().map(|run| field(run.extent.cpu))).unwrap_or(0)
+        };
+        let start_ns = if continues {
+            0
+        } else {
+            of_cpu(|cpu| cpu.start_ns)
+        };
+        let cpu = Interval {
+            start_ns: start_ns.max(self.cpu_end_ns),
+            duration_ns: of_cpu(|cpu| cpu.duration_ns),
+        };
+        let timed = || {
+            runs.iter()
+                .filter_map(|run| Some((run.extent.cpu, run.extent.gpu?)))
+        };
         let lag_ns = median(timed().map(|(cpu, gpu)| gpu.start_ns - cpu.start_ns));
-        let gpu = lag_ns.zip(median(timed().map(|(_, gpu)| gpu.duration_ns))).map(|(lag_ns, duration_ns)| {
-            let start_ns = if continues { 0 } else { cpu.start_ns + lag_ns };
-            Interval { start_ns: start_ns.max(self.gpu_end_ns), duration_ns }
-        });
+        let gpu = lag_ns
+            .zip(median(timed().map(|(_, gpu)| gpu.duration_ns)))
+            .map(|(lag_ns, duration_ns)| {
+                let start_ns = if continues { 0 } else { cpu.start_ns + lag_ns };
+                Interval {
+                    start_ns: start_ns.max(self.gpu_end_ns),
+                    duration_ns,
+                }
+            });
         self.cpu_end_ns = cpu.end_ns();
         self.gpu_end_ns = gpu.map_or(self.gpu_end_ns, Interval::end_ns);
         Extent { cpu, gpu }
     }
 }
 
-/// Gives each record its median duration, as near its place in the first run as the others leave room for.
+/// Gives each record its median duration, as near its place in the first run as the others leave
+/// room for.
 ///
-/// Medians need not add up to the median of their sums. Where they come to more, they share the whole.
+/// Medians need not add up to the median of their sums. Where they come to more, they share the
+/// whole.
 fn lay_out(
     records: &mut [CallRecord],
     alike: &[Vec<&CallRecord>],
@@ -95,12 +137,24 @@ fn lay_out(
     first_start_ns: u64,
 ) {
     let Some(whole) = whole else { return };
-    let durations = |index: usize| alike[index].iter().filter_map(|run| (clock.get)(run)).map(|run| run.duration_ns);
-    let mut medians: Vec<Option<u64>> = (0..records.len()).map(|index| median(durations(index))).collect();
+    let durations = |index: usize| {
+        alike[index]
+            .iter()
+            .filter_map(|run| (clock.get)(run))
+            .map(|run| run.duration_ns)
+    };
+    let mut medians: Vec<Option<u64>> = (0..records.len())
+        .map(|index| median(durations(index)))
+        .collect();
     let sum_ns: u64 = medians.iter().flatten().sum();
     if sum_ns > whole.duration_ns {
-        let share = |time_ns: u64| (u128::from(time_ns) * u128::from(whole.duration_ns) / u128::from(sum_ns)) as u64;
-        medians.iter_mut().flatten().for_each(|time_ns| *time_ns = share(*time_ns));
+        let share = |time_ns: u64| {
+            (u128::from(time_ns) * u128::from(whole.duration_ns) / u128::from(sum_ns)) as u64
+        };
+        medians
+            .iter_mut()
+            .flatten()
+            .for_each(|time_ns| *time_ns = share(*time_ns));
     }
     let mut left_ns = medians.iter().flatten().sum::<u64>();
     let mut free_ns = whole.start_ns;
@@ -110,12 +164,20 @@ fn lay_out(
         else {
             continue;
         };
-        let wanted_ns = (clock.get)(record).map_or(0, |first| whole.start_ns + (first.start_ns - first_start_ns));
+        let wanted_ns = (clock.get)(record).map_or(0, |first| {
+            whole.start_ns + (first.start_ns - first_start_ns)
+        });
         let start_ns = wanted_ns.max(free_ns).min(whole.end_ns() - left_ns);
         (clock.set)(
             record,
-            Interval { start_ns, duration_ns },
-            Spread { least_ns: least_ns.min(duration_ns), most_ns },
+            Interval {
+                start_ns,
+                duration_ns,
+            },
+            Spread {
+                least_ns: least_ns.min(duration_ns),
+                most_ns,
+            },
         );
         left_ns -= duration_ns;
         free_ns = start_ns + duration_ns;

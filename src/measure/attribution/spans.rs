@@ -38,7 +38,10 @@ pub struct SpanReader {
 
 impl SpanReader {
     pub fn new(architecture: Architecture) -> Self {
-        Self { architecture, latest_ns: Some(0) }
+        Self {
+            architecture,
+            latest_ns: Some(0),
+        }
     }
 
     pub fn read(&mut self, segment: &Segment) -> SegmentReading {
@@ -51,10 +54,19 @@ impl SpanReader {
         for (index, span) in segment.spans.iter().enumerate() {
             let calls = &segment.calls[span.first..span.past_last.max(span.first)];
             let first_piece = next_piece;
-            next_piece += calls.iter().filter(|call| call.operation.is_gpu_work()).count();
-            spans.push(SpanReading { pieces: first_piece..next_piece, time: self.time(span, calls) });
+            next_piece += calls
+                .iter()
+                .filter(|call| call.operation.is_gpu_work())
+                .count();
+            spans.push(SpanReading {
+                pieces: first_piece..next_piece,
+                time: self.time(span, calls),
+            });
             self.advance(span.end_ns);
-            if let Some(end_ns) = empties.next_if(|empty| empty.after == index).and_then(|empty| empty.end_ns) {
+            if let Some(end_ns) = empties
+                .next_if(|empty| empty.after == index)
+                .and_then(|empty| empty.end_ns)
+            {
                 self.advance(Some(end_ns));
             }
         }
@@ -67,7 +79,11 @@ impl SpanReader {
                 .map(|(latest, end)| latest.max(end));
         }
         self.latest_ns = self.latest_ns.map(|latest| latest.max(segment.cpu_end_ns));
-        SegmentReading { spans, gpu: start_ns.zip(self.latest_ns).map(|(start, end)| start..end), earlier_end_ns }
+        SegmentReading {
+            spans,
+            gpu: start_ns.zip(self.latest_ns).map(|(start, end)| start..end),
+            earlier_end_ns,
+        }
     }
 
     fn advance(&mut self, end_ns: Option<u64>) {
@@ -76,25 +92,41 @@ impl SpanReader {
 
     fn time(&self, span: &Span, calls: &[TimedCall]) -> Option<SpanTime> {
         let (first, last) = calls.first().zip(calls.last())?;
-        // Work that overlaps with another context's is counted once, for the context that was first.
-        let start_ns = self.latest_ns?.max(span.start_ns.unwrap_or(first.called_ns));
+        // Work that overlaps with another context's is counted once, for the context that was
+        // first.
+        let start_ns = self
+            .latest_ns?
+            .max(span.start_ns.unwrap_or(first.called_ns));
         let end_ns = span.end_ns?.max(start_ns);
         let within = |from: u64, to: u64| to.min(end_ns).saturating_sub(from.max(start_ns));
         let issuing_ns = within(start_ns, last.returned_ns());
         let mut working_ns = 0;
-        let mut calls = calls.iter().filter(|call| call.operation != Operation::State).peekable();
+        let mut calls = calls
+            .iter()
+            .filter(|call| call.operation != Operation::State)
+            .peekable();
         while let Some(call) = calls.next() {
-            let next_call_ns = calls.peek().map_or(call.returned_ns(), |next| next.called_ns);
+            let next_call_ns = calls
+                .peek()
+                .map_or(call.returned_ns(), |next| next.called_ns);
             let is_rendering = matches!(call.operation, Operation::Draw | Operation::Clear);
             working_ns += match self.architecture {
-                Architecture::Pipelined if call.compiled => within(call.returned_ns(), next_call_ns),
+                Architecture::Pipelined if call.compiled => {
+                    within(call.returned_ns(), next_call_ns)
+                }
                 Architecture::Pipelined => within(call.called_ns, next_call_ns),
                 _ if call.compiled => 0,
                 Architecture::Software if call.batched => within(call.called_ns, next_call_ns),
                 Architecture::Tiler if is_rendering => 0,
-                Architecture::Software | Architecture::Tiler => within(call.called_ns, call.returned_ns()),
+                Architecture::Software | Architecture::Tiler => {
+                    within(call.called_ns, call.returned_ns())
+                }
             };
         }
-        Some(SpanTime { start_ns, end_ns, busy_ns: end_ns - start_ns - issuing_ns + working_ns })
+        Some(SpanTime {
+            start_ns,
+            end_ns,
+            busy_ns: end_ns - start_ns - issuing_ns + working_ns,
+        })
     }
 }

@@ -59,16 +59,24 @@ impl Interval {
     }
 
     fn until(self, later: Self) -> Self {
-        Self { duration_ns: later.end_ns().saturating_sub(self.start_ns), ..self }
+        Self {
+            duration_ns: later.end_ns().saturating_sub(self.start_ns),
+            ..self
+        }
     }
 }
 
 impl Extent {
     /// Makes it the start of a frame, or the next part.
     pub fn add_to(self, frame: &mut Option<Self>) {
-        *frame = Some(frame.map_or(self, |frame| Self {
-            cpu: frame.cpu.until(self.cpu),
-            gpu: frame.gpu.zip(self.gpu).map(|(so_far, next)| so_far.until(next)),
+        *frame = Some(frame.map_or(self, |frame| {
+            Self {
+                cpu: frame.cpu.until(self.cpu),
+                gpu: frame
+                    .gpu
+                    .zip(self.gpu)
+                    .map(|(so_far, next)| so_far.until(next)),
+            }
         }));
     }
 
@@ -102,7 +110,9 @@ fn record(call: &TimedCall, shift_ns: u64, measures: Measures) -> CallRecord {
 
 /// Notes how long a call was kept waiting for work that was done at `done_ns`.
 fn note_wait(record: &mut CallRecord, call: &TimedCall, done_ns: u64) {
-    let wait_ns = done_ns.min(call.returned_ns()).saturating_sub(call.called_ns);
+    let wait_ns = done_ns
+        .min(call.returned_ns())
+        .saturating_sub(call.called_ns);
     if wait_ns >= LEAST_WAIT_NS {
         record.extra_mut().wait_ns = Some(wait_ns);
     }
@@ -111,25 +121,50 @@ fn note_wait(record: &mut CallRecord, call: &TimedCall, done_ns: u64) {
 impl TimeLine {
     pub fn new(architecture: Architecture) -> Self {
         let reader = SpanReader::new(architecture);
-        Self { architecture, reader, shift_ns: None, paused_at_ns: None, ratios: VecDeque::new() }
+        Self {
+            architecture,
+            reader,
+            shift_ns: None,
+            paused_at_ns: None,
+            ratios: VecDeque::new(),
+        }
     }
 
     /// `surveyed` has the same work as `segment`, or is that very segment.
-    pub fn place(&mut self, segment: &Segment, surveyed: Option<&Surveyed>, measures: Measures) -> Placed {
+    pub fn place(
+        &mut self,
+        segment: &Segment,
+        surveyed: Option<&Surveyed>,
+        measures: Measures,
+    ) -> Placed {
         let mut reading = self.reader.read(segment);
         reading.gpu = reading.gpu.filter(|_| measures.gpu);
         // Giving out one part of a huge frame is no part of that frame.
-        let pause_ns = self.paused_at_ns.map_or(0, |paused_at| segment.cpu_start_ns.saturating_sub(paused_at));
-        let shift_ns = *self.shift_ns.insert(self.shift_ns.unwrap_or(segment.cpu_start_ns) + pause_ns);
-        let end_ns = reading.gpu.as_ref().map_or(segment.cpu_end_ns, |gpu| gpu.end);
+        let pause_ns = self.paused_at_ns.map_or(0, |paused_at| {
+            segment.cpu_start_ns.saturating_sub(paused_at)
+        });
+        let shift_ns = *self
+            .shift_ns
+            .insert(self.shift_ns.unwrap_or(segment.cpu_start_ns) + pause_ns);
+        let end_ns = reading
+            .gpu
+            .as_ref()
+            .map_or(segment.cpu_end_ns, |gpu| gpu.end);
         self.paused_at_ns = matches!(segment.end, SegmentEnd::Continued).then_some(end_ns);
-        let interval = |start: u64, end: u64| Interval { start_ns: start - shift_ns, duration_ns: end - start };
+        let interval = |start: u64, end: u64| Interval {
+            start_ns: start - shift_ns,
+            duration_ns: end - start,
+        };
         let mut placed = Placed {
             extent: Extent {
                 cpu: interval(segment.cpu_start_ns, segment.cpu_end_ns),
                 gpu: reading.gpu.as_ref().map(|gpu| interval(gpu.start, gpu.end)),
             },
-            records: segment.calls.iter().map(|call| record(call, shift_ns, measures)).collect(),
+            records: segment
+                .calls
+                .iter()
+                .map(|call| record(call, shift_ns, measures))
+                .collect(),
             offsets: segment.calls.iter().map(|call| call.offset).collect(),
             spans: reading
                 .spans
@@ -168,8 +203,15 @@ impl TimeLine {
             placed.overhead_ns += last.cut_cost_ns;
             // Our own timestamp is no work of the program's, but work does hide within it.
             let floor_ns: u64 = weights.iter().map(Weight::floor_ns).sum();
-            let read_ns = time.busy_ns.saturating_sub(last.empty_ns).max(time.busy_ns.min(floor_ns));
-            let work_ns = if is_survey { read_ns } else { self.without_idling(read_ns, time, pieces, weights) };
+            let read_ns = time
+                .busy_ns
+                .saturating_sub(last.empty_ns)
+                .max(time.busy_ns.min(floor_ns));
+            let work_ns = if is_survey {
+                read_ns
+            } else {
+                self.without_idling(read_ns, time, pieces, weights)
+            };
 
             let whole: u128 = weights.iter().map(|weight| u128::from(weight.ns)).sum();
             let mut weighed = 0;
@@ -178,7 +220,11 @@ impl TimeLine {
             for ((index, call), weight) in pieces.iter().zip(weights) {
                 weighed += u128::from(weight.ns);
                 let share_ns = (u128::from(work_ns) * weighed / whole) as u64 - given_ns;
-                let ready_ns = if call.compiled { call.returned_ns() } else { call.called_ns };
+                let ready_ns = if call.compiled {
+                    call.returned_ns()
+                } else {
+                    call.called_ns
+                };
                 let latest_start_ns = time.end_ns - (work_ns - given_ns);
                 // A tiler does the whole pass when that is flushed.
                 let start_ns = match self.architecture {
@@ -192,9 +238,11 @@ impl TimeLine {
                 given_ns += share_ns;
                 free_ns = start_ns + share_ns;
             }
-            // A draw works while earlier work runs. Other work that returns just after that has waited for it.
+            // A draw works while earlier work runs. Other work that returns just after that has
+            // waited for it.
             let (index, call) = first;
-            let may_block = !matches!(call.operation, Operation::Draw | Operation::Clear) && !call.compiled;
+            let may_block =
+                !matches!(call.operation, Operation::Draw | Operation::Clear) && !call.compiled;
             if may_block && time.start_ns <= call.returned_ns() + LEAST_WAIT_NS {
                 note_wait(&mut placed.records[index], call, time.start_ns);
             }
@@ -209,17 +257,32 @@ impl TimeLine {
         pieces: &[(usize, &TimedCall)],
         weights: &[Weight],
     ) -> u64 {
-        let expected_ns = weights.iter().map(|weight| weight.is_known.then_some(weight.ns)).sum::<Option<u64>>();
+        let expected_ns = weights
+            .iter()
+            .map(|weight| weight.is_known.then_some(weight.ns))
+            .sum::<Option<u64>>();
         let issued_ns = pieces[pieces.len() - 1].1.returned_ns();
         let alongside_ns = issued_ns.saturating_sub(time.start_ns);
         let behind_ns = time.end_ns.saturating_sub(issued_ns);
-        // A GPU that has run alongside the calls, and is done as soon as they are, was waiting for them.
-        if self.architecture == Architecture::Pipelined && pieces.len() > 1 && 4 * behind_ns < alongside_ns {
+        // A GPU that has run alongside the calls, and is done as soon as they are, was waiting for
+        // them.
+        if self.architecture == Architecture::Pipelined
+            && pieces.len() > 1
+            && 4 * behind_ns < alongside_ns
+        {
             return expected_ns.map_or(read_ns, |expected_ns| expected_ns.min(read_ns));
         }
         let survey_spans = weights.chunk_by(|one, other| one.span == other.span);
-        let Some(bound_ns) = survey_spans.map(|span| span[0].span_ns).sum::<Option<u64>>() else { return read_ns };
-        let slowness = median(self.ratios.iter().copied()).filter(|_| self.ratios.len() >= 3).unwrap_or(0).max(PERCENT);
+        let Some(bound_ns) = survey_spans
+            .map(|span| span[0].span_ns)
+            .sum::<Option<u64>>()
+        else {
+            return read_ns;
+        };
+        let slowness = median(self.ratios.iter().copied())
+            .filter(|_| self.ratios.len() >= 3)
+            .unwrap_or(0)
+            .max(PERCENT);
         self.ratios.truncate(RATIOS_KEPT - 1);
         self.ratios.push_front(PERCENT * read_ns / bound_ns.max(1));
         let slowed = |time_ns: u64| time_ns.saturating_mul(slowness) / PERCENT;
@@ -249,8 +312,17 @@ fn describe(placed: &mut Placed, segment: &Segment, survey: &Segment, measures: 
 
 /// A call that does nothing but wait has done so for as long as earlier work was running.
 fn note_waits(placed: &mut Placed, segment: &Segment, reading: &SegmentReading) {
-    for (index, call) in segment.calls.iter().enumerate().filter(|(_, call)| call.operation == Operation::Wait) {
-        let done_ns = match segment.spans.partition_point(|span| span.first < index).checked_sub(1) {
+    for (index, call) in segment
+        .calls
+        .iter()
+        .enumerate()
+        .filter(|(_, call)| call.operation == Operation::Wait)
+    {
+        let done_ns = match segment
+            .spans
+            .partition_point(|span| span.first < index)
+            .checked_sub(1)
+        {
             Some(span) => segment.spans[span].end_ns,
             None => reading.earlier_end_ns,
         };

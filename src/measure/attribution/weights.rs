@@ -20,7 +20,8 @@ const LEAST_TELLING: u64 = 4;
 const FLOOR_PARTS: u64 = 8;
 /// With so many draws timed on a target, the quickest tenth show what timing a real draw costs.
 const MANY_DRAWS: usize = 20;
-/// A reading may be chance if it is this many times what its kind leads to expect, and a tenth of its frame.
+/// A reading may be chance if it is this many times what its kind leads to expect, and a tenth of
+/// its frame.
 const SPIKE_FACTOR: u64 = 3;
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -107,15 +108,25 @@ impl Moments {
 
     /// The best in which neither cost is negative.
     fn fit(&self) -> Fit {
-        let Self { squares, cross, with_time } = *self;
+        let Self {
+            squares,
+            cross,
+            with_time,
+        } = *self;
         let determinant = squares[0] * squares[1] - cross * cross;
-        let both = [0, 1].map(|one| (with_time[one] * squares[1 - one] - with_time[1 - one] * cross) / determinant);
+        let both = [0, 1].map(|one| {
+            (with_time[one] * squares[1 - one] - with_time[1 - one] * cross) / determinant
+        });
         if determinant > 1e-6 * squares[0] * squares[1] && both.iter().all(|cost| *cost >= 0.0) {
             return Fit(both);
         }
         let [pixel, size] = [0, 1].map(|one| with_time[one].max(0.0) / squares[one].max(1.0));
         // Where both explain the times alike, pixels are the likelier cause.
-        if 1.01 * pixel * with_time[0] >= size * with_time[1] { Fit([pixel, 0.0]) } else { Fit([0.0, size]) }
+        if 1.01 * pixel * with_time[0] >= size * with_time[1] {
+            Fit([pixel, 0.0])
+        } else {
+            Fit([0.0, size])
+        }
     }
 }
 
@@ -133,8 +144,11 @@ impl Weigher {
     pub fn weigh(&mut self, segment: Segment) -> Surveyed {
         let reading = self.reader.read(&segment);
         let calls: Vec<&TimedCall> = segment.pieces().map(|(_, call)| call).collect();
-        let targets: Vec<Target> =
-            calls.iter().zip(&segment.work).map(|(call, work)| (call.context, work.framebuffer)).collect();
+        let targets: Vec<Target> = calls
+            .iter()
+            .zip(&segment.work)
+            .map(|(call, work)| (call.context, work.framebuffer))
+            .collect();
         let mut weights = self.costs_of_measuring(&segment, &reading.spans, &targets);
         let alone: Vec<(usize, u64)> = reading
             .spans
@@ -143,16 +157,32 @@ impl Weigher {
             .filter_map(|span| Some((span.pieces.start, span.time?.busy_ns)))
             .collect();
         let least_ns = self.least_readings(&alone, &calls, &targets, &weights);
-        let least_of = |piece: usize| least_ns.get(&targets[piece]).copied().unwrap_or(weights[piece].empty_ns);
-        let net: Vec<_> = alone.iter().map(|&(piece, busy)| (piece, busy as f64 - least_of(piece) as f64)).collect();
+        let least_of = |piece: usize| {
+            least_ns
+                .get(&targets[piece])
+                .copied()
+                .unwrap_or(weights[piece].empty_ns)
+        };
+        let net: Vec<_> = alone
+            .iter()
+            .map(|&(piece, busy)| (piece, busy as f64 - least_of(piece) as f64))
+            .collect();
 
-        let duration_ns = reading.gpu.map_or(segment.cpu_end_ns - segment.cpu_start_ns, |gpu| gpu.end - gpu.start);
+        let duration_ns = reading
+            .gpu
+            .map_or(segment.cpu_end_ns - segment.cpu_start_ns, |gpu| {
+                gpu.end - gpu.start
+            });
         let has_spike = net.iter().any(|&(piece, net_ns)| {
-            let is_far_above = |expected| net_ns as u64 > SPIKE_FACTOR * expected + duration_ns / 10;
-            self.expected_ns(&segment.work[piece]).is_some_and(is_far_above)
+            let is_far_above =
+                |expected| net_ns as u64 > SPIKE_FACTOR * expected + duration_ns / 10;
+            self.expected_ns(&segment.work[piece])
+                .is_some_and(is_far_above)
         });
         self.learn(
-            net.iter().filter(|(piece, _)| !calls[*piece].compiled).map(|&(piece, ns)| (&segment.work[piece], ns)),
+            net.iter()
+                .filter(|(piece, _)| !calls[*piece].compiled)
+                .map(|&(piece, ns)| (&segment.work[piece], ns)),
         );
         for (weight, work) in weights.iter_mut().zip(&segment.work) {
             let expected_ns = self.expected_ns(work);
@@ -175,22 +205,44 @@ impl Weigher {
             && is_negligible(overhead_ns, duration_ns)
             && !has_spike
             && (self.architecture != Architecture::Tiler || calls.len() <= 1);
-        Surveyed { segment, weights, duration_ns, is_undisturbed }
+        Surveyed {
+            segment,
+            weights,
+            duration_ns,
+            is_undisturbed,
+        }
     }
 
-    fn costs_of_measuring(&mut self, segment: &Segment, spans: &[SpanReading], targets: &[Target]) -> Vec<Weight> {
+    fn costs_of_measuring(
+        &mut self,
+        segment: &Segment,
+        spans: &[SpanReading],
+        targets: &[Target],
+    ) -> Vec<Weight> {
         for empty in &segment.empty_spans {
-            let costs = [segment.empty_ns(empty).unwrap_or(0), segment.cut_cost_ns(empty)];
+            let costs = [
+                segment.empty_ns(empty).unwrap_or(0),
+                segment.cut_cost_ns(empty),
+            ];
             for target in [targets.get(spans[empty.after].pieces.start).copied(), None] {
-                self.empties.entry(target).or_default().add(costs, EMPTIES_KEPT);
+                self.empties
+                    .entry(target)
+                    .or_default()
+                    .add(costs, EMPTIES_KEPT);
             }
         }
         let mut known = FxHashMap::default();
         let weight = |target: &Target| {
             *known.entry(*target).or_insert_with(|| {
                 let recent = self.empties.get(&Some(*target)).or(self.empties.get(&None));
-                let cost = |index| recent.and_then(|recent| median(recent.0.iter().map(|costs| costs[index])));
-                Weight { empty_ns: cost(0).unwrap_or(0), cut_cost_ns: cost(1).unwrap_or(0), ..Weight::default() }
+                let cost = |index| {
+                    recent.and_then(|recent| median(recent.0.iter().map(|costs| costs[index])))
+                };
+                Weight {
+                    empty_ns: cost(0).unwrap_or(0),
+                    cut_cost_ns: cost(1).unwrap_or(0),
+                    ..Weight::default()
+                }
             })
         };
         targets.iter().map(weight).collect()
@@ -205,13 +257,21 @@ impl Weigher {
         weights: &[Weight],
     ) -> FxHashMap<Target, u64> {
         let mut readings = FxHashMap::<Target, (u64, Vec<u64>)>::default();
-        for &(piece, busy_ns) in alone.iter().filter(|(piece, _)| calls[*piece].operation == Operation::Draw) {
-            readings.entry(targets[piece]).or_insert((weights[piece].empty_ns, Vec::new())).1.push(busy_ns);
+        for &(piece, busy_ns) in alone
+            .iter()
+            .filter(|(piece, _)| calls[*piece].operation == Operation::Draw)
+        {
+            readings
+                .entry(targets[piece])
+                .or_insert((weights[piece].empty_ns, Vec::new()))
+                .1
+                .push(busy_ns);
         }
         let least = |(target, (empty_ns, mut readings)): (Target, (u64, Vec<u64>))| {
             let tenth = (readings.len() >= MANY_DRAWS).then_some(readings.len() / 10)?;
             let least_ns = *readings.select_nth_unstable(tenth).1;
-            let is_overhead = self.architecture == Architecture::Tiler || least_ns < LEAST_TELLING * empty_ns;
+            let is_overhead =
+                self.architecture == Architecture::Tiler || least_ns < LEAST_TELLING * empty_ns;
             is_overhead.then_some((target, least_ns.max(empty_ns)))
         };
         readings.into_iter().filter_map(least).collect()
@@ -219,9 +279,17 @@ impl Weigher {
 
     fn learn<'a>(&mut self, readings: impl Iterator<Item = (&'a Work, f64)>) {
         let mut moments = FxHashMap::<u32, Moments>::default();
-        readings.for_each(|(work, net_ns)| moments.entry(work.kind).or_default().add(amounts(work), net_ns));
+        readings.for_each(|(work, net_ns)| {
+            moments
+                .entry(work.kind)
+                .or_default()
+                .add(amounts(work), net_ns)
+        });
         for (kind, moments) in moments {
-            self.fits.entry(kind).or_default().add(moments.fit(), FITS_KEPT);
+            self.fits
+                .entry(kind)
+                .or_default()
+                .add(moments.fit(), FITS_KEPT);
         }
     }
 
@@ -230,7 +298,10 @@ impl Weigher {
         let fits = &self.fits.get(&work.kind)?.0;
         let [pixels, size] = amounts(work);
         let mut expected = [u64::MAX; FITS_KEPT];
-        expected.iter_mut().zip(fits).for_each(|(ns, Fit(costs))| *ns = (costs[0] * pixels + costs[1] * size) as u64);
+        expected
+            .iter_mut()
+            .zip(fits)
+            .for_each(|(ns, Fit(costs))| *ns = (costs[0] * pixels + costs[1] * size) as u64);
         expected.sort_unstable();
         // No piece takes a day, and sums of weights must not overflow.
         Some(expected[(fits.len() - 1) / 2].min(1 << 46))
@@ -243,7 +314,11 @@ fn bound_by_span(weights: &mut [Weight], index: usize, span: &SpanReading) {
     let expected_ns: f64 = weights.iter().map(|weight| weight.ns as f64).sum();
     let scale = span_ns.map_or(1.0, |span_ns| (span_ns as f64 / expected_ns).min(1.0));
     for weight in weights {
-        *weight =
-            Weight { ns: ((weight.ns as f64 * scale) as u64).max(weight.floor_ns()), span: index, span_ns, ..*weight };
+        *weight = Weight {
+            ns: ((weight.ns as f64 * scale) as u64).max(weight.floor_ns()),
+            span: index,
+            span_ns,
+            ..*weight
+        };
     }
 }

@@ -18,7 +18,10 @@ pub struct Sender {
 
 impl Sender {
     pub fn new(file: File) -> Self {
-        Self { file, chunk: vec![0; PREFIX_BYTES] }
+        Self {
+            file,
+            chunk: vec![0; PREFIX_BYTES],
+        }
     }
 
     /// Says whether the chunk is full.
@@ -47,7 +50,12 @@ pub struct Messages<R, M> {
 
 impl<R: Read, M> Messages<R, M> {
     pub fn new(input: R) -> Self {
-        Self { kind: PhantomData, input, chunk: Vec::new(), consumed: 0 }
+        Self {
+            kind: PhantomData,
+            input,
+            chunk: Vec::new(),
+            consumed: 0,
+        }
     }
 }
 
@@ -57,7 +65,11 @@ impl<R: Read, M: DeserializeOwned> Iterator for Messages<R, M> {
     #[inline]
     fn next(&mut self) -> Option<M> {
         while self.consumed == self.chunk.len() {
-            let length = self.input.read_u64::<NativeEndian>().ok().filter(|length| *length < 1 << 33)?;
+            let length = self
+                .input
+                .read_u64::<NativeEndian>()
+                .ok()
+                .filter(|length| *length < 1 << 33)?;
             self.chunk.resize(length as usize, 0);
             self.consumed = self.chunk.len();
             self.input.read_exact(&mut self.chunk).ok()?;

@@ -89,14 +89,18 @@ pub fn serve() -> io::Result<()> {
     let channel = File::from(io::stdout().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdout(io::stderr())?;
 
-    let mut file = File::options()
-        .read(true)
-        .write(true)
-        .open(format!("/proc/self/fd/{}", env::var(BOARD_VARIABLE).unwrap_or_default()))?;
+    let mut file = File::options().read(true).write(true).open(format!(
+        "/proc/self/fd/{}",
+        env::var(BOARD_VARIABLE).unwrap_or_default()
+    ))?;
     let mut task = Vec::new();
     file.seek(SeekFrom::Start(TASK_OFFSET))?;
     file.read_to_end(&mut task)?;
-    let mut link = Link { page: SharedPage::map(&file)?, sender: Sender::new(channel), calls: 0 };
+    let mut link = Link {
+        page: SharedPage::map(&file)?,
+        sender: Sender::new(channel),
+        calls: 0,
+    };
     let ending = match postcard::from_bytes(&task).map_err(io::Error::other)? {
         Task::Replay(replay, start) => replay_input(*replay, start, &mut link)?,
         Task::Examine(choice, cache) => {
@@ -113,8 +117,10 @@ pub fn serve() -> io::Result<()> {
 fn replay_input(replay: Replay, start: Vec<u8>, link: &mut Link) -> io::Result<Ending> {
     link.page.waiting.store(true, Relaxed);
     let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    Ok(Reader::new(io::Cursor::new(start).chain(input)).map_or_else(Ending::failed, |reader| {
-        link.send(&Message::Program(reader.header().program()));
-        replay.execute(reader, link)
-    }))
+    Ok(
+        Reader::new(io::Cursor::new(start).chain(input)).map_or_else(Ending::failed, |reader| {
+            link.send(&Message::Program(reader.header().program()));
+            replay.execute(reader, link)
+        }),
+    )
 }

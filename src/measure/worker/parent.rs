@@ -35,7 +35,8 @@ pub fn run<E: From<Error>>(
     catch_interrupts();
     let stdin = input.map(Input::file).transpose()?;
     let program = input.and_then(Input::program);
-    let (page, mut child) = start(task, stdin, program, settings).doing("start a worker process")?;
+    let (page, mut child) =
+        start(task, stdin, program, settings).doing("start a worker process")?;
     let channel = child.stdout.take().expect("its output is a pipe");
     // A small pipe would hold the replay up more often.
     let _ = rustix::pipe::fcntl_setpipe_size(&channel, 1 << 20);
@@ -66,11 +67,24 @@ pub fn run<E: From<Error>>(
         Some(ending) => return Ok(ending),
         None if timed_out => {
             let timeout = settings.timeout.unwrap_or_default();
-            (format!("the driver hung {}: no progress for {timeout:?} (see --timeout)", at()), false)
+            (
+                format!(
+                    "the driver hung {}: no progress for {timeout:?} (see --timeout)",
+                    at()
+                ),
+                false,
+            )
         }
-        None => (format!("the replay crashed {} ({})", at(), cause(status)), true),
+        None => (
+            format!("the replay crashed {} ({})", at(), cause(status)),
+            true,
+        ),
     };
-    Ok(Ending { frames: page.frames.load(Relaxed), crashed, ..Ending::failed(failure) })
+    Ok(Ending {
+        frames: page.frames.load(Relaxed),
+        crashed,
+        ..Ending::failed(failure)
+    })
 }
 
 fn start(
@@ -80,23 +94,40 @@ fn start(
     settings: &Worker,
 ) -> io::Result<(SharedPage, Child)> {
     let file = File::from(memfd_create("glprof", MemfdFlags::empty())?);
-    file.write_all_at(&postcard::to_stdvec(task).map_err(io::Error::other)?, TASK_OFFSET)?;
+    file.write_all_at(
+        &postcard::to_stdvec(task).map_err(io::Error::other)?,
+        TASK_OFFSET,
+    )?;
     let page = SharedPage::map(&file)?;
     page.stop.store(interrupted(), Relaxed);
-    let cache = if let Task::Replay(replay, _) = task { replay.job.options.cache.as_deref() } else { None };
+    let cache = if let Task::Replay(replay, _) = task {
+        replay.job.options.cache.as_deref()
+    } else {
+        None
+    };
     let mut command = name::command(program, cache)?;
     command
         .env(BOARD_VARIABLE, file.as_raw_fd().to_string())
         .env("EGL_PLATFORM", "surfaceless")
         .envs(settings.environment.iter().cloned());
-    // With a heap as small as a replay's, glibc gives the driver's working memory back to the system
-    // after each frame and faults it in again. That can double a frame's time, and is not the program's.
-    for (name, bytes) in [("MALLOC_TRIM_THRESHOLD_", 64 << 20), ("MALLOC_MMAP_THRESHOLD_", 4 << 20)] {
+    // With a heap as small as a replay's, glibc gives the driver's working memory back to the
+    // system after each frame and faults it in again. That can double a frame's time, and is not
+    // the program's.
+    for (name, bytes) in [
+        ("MALLOC_TRIM_THRESHOLD_", 64 << 20),
+        ("MALLOC_MMAP_THRESHOLD_", 4 << 20),
+    ] {
         if env::var_os(name).is_none() {
             command.env(name, u32::to_string(&bytes));
         }
     }
-    Ok((page, command.stdin(input.map_or(Stdio::null(), Stdio::from)).stdout(Stdio::piped()).spawn()?))
+    Ok((
+        page,
+        command
+            .stdin(input.map_or(Stdio::null(), Stdio::from))
+            .stdout(Stdio::piped())
+            .spawn()?,
+    ))
 }
 
 /// Reports progress, passes Ctrl-C on, and kills a worker that is stuck. Says whether it did that.
@@ -108,18 +139,30 @@ fn watch(page: &Fields, worker: Pid, settings: &Worker, done: &mpsc::Receiver<()
         let waiting = page.waiting.load(Relaxed);
         let moved = std::mem::replace(&mut calls, page.calls.load(Relaxed)) != calls;
         let newly_interrupted = interrupted() && !page.stop.swap(true, Relaxed);
-        stuck = if moved || newly_interrupted || (waiting && !interrupted()) { Duration::ZERO } else { stuck + TICK };
+        stuck = if moved || newly_interrupted || (waiting && !interrupted()) {
+            Duration::ZERO
+        } else {
+            stuck + TICK
+        };
         // Loading the driver is no call, and may take longer than a tight limit for one.
         let limit = if interrupted() {
             Some(GRACE)
         } else {
-            settings.timeout.map(|limit| if calls == 0 { limit.max(15 * GRACE) } else { limit })
+            settings.timeout.map(|limit| {
+                if calls == 0 {
+                    limit.max(15 * GRACE)
+                } else {
+                    limit
+                }
+            })
         };
         if limit.is_some_and(|limit| stuck >= limit) {
             return kill_process(worker, Signal::KILL).is_ok();
         }
         if moved {
-            settings.listener.advanced(page.file_position.load(Relaxed), page.frames.load(Relaxed));
+            settings
+                .listener
+                .advanced(page.file_position.load(Relaxed), page.frames.load(Relaxed));
         }
     }
     false
@@ -132,7 +175,11 @@ fn place(input: Option<&Input>, no: Option<u64>) -> String {
     };
     let name = input
         .filter(|input| input.length().is_some() && !interrupted())
-        .and_then(|input| input.find_map(|call| (call.no() == no).then(|| format!(", {}", call.name()))).ok()?);
+        .and_then(|input| {
+            input
+                .find_map(|call| (call.no() == no).then(|| format!(", {}", call.name())))
+                .ok()?
+        });
     format!("at call {no}{}", name.unwrap_or_default())
 }
 

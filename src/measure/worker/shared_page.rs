@@ -29,7 +29,10 @@ pub struct SharedPage(MmapRaw);
 impl SharedPage {
     /// `file` is at least [`TASK_OFFSET`] long.
     pub fn map(file: &File) -> io::Result<Self> {
-        memmap2::MmapOptions::new().len(size_of::<Fields>()).map_raw(file).map(Self)
+        memmap2::MmapOptions::new()
+            .len(size_of::<Fields>())
+            .map_raw(file)
+            .map(Self)
     }
 }
 

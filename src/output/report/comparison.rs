@@ -50,12 +50,25 @@ impl Entry {
     pub fn of(name: String, comparison: &Comparison, top: usize) -> Self {
         let mut tables = comparison.sections(top);
         let facts = tables.remove(0);
-        let driver_files = || comparison.before.about.driver_files.iter().chain(&comparison.after.about.driver_files);
-        let without_paths =
-            |line: &String| driver_files().fold(line.clone(), |line, path| line.replace(path, file_name(path)));
+        let driver_files = || {
+            comparison
+                .before
+                .about
+                .driver_files
+                .iter()
+                .chain(&comparison.after.about.driver_files)
+        };
+        let without_paths = |line: &String| {
+            driver_files().fold(line.clone(), |line, path| {
+                line.replace(path, file_name(path))
+            })
+        };
         Self {
             name,
-            verdict: comparison.verdict().map_or(comparison.direction(), Verdict::name).to_lowercase(),
+            verdict: comparison
+                .verdict()
+                .map_or(comparison.direction(), Verdict::name)
+                .to_lowercase(),
             headline: comparison.in_brief(),
             lines: facts.lines()[1..].iter().map(without_paths).collect(),
             change: Some(comparison.change())
@@ -81,7 +94,10 @@ impl Entry {
 impl Page<'_> {
     /// Where a change lies across the plot, in percent. An interval without bounds fills it.
     fn across(&self, change: &f64) -> String {
-        format!("{:.2}", 50.0 + 50.0 * (change / self.reach).clamp(-1.0, 1.0))
+        format!(
+            "{:.2}",
+            50.0 + 50.0 * (change / self.reach).clamp(-1.0, 1.0)
+        )
     }
 }
 
@@ -89,24 +105,38 @@ impl Page<'_> {
 pub fn page(title: &str, entries: &[Entry], threshold: Option<f64>) -> askama::Result<String> {
     let grids = entries.iter().enumerate().map(|(index, entry)| {
         let grid = |section: &Section| {
-            let table = section.clone().into_table().filter(|table| !table.rows.is_empty())?;
-            Some(Grid::new(format!("{}{index}", section.key), &section.title, table).without_links())
+            let table = section
+                .clone()
+                .into_table()
+                .filter(|table| !table.rows.is_empty())?;
+            Some(
+                Grid::new(format!("{}{index}", section.key), &section.title, table).without_links(),
+            )
         };
         entry.tables.iter().filter_map(grid).collect::<Vec<_>>()
     });
     let pictures = entries.iter().enumerate().flat_map(|(index, entry)| {
         entry.photos.iter().flat_map(move |(frame, photos)| {
             SIDES.iter().zip(photos).map(move |(side, photo)| {
-                (format!("{index}-{frame}-{side}"), photo.as_ref().ok_or("The two differ in size"))
+                (
+                    format!("{index}-{frame}-{side}"),
+                    photo.as_ref().ok_or("The two differ in size"),
+                )
             })
         })
     });
     let mut verdicts: Vec<_> = entries.iter().map(|entry| entry.verdict.as_str()).collect();
     verdicts.sort_unstable();
-    let tally: Vec<_> =
-        verdicts.chunk_by(|one, other| one == other).map(|same| format!("{} {}", same.len(), same[0])).collect();
-    let plotted =
-        entries.iter().filter_map(|entry| entry.change).flatten().chain(threshold).filter(|change| change.is_finite());
+    let tally: Vec<_> = verdicts
+        .chunk_by(|one, other| one == other)
+        .map(|same| format!("{} {}", same.len(), same[0]))
+        .collect();
+    let plotted = entries
+        .iter()
+        .filter_map(|entry| entry.change)
+        .flatten()
+        .chain(threshold)
+        .filter(|change| change.is_finite());
     packing::render(&Page {
         title,
         style: STYLE,

@@ -1,4 +1,5 @@
-//! A table as a page's script takes it, with the links of its cells and the meaning of its headings.
+//! A table as a page's script takes it, with the links of its cells and the meaning of its
+//! headings.
 
 use serde::Serialize;
 
@@ -43,7 +44,9 @@ fn meaning(column: &str) -> &'static str {
         "wait_ns" => "Time that its calls waited for earlier work",
         "compile_ns" => "Time that the driver compiled shaders within its calls",
         "overdraw" => "Pixels drawn for each pixel of the target",
-        "clear_ns" | "draw_ns" | "resolve_ns" => "The part of the total that is clears, draws, or resolves and blits",
+        "clear_ns" | "draw_ns" | "resolve_ns" => {
+            "The part of the total that is clears, draws, or resolves and blits"
+        }
         "inclusive_ns" | "inclusive_share" => "With the groups inside it",
         "source" => "The place in the program's code that made the call",
         "usual_ns" => "The median of the frames around it",
@@ -76,7 +79,12 @@ impl Grid {
         let table = table.compact();
         let column = |(index, name): (usize, &String)| Column {
             // A table may have one figure both as a time and as a share.
-            name: heading(name) + if table.position(&format!("{name}_ns")).is_some() { " %" } else { "" },
+            name: heading(name)
+                + if table.position(&format!("{name}_ns")).is_some() {
+                    " %"
+                } else {
+                    ""
+                },
             meaning: meaning(name),
             is_text: table.is_text(index),
         };
@@ -98,13 +106,21 @@ impl Grid {
 
     /// For a page that has no frames or calls to go to.
     pub fn without_links(mut self) -> Self {
-        self.rows.iter_mut().flat_map(|row| &mut row.cells).for_each(|cell| cell.2 = None);
+        self.rows
+            .iter_mut()
+            .flat_map(|row| &mut row.cells)
+            .for_each(|cell| cell.2 = None);
         self
     }
 
     /// Makes each row's name a link.
     pub fn with_links(mut self, links: impl IntoIterator<Item = Option<String>>) -> Self {
-        for (row, link) in self.rows.iter_mut().zip(links).filter(|(row, _)| !row.is_folded) {
+        for (row, link) in self
+            .rows
+            .iter_mut()
+            .zip(links)
+            .filter(|(row, _)| !row.is_folded)
+        {
             row.cells[0].2 = link;
         }
         self

@@ -100,7 +100,11 @@ struct Data<'a> {
     gallery: Vec<Card>,
 }
 
-pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustrations) -> askama::Result<String> {
+pub fn page(
+    study: &Study,
+    highlights: &Highlights,
+    illustrations: &Illustrations,
+) -> askama::Result<String> {
     let about = &study.profile.about;
     let subjects = SubjectIndex::of(study);
     let overview = Overview::new(study, &subjects, illustrations.trials.as_ref());
@@ -116,7 +120,12 @@ pub fn page(study: &Study, highlights: &Highlights, illustrations: &Illustration
         gallery: gallery::cards(highlights, &subjects),
     };
     let findings = checklist::findings(study);
-    let functions: Vec<u8> = illustrations.calls.functions.iter().flat_map(|index| index.to_le_bytes()).collect();
+    let functions: Vec<u8> = illustrations
+        .calls
+        .functions
+        .iter()
+        .flat_map(|index| index.to_le_bytes())
+        .collect();
     packing::render(&Page {
         title: &about.trace.file,
         style: STYLE,

@@ -14,5 +14,9 @@ struct Page<'a> {
 }
 
 pub fn page(about: &About) -> askama::Result<String> {
-    super::packing::render(&Page { title: &about.trace.file, about, style: STYLE })
+    super::packing::render(&Page {
+        title: &about.trace.file,
+        about,
+        style: STYLE,
+    })
 }

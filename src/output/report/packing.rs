@@ -1,4 +1,5 @@
-//! Puts data into a page. Characters from a trace that would steer the text around them are spelled out.
+//! Puts data into a page. Characters from a trace that would steer the text around them are spelled
+//! out.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -15,13 +16,21 @@ use crate::profile::Photo;
 struct Printable;
 
 impl serde_json::ser::Formatter for Printable {
-    fn write_string_fragment<W: ?Sized + Write>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()> {
+    fn write_string_fragment<W: ?Sized + Write>(
+        &mut self,
+        writer: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
         writer.write_all(printable(fragment).replace('\\', "\\\\").as_bytes())
     }
 }
 
 pub fn render(page: &impl Template) -> askama::Result<String> {
-    Ok(page.render()?.lines().map(|line| printable(line) + "\n").collect())
+    Ok(page
+        .render()?
+        .lines()
+        .map(|line| printable(line) + "\n")
+        .collect())
 }
 
 /// Gzipped, in base 64.
@@ -33,13 +42,18 @@ pub fn bytes(bytes: &[u8]) -> String {
 
 pub fn json(data: &impl Serialize) -> String {
     let mut text = Vec::new();
-    data.serialize(&mut serde_json::Serializer::with_formatter(&mut text, Printable))
-        .expect("every key is a string or a number");
+    data.serialize(&mut serde_json::Serializer::with_formatter(
+        &mut text, Printable,
+    ))
+    .expect("every key is a string or a number");
     bytes(&text)
 }
 
-/// As plain JSON, so no key or reason may come from a trace. A picture that is missing has the reason why.
-pub fn pictures<'a>(pictures: impl Iterator<Item = (String, Result<&'a Photo, &'static str>)>) -> String {
+/// As plain JSON, so no key or reason may come from a trace. A picture that is missing has the
+/// reason why.
+pub fn pictures<'a>(
+    pictures: impl Iterator<Item = (String, Result<&'a Photo, &'static str>)>,
+) -> String {
     let entry = |photo: Result<&Photo, &str>| match photo {
         Err(reason) => json!({ "missing": reason }),
         Ok(Photo::Flat(color)) => json!({ "flat": color }),
@@ -47,6 +61,7 @@ pub fn pictures<'a>(pictures: impl Iterator<Item = (String, Result<&'a Photo, &'
             json!({ "color": BASE64_STANDARD.encode(color), "alpha": BASE64_STANDARD.encode(alpha), "gain": gain })
         }
     };
-    let entries: BTreeMap<String, Value> = pictures.map(|(key, photo)| (key, entry(photo))).collect();
+    let entries: BTreeMap<String, Value> =
+        pictures.map(|(key, photo)| (key, entry(photo))).collect();
     json!(entries).to_string()
 }

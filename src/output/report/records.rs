@@ -73,19 +73,32 @@ struct FramePoint {
 fn point(study: &Study, frame: &Frame, first: usize, window_samples: Option<u64>) -> FramePoint {
     let totals = &frame.totals;
     let each_draw = study.profile.about.detail >= Detail::Draw;
-    let of = |operation| frame.work().filter(move |record: &&CallRecord| record.operation == operation);
+    let of = |operation| {
+        frame
+            .work()
+            .filter(move |record: &&CallRecord| record.operation == operation)
+    };
     let sum = |operation, field: fn(Subject) -> Option<u64>| {
-        each_draw.then(|| of(operation).filter_map(|record| field(record.subject?)).fold(0, u64::saturating_add))
+        each_draw.then(|| {
+            of(operation)
+                .filter_map(|record| field(record.subject?))
+                .fold(0, u64::saturating_add)
+        })
     };
     let pixels = of(Operation::Draw)
-        .try_fold(0_u64, |sum, record| Some(sum.saturating_add(record.pixels?)))
+        .try_fold(0_u64, |sum, record| {
+            Some(sum.saturating_add(record.pixels?))
+        })
         .filter(|_| each_draw);
     FramePoint {
         number: totals.frame,
         first,
         last_call: totals.last_call,
         start: totals.cpu_start_ns,
-        end: totals.gpu_start_ns.unwrap_or(totals.cpu_start_ns).saturating_add(totals.duration_ns()),
+        end: totals
+            .gpu_start_ns
+            .unwrap_or(totals.cpu_start_ns)
+            .saturating_add(totals.duration_ns()),
         time: totals.true_ns(),
         whole: study.whole_ns(frame),
         hitch: None,
@@ -94,7 +107,9 @@ fn point(study: &Study, frame: &Frame, first: usize, window_samples: Option<u64>
         vertices: sum(Operation::Draw, |subject| subject.vertices),
         triangles: sum(Operation::Draw, |subject| subject.triangles),
         pixels,
-        overdraw: pixels.zip(window_samples).map(|(pixels, window)| pixels as f64 / window as f64),
+        overdraw: pixels
+            .zip(window_samples)
+            .map(|(pixels, window)| pixels as f64 / window as f64),
         bytes: sum(Operation::Upload, |subject| Some(subject.bytes)),
         texels: sum(Operation::Upload, |subject| Some(subject.texels)),
         memory: None,
@@ -110,7 +125,9 @@ fn ticks(time: Option<u64>) -> i64 {
 }
 
 fn take_differences(column: &mut [i64]) {
-    (1..column.len()).rev().for_each(|index| column[index] = column[index].wrapping_sub(column[index - 1]));
+    (1..column.len())
+        .rev()
+        .for_each(|index| column[index] = column[index].wrapping_sub(column[index - 1]));
 }
 
 impl Records {
@@ -120,16 +137,28 @@ impl Records {
             tick_ns: TICK_NS,
             is_gpu_time: profile.about.measures.gpu,
             loading: study.loading,
-            group_parents: profile.catalog.groups.iter().map(|group| group.parent).collect(),
+            group_parents: profile
+                .catalog
+                .groups
+                .iter()
+                .map(|group| group.parent)
+                .collect(),
             ..Self::default()
         };
         let mut window = None;
         for (frame, passes) in profile.frames.iter().zip(&study.passes) {
             let on_window = passes.iter().filter(|pass| {
-                pass.target.is_some_and(|index| profile.catalog.targets[index as usize].framebuffer == 0)
+                pass.target
+                    .is_some_and(|index| profile.catalog.targets[index as usize].framebuffer == 0)
             });
-            window = on_window.filter_map(|pass| pass.area(&profile.catalog)).max().or(window).filter(|area| *area > 0);
-            records.frames.push(point(study, frame, records.call.len(), window));
+            window = on_window
+                .filter_map(|pass| pass.area(&profile.catalog))
+                .max()
+                .or(window)
+                .filter(|area| *area > 0);
+            records
+                .frames
+                .push(point(study, frame, records.call.len(), window));
             frame
                 .records
                 .iter()
@@ -138,9 +167,11 @@ impl Records {
         }
         take_differences(&mut records.call);
         take_differences(&mut records.cpu_start);
-        for (point, bytes) in
-            records.frames.iter_mut().zip(Memory::of(study).map(|memory| memory.by_frame()).unwrap_or_default())
-        {
+        for (point, bytes) in records.frames.iter_mut().zip(
+            Memory::of(study)
+                .map(|memory| memory.by_frame())
+                .unwrap_or_default(),
+        ) {
             point.memory = Some(bytes);
         }
         for hitch in hitches(profile, study.loading) {
@@ -150,22 +181,32 @@ impl Records {
     }
 
     fn add(&mut self, subjects: &SubjectIndex, frame: &Frame, record: &CallRecord) {
-        let start = record.cpu_start_ns.or(record.gpu_start_ns).unwrap_or(frame.totals.cpu_start_ns);
+        let start = record
+            .cpu_start_ns
+            .or(record.gpu_start_ns)
+            .unwrap_or(frame.totals.cpu_start_ns);
         let subject = |by| or_missing(subjects.of_record(by, record).map(|(_, number)| number));
         self.call.push(record.no as i64);
         self.context.push(record.context);
         self.cpu_start.push(ticks(Some(start)));
         self.cpu.push(ticks(record.cpu_ns));
-        self.queued.push(ticks(record.gpu_start_ns.map(|ran| ran.saturating_sub(start))));
+        self.queued.push(ticks(
+            record.gpu_start_ns.map(|ran| ran.saturating_sub(start)),
+        ));
         self.cost.push(or_missing(subjects.study.cost(record)));
         self.shared.push(record.gpu_shared.into());
         self.is_draw.push(record.is_draw().into());
         self.pixels.push(or_missing(record.pixels));
         self.function.push(subject(By::Function));
         self.program.push(subject(By::Program));
-        self.pass.push(if record.operation.is_gpu_work() { subject(By::Pass) } else { -1 });
+        self.pass.push(if record.operation.is_gpu_work() {
+            subject(By::Pass)
+        } else {
+            -1
+        });
         self.texture.push(subject(By::Texture));
-        self.more_textures.push(or_missing(record.subject().more_textures));
+        self.more_textures
+            .push(or_missing(record.subject().more_textures));
         self.group.push(subject(By::Group));
         self.place.push(subject(By::Source));
     }

@@ -1,4 +1,5 @@
-//! What has a view of its own in the report: passes, programs, textures, functions, groups and places.
+//! What has a view of its own in the report: passes, programs, textures, functions, groups and
+//! places.
 
 use std::collections::BTreeMap;
 use std::hash::Hash;
@@ -42,7 +43,10 @@ pub struct SubjectIndex<'a> {
 
 impl<T: Copy + Eq + Hash> Numbering<T> {
     fn of(items: impl Iterator<Item = T>) -> Self {
-        let mut numbering = Self { all: Vec::new(), numbers: FxHashMap::default() };
+        let mut numbering = Self {
+            all: Vec::new(),
+            numbers: FxHashMap::default(),
+        };
         for item in items {
             numbering.numbers.entry(item).or_insert_with(|| {
                 numbering.all.push(item);
@@ -60,7 +64,12 @@ pub fn is_listed(record: &CallRecord) -> bool {
 
 pub fn texture_facts(study: &Study, texture: &Texture) -> String {
     let mipmaps = if texture.mipmapped { ", mipmaps" } else { "" };
-    format!("{} {}{mipmaps}, {}", texture.size, texture.format, Cell::Bytes(study.texture_bytes(texture)))
+    format!(
+        "{} {}{mipmaps}, {}",
+        texture.size,
+        texture.format,
+        Cell::Bytes(study.texture_bytes(texture))
+    )
 }
 
 /// What a page's script finds a picture by.
@@ -74,8 +83,17 @@ pub fn key(shot: Shot) -> String {
 }
 
 pub fn target_facts(target: &Target) -> String {
-    let samples = if target.samples > 1 { format!(", {} samples", target.samples) } else { String::new() };
-    format!("{} {}{samples}, {}", target.size, formats(target), Cell::Bytes(target_bytes(target)))
+    let samples = if target.samples > 1 {
+        format!(", {} samples", target.samples)
+    } else {
+        String::new()
+    };
+    format!(
+        "{} {}{samples}, {}",
+        target.size,
+        formats(target),
+        Cell::Bytes(target_bytes(target))
+    )
 }
 
 /// A pass on a target with no label is named after the program that has most of its time.
@@ -84,34 +102,61 @@ fn pass_names(study: &Study, passes: &Numbering<&str>) -> Vec<String> {
     let mut targets = vec![None; passes.all.len()];
     for pass in study.passes.iter().flatten() {
         let index = passes.numbers[pass.identity.as_str()] as usize;
-        let target = pass.target.map(|target| &study.profile.catalog.targets[target as usize]);
+        let target = pass
+            .target
+            .map(|target| &study.profile.catalog.targets[target as usize]);
         targets[index] = target.filter(|target| target.label.is_none() && target.framebuffer != 0);
-        for record in pass.records.iter().filter(|record| targets[index].is_some() && record.runs_program()) {
+        for record in pass
+            .records
+            .iter()
+            .filter(|record| targets[index].is_some() && record.runs_program())
+        {
             let cost = costs[index].entry(study.program_name(record)).or_default();
             *cost = cost.saturating_add(study.cost(record).unwrap_or(1));
         }
     }
     let mut bearers = FxHashMap::<String, u32>::default();
     let name = |index: usize| {
-        let main = costs[index].iter().max_by_key(|(_, cost)| **cost).map(|(program, _)| *program);
+        let main = costs[index]
+            .iter()
+            .max_by_key(|(_, cost)| **cost)
+            .map(|(program, _)| *program);
         let name = match targets[index] {
             Some(target) => format!("{} at {}", main.unwrap_or("offscreen work"), target.size),
             None => passes.all[index].to_owned(),
         };
-        let count = *bearers.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
-        if count == 1 { name } else { format!("{name} ({count})") }
+        let count = *bearers
+            .entry(name.clone())
+            .and_modify(|count| *count += 1)
+            .or_insert(1);
+        if count == 1 {
+            name
+        } else {
+            format!("{name} ({count})")
+        }
     };
     (0..passes.all.len()).map(name).collect()
 }
 
 impl<'a> SubjectIndex<'a> {
     pub fn of(study: &'a Study<'a>) -> Self {
-        let passes = Numbering::of(study.passes.iter().flatten().map(|pass| pass.identity.as_str()));
+        let passes = Numbering::of(
+            study
+                .passes
+                .iter()
+                .flatten()
+                .map(|pass| pass.identity.as_str()),
+        );
         let listed = || study.profile.records().filter(|record| is_listed(record));
-        let mut records: FxHashMap<_, _> = listed().map(|record| (record.no, (record, None))).collect();
+        let mut records: FxHashMap<_, _> =
+            listed().map(|record| (record.no, (record, None))).collect();
         for pass in study.passes.iter().flatten() {
             let number = passes.numbers[pass.identity.as_str()];
-            records.extend(pass.records.iter().map(|record| (record.no, (*record, Some(number)))));
+            records.extend(
+                pass.records
+                    .iter()
+                    .map(|record| (record.no, (*record, Some(number)))),
+            );
         }
         Self {
             study,
@@ -134,7 +179,8 @@ impl<'a> SubjectIndex<'a> {
         Some(self.records.get(&call)?.0)
     }
 
-    /// The subject of one kind that a record belongs to: the kind's name in an address, and its number.
+    /// The subject of one kind that a record belongs to: the kind's name in an address, and its
+    /// number.
     pub fn of_record(&self, by: By, record: &CallRecord) -> Option<(&'static str, u32)> {
         let subject = record.subject();
         Some(match by {
@@ -142,54 +188,109 @@ impl<'a> SubjectIndex<'a> {
             By::Program => ("program", subject.program?),
             By::Texture => ("texture", subject.texture?),
             By::Group => ("group", subject.group?),
-            By::Function | By::Operation => ("function", *self.functions.numbers.get(record.name())?),
-            By::Source => ("place", *self.study.profile.about.places.stack(record.no).first()?),
+            By::Function | By::Operation => {
+                ("function", *self.functions.numbers.get(record.name())?)
+            }
+            By::Source => (
+                "place",
+                *self.study.profile.about.places.stack(record.no).first()?,
+            ),
             By::Frame | By::Draw | By::Caller | By::Resource => return None,
         })
     }
 
-    pub fn described(&self, highlights: &Highlights) -> BTreeMap<&'static str, Vec<Description<'a>>> {
+    pub fn described(
+        &self,
+        highlights: &Highlights,
+    ) -> BTreeMap<&'static str, Vec<Description<'a>>> {
         let study = self.study;
         let catalog = &study.profile.catalog;
         let places = &study.profile.about.places;
-        let named = |name: String| Description { name, ..Description::default() };
+        let named = |name: String| Description {
+            name,
+            ..Description::default()
+        };
 
         let mut passes: Vec<_> = self.pass_names.iter().cloned().map(named).collect();
         for pass in study.passes.iter().flatten() {
             let subject = &mut passes[self.pass_number(pass) as usize];
-            subject.facts =
-                subject.facts.take().or_else(|| Some(target_facts(&catalog.targets[pass.target? as usize])));
+            subject.facts = subject
+                .facts
+                .take()
+                .or_else(|| Some(target_facts(&catalog.targets[pass.target? as usize])));
         }
-        for pass in highlights.frames.iter().rev().flat_map(|frame| &study.passes[frame.index]) {
-            if let Some(shot) = pass.shot().filter(|shot| highlights.shots.wanted.contains(shot)) {
+        for pass in highlights
+            .frames
+            .iter()
+            .rev()
+            .flat_map(|frame| &study.passes[frame.index])
+        {
+            if let Some(shot) = pass
+                .shot()
+                .filter(|shot| highlights.shots.wanted.contains(shot))
+            {
                 passes[self.pass_number(pass) as usize].picture = Some(key(shot));
             }
         }
 
-        let pictured_draws =
-            || highlights.frames.iter().flat_map(|frame| &frame.draws).filter(|record| record.is_draw());
-        let programs =
-            catalog.programs.iter().zip(&study.program_names).zip(0..).map(|((program, name), index)| Description {
+        let pictured_draws = || {
+            highlights
+                .frames
+                .iter()
+                .flat_map(|frame| &frame.draws)
+                .filter(|record| record.is_draw())
+        };
+        let programs = catalog
+            .programs
+            .iter()
+            .zip(&study.program_names)
+            .zip(0..)
+            .map(|((program, name), index)| Description {
                 number: Some(program.number),
-                sources: program.sources.iter().map(|source| (source.stage.name(), source.text.as_str())).collect(),
+                sources: program
+                    .sources
+                    .iter()
+                    .map(|source| (source.stage.name(), source.text.as_str()))
+                    .collect(),
                 picture: pictured_draws()
                     .find(|record| record.subject().program == Some(index))
                     .map(|record| key(Shot::Change(record.no))),
                 ..named(name.clone())
             });
-        let textures = catalog.textures.iter().zip(0..).map(|(texture, index)| Description {
-            facts: Some(texture_facts(study, texture)),
-            picture: Some(key(Shot::Texture(index))),
-            call: Some(texture.call),
-            ..named(texture_name(texture))
-        });
+        let textures = catalog
+            .textures
+            .iter()
+            .zip(0..)
+            .map(|(texture, index)| Description {
+                facts: Some(texture_facts(study, texture)),
+                picture: Some(key(Shot::Texture(index))),
+                call: Some(texture.call),
+                ..named(texture_name(texture))
+            });
         BTreeMap::from([
             ("pass", passes),
             ("program", programs.collect()),
             ("texture", textures.collect()),
-            ("function", self.functions.all.iter().map(|name| named((*name).into())).collect()),
-            ("group", (0..catalog.groups.len() as u32).map(|group| named(catalog.group_name(Some(group)))).collect()),
-            ("place", (0..places.places.len() as u32).map(|place| named(places.name(place))).collect()),
+            (
+                "function",
+                self.functions
+                    .all
+                    .iter()
+                    .map(|name| named((*name).into()))
+                    .collect(),
+            ),
+            (
+                "group",
+                (0..catalog.groups.len() as u32)
+                    .map(|group| named(catalog.group_name(Some(group))))
+                    .collect(),
+            ),
+            (
+                "place",
+                (0..places.places.len() as u32)
+                    .map(|place| named(places.name(place)))
+                    .collect(),
+            ),
         ])
     }
 }

@@ -13,11 +13,21 @@ const MAIN_COLUMNS: &str =
     "name total_ns share inclusive_ns count worst_call worst_ns pixels per_pixel_ns overdraw size";
 
 /// A table with the names that the report uses, and the link for each row.
-pub fn ranked(subjects: &SubjectIndex, phase: Phase, by: By, top: usize) -> (Table, Vec<Option<String>>) {
+pub fn ranked(
+    subjects: &SubjectIndex,
+    phase: Phase,
+    by: By,
+    top: usize,
+) -> (Table, Vec<Option<String>>) {
     let table = Rollup::new(subjects.study, phase, top).table(by);
-    let main = MAIN_COLUMNS.split(' ').filter(|column| table.position(column).is_some());
-    let others =
-        table.columns.iter().map(String::as_str).filter(|column| !MAIN_COLUMNS.split(' ').any(|main| main == *column));
+    let main = MAIN_COLUMNS
+        .split(' ')
+        .filter(|column| table.position(column).is_some());
+    let others = table
+        .columns
+        .iter()
+        .map(String::as_str)
+        .filter(|column| !MAIN_COLUMNS.split(' ').any(|main| main == *column));
     let columns = main.chain(others).collect::<Vec<_>>().join(" ");
     let mut table = table.select(&columns);
     let call_column = table.position("worst_call").or(table.position("call"));
@@ -30,9 +40,17 @@ pub fn ranked(subjects: &SubjectIndex, phase: Phase, by: By, top: usize) -> (Tab
         let is_mixture = name.starts_with('(') && (by != By::Pass || name.ends_with(" others)"));
         links.push(match call_column.map(|column| &row[column]) {
             Some(&Cell::Id(call)) => {
-                let subject = subjects.record(call).and_then(|record| subjects.of_record(by, record));
-                let phase = if phase == Phase::Loading { "&phase=loading" } else { "" };
-                let link = subject.filter(|_| !is_mixture).map(|(kind, number)| format!("#{kind}={number}{phase}"));
+                let subject = subjects
+                    .record(call)
+                    .and_then(|record| subjects.of_record(by, record));
+                let phase = if phase == Phase::Loading {
+                    "&phase=loading"
+                } else {
+                    ""
+                };
+                let link = subject
+                    .filter(|_| !is_mixture)
+                    .map(|(kind, number)| format!("#{kind}={number}{phase}"));
                 link.or(Some(format!("#call={call}")))
             }
             _ => None,
@@ -46,14 +64,44 @@ pub fn by_phase(subjects: &SubjectIndex) -> BTreeMap<&'static str, Vec<Grid>> {
     let profile = study.profile;
     let has_draws = profile.about.detail >= Detail::Draw;
     let tables = [
-        ("passes", "Passes", By::Pass, profile.about.detail >= Detail::Pass),
-        ("programs", "Programs", By::Program, has_draws && !profile.catalog.programs.is_empty()),
-        ("textures", "Textures", By::Texture, has_draws && !profile.catalog.textures.is_empty()),
-        ("source", "Source lines", By::Source, has_draws && !profile.about.places.is_empty()),
-        ("groups", "Groups", By::Group, has_draws && !profile.catalog.groups.is_empty()),
+        (
+            "passes",
+            "Passes",
+            By::Pass,
+            profile.about.detail >= Detail::Pass,
+        ),
+        (
+            "programs",
+            "Programs",
+            By::Program,
+            has_draws && !profile.catalog.programs.is_empty(),
+        ),
+        (
+            "textures",
+            "Textures",
+            By::Texture,
+            has_draws && !profile.catalog.textures.is_empty(),
+        ),
+        (
+            "source",
+            "Source lines",
+            By::Source,
+            has_draws && !profile.about.places.is_empty(),
+        ),
+        (
+            "groups",
+            "Groups",
+            By::Group,
+            has_draws && !profile.catalog.groups.is_empty(),
+        ),
         ("functions", "Functions", By::Function, has_draws),
         ("operations", "Operations", By::Operation, has_draws),
-        ("memory", "Memory", By::Resource, profile.about.resources.is_some()),
+        (
+            "memory",
+            "Memory",
+            By::Resource,
+            profile.about.resources.is_some(),
+        ),
     ];
     let grids = |phase| {
         let grid = |&(key, title, by, _)| {

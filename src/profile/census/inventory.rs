@@ -32,7 +32,11 @@ fn kind(object: &Object) -> Option<ResourceKind> {
 
 fn shape(object: &Object) -> Option<String> {
     let base = object.storage.base()?;
-    let layers = if object.target == Some(glow::TEXTURE_CUBE_MAP) { 6 } else { base.depth };
+    let layers = if object.target == Some(glow::TEXTURE_CUBE_MAP) {
+        6
+    } else {
+        base.depth
+    };
     let mut shape = base.size.to_string();
     if layers > 1 {
         shape += &format!("x{layers}");
@@ -53,7 +57,11 @@ impl Inventory {
 
     /// Leaves out what was deleted before a call.
     pub fn finish(mut self, first_call: u64) -> Vec<Resource> {
-        self.resources.retain(|resource| resource.deleted_by.is_none_or(|deletion| deletion >= first_call));
+        self.resources.retain(|resource| {
+            resource
+                .deleted_by
+                .is_none_or(|deletion| deletion >= first_call)
+        });
         self.resources
     }
 
@@ -69,7 +77,8 @@ impl Inventory {
         let kind = kind(object)?;
         let bytes = object.bytes(self.is_es);
         if self.get(id).is_none() && (bytes > 0 || kind == ResourceKind::Program) {
-            self.indices.resize(self.indices.len().max(id.0 as usize + 1), None);
+            self.indices
+                .resize(self.indices.len().max(id.0 as usize + 1), None);
             self.indices[id.0 as usize] = Some(self.resources.len() as u32);
             self.groups.entry(state.share_group()).or_default().push(id);
             self.resources.push(Resource {
@@ -91,13 +100,19 @@ impl Inventory {
         if resource.bytes_at(u64::MAX) != bytes && resource.deleted_by.is_none() {
             resource.sizes.push((call, bytes));
             resource.shape = shape(object);
-            resource.format = object.storage.base().map(|base| format_name(base.internal_format));
+            resource.format = object
+                .storage
+                .base()
+                .map(|base| format_name(base.internal_format));
         }
         Some(resource)
     }
 
     fn delete(&mut self, id: ObjectId, call: u64) {
-        if let Some(resource) = self.get(id).filter(|resource| resource.deleted_by.is_none()) {
+        if let Some(resource) = self
+            .get(id)
+            .filter(|resource| resource.deleted_by.is_none())
+        {
             resource.deleted_by = Some(call);
             resource.sizes.push((call, 0));
         }
@@ -105,11 +120,17 @@ impl Inventory {
 
     fn build(&mut self, state: &State, effects: &Effects, id: ObjectId) {
         let no = effects.call.no();
-        let shaders = effects
-            .accesses
-            .iter()
-            .filter_map(|access| if let Access::Uses(shader) = access { Some(shader) } else { None });
-        let mut calls: Vec<u64> = shaders.filter_map(|shader| self.compiles.remove(shader)).flatten().collect();
+        let shaders = effects.accesses.iter().filter_map(|access| {
+            if let Access::Uses(shader) = access {
+                Some(shader)
+            } else {
+                None
+            }
+        });
+        let mut calls: Vec<u64> = shaders
+            .filter_map(|shader| self.compiles.remove(shader))
+            .flatten()
+            .collect();
         calls.push(no);
         match self.update(state, id, no) {
             Some(program) => program.build_calls.append(&mut calls),
@@ -122,10 +143,17 @@ impl Inventory {
         match effects.call.name() {
             "eglBindAPI" => self.is_desktop_api = effects.call.argument(0).bits() == EGL_OPENGL_API,
             "eglCreateContext" => self.is_es = !self.is_desktop_api,
-            name if name.contains("Context") || name.contains("Current") || name == "eglReleaseThread" => {
-                let gone: Vec<_> =
-                    self.groups.extract_if(|group, _| state.is_gone(*group)).flat_map(|(_, objects)| objects).collect();
-                gone.into_iter().for_each(|id| self.delete(id, effects.call.no()));
+            name if name.contains("Context")
+                || name.contains("Current")
+                || name == "eglReleaseThread" =>
+            {
+                let gone: Vec<_> = self
+                    .groups
+                    .extract_if(|group, _| state.is_gone(*group))
+                    .flat_map(|(_, objects)| objects)
+                    .collect();
+                gone.into_iter()
+                    .for_each(|id| self.delete(id, effects.call.no()));
             }
             _ => {}
         }
@@ -143,7 +171,8 @@ impl Follower for Inventory {
         let no = effects.call.no();
         // Linking a program and generating a texture's levels read it, and are no use of it.
         let prepares = |access: &Access| matches!(access, Access::Sets(cell, _) | Access::Paints(cell, _) if matches!(cell.key.part, Part::Build | Part::Mipmaps));
-        let is_preparing = matches!(effects.kind, Kind::Builds) && effects.accesses.iter().any(prepares);
+        let is_preparing =
+            matches!(effects.kind, Kind::Builds) && effects.accesses.iter().any(prepares);
         for access in effects.accesses {
             let (used, is_target) = match *access {
                 Access::Ends(cell) if cell.key.part == Part::Existence => {
@@ -162,15 +191,21 @@ impl Follower for Inventory {
                 }
                 // One call can make a program and link it.
                 Access::Sets(cell, _)
-                    if cell.key.part == Part::Existence && state.object(cell.object).linked_by.is_some() =>
+                    if cell.key.part == Part::Existence
+                        && state.object(cell.object).linked_by.is_some() =>
                 {
                     self.build(state, effects, cell.object);
                     continue;
                 }
                 Access::Uses(object) if !is_preparing => (object, false),
-                Access::Paints(cell, _) | Access::Passes(cell) => (cell.object, matches!(effects.kind, Kind::Renders)),
-                // Whatever a call does that the model does not know, such as making a view or a handle, is a use.
-                Access::Needs(cell) if matches!(effects.kind, Kind::Unknown) => (cell.object, false),
+                Access::Paints(cell, _) | Access::Passes(cell) => {
+                    (cell.object, matches!(effects.kind, Kind::Renders))
+                }
+                // Whatever a call does that the model does not know, such as making a view or a
+                // handle, is a use.
+                Access::Needs(cell) if matches!(effects.kind, Kind::Unknown) => {
+                    (cell.object, false)
+                }
                 _ => continue,
             };
             if let Some(resource) = self.get(used) {

@@ -1,4 +1,5 @@
-//! What a trace tells without a driver: how often each call is made and where, and the objects that result.
+//! What a trace tells without a driver: how often each call is made and where, and the objects that
+//! result.
 
 mod backtraces;
 mod inventory;
@@ -38,7 +39,8 @@ impl Waste {
             Some(count) => *count += 1,
             None => {
                 self.functions.insert(call.name().to_owned(), 1);
-                self.calls.extend((self.calls.len() < EXAMPLES).then_some(call.no()));
+                self.calls
+                    .extend((self.calls.len() < EXAMPLES).then_some(call.no()));
             }
         }
     }
@@ -49,7 +51,11 @@ impl Waste {
 
     /// The functions from the most wasteful.
     pub fn ranked(&self) -> Vec<(&str, u64)> {
-        let mut ranked: Vec<_> = self.functions.iter().map(|(name, count)| (name.as_str(), *count)).collect();
+        let mut ranked: Vec<_> = self
+            .functions
+            .iter()
+            .map(|(name, count)| (name.as_str(), *count))
+            .collect();
         ranked.sort_by_key(|row| std::cmp::Reverse(row.1));
         ranked
     }
@@ -63,7 +69,12 @@ pub struct Contents {
 
 impl Contents {
     /// Damage ends the count as it does the replay, which reports it.
-    pub fn read(reader: Reader, frames: FrameRange, frame_end: FrameEnd, stopped: fn() -> bool) -> Self {
+    pub fn read(
+        reader: Reader,
+        frames: FrameRange,
+        frame_end: FrameEnd,
+        stopped: fn() -> bool,
+    ) -> Self {
         let mut input = ReadAhead::new(reader);
         let mut batch = Batch::default();
         let mut redundancy = Redundancy::default();
@@ -82,7 +93,10 @@ impl Contents {
                 }
                 if frames.contains(frame) {
                     first_call.get_or_insert(call.no());
-                    counts.resize_with(counts.len().max(call.function_index() + 1), Default::default);
+                    counts.resize_with(
+                        counts.len().max(call.function_index() + 1),
+                        Default::default,
+                    );
                     let (name, count) = &mut counts[call.function_index()];
                     if *count == 0 {
                         call.name().clone_into(name);
@@ -101,6 +115,10 @@ impl Contents {
         for (name, count) in counts.into_iter().filter(|row| row.1 > 0) {
             *census.functions.entry(name).or_default() += count;
         }
-        Self { census, places: backtraces.finish(), resources: inventory.finish(first_call.unwrap_or(0)) }
+        Self {
+            census,
+            places: backtraces.finish(),
+            resources: inventory.finish(first_call.unwrap_or(0)),
+        }
     }
 }

@@ -91,10 +91,16 @@ pub(crate) fn file_name(path: &str) -> &str {
 }
 
 impl About {
-    /// The same with file names in place of paths, which tell who the user is and what they work on.
+    /// The same with file names in place of paths, which tell who the user is and what they work
+    /// on.
     pub(crate) fn without_paths(&self) -> Self {
         let mut about = self.clone();
-        for path in about.driver_files.iter_mut().chain(&mut about.trace.program).chain([&mut about.trace.file]) {
+        for path in about
+            .driver_files
+            .iter_mut()
+            .chain(&mut about.trace.program)
+            .chain([&mut about.trace.file])
+        {
             *path = file_name(path).to_owned();
         }
         about
@@ -102,7 +108,10 @@ impl About {
 
     /// Whether the program has drawn, and never ended a frame.
     pub(crate) fn lacks_frame_ends(&self) -> bool {
-        self.status.swaps == 0 && self.status.frames > 0 && self.failure.is_none() && self.replayed.first_frame == 0
+        self.status.swaps == 0
+            && self.status.frames > 0
+            && self.failure.is_none()
+            && self.replayed.first_frame == 0
     }
 
     pub(crate) fn without_home(path: &Path) -> String {
@@ -122,7 +131,9 @@ impl About {
 
     /// The note that says where the file is cut off or torn.
     pub(crate) fn damage(&self) -> Option<&String> {
-        self.notes.iter().find(|note| note.starts_with("the trace ends at call"))
+        self.notes
+            .iter()
+            .find(|note| note.starts_with("the trace ends at call"))
     }
 
     /// Those of one run that has not started.
@@ -141,7 +152,14 @@ impl About {
 
 impl Replayed {
     fn of(options: &replay::Options) -> Self {
-        let replay::Options { frames, frame_end, repeats, size, samples, .. } = *options;
+        let replay::Options {
+            frames,
+            frame_end,
+            repeats,
+            size,
+            samples,
+            ..
+        } = *options;
         let bounded = |number| Some(number).filter(|number| *number != u64::MAX);
         Self {
             first_frame: frames.first,
@@ -165,7 +183,11 @@ impl Replayed {
     /// The options that decide the window and what a frame is, in words.
     pub(crate) fn shape(&self) -> String {
         let size = self.size.map_or("recorded".into(), |size| size.to_string());
-        format!("size {size}, samples {:?}, frame end {:?}", self.samples, self.frame_end).to_lowercase()
+        format!(
+            "size {size}, samples {:?}, frame end {:?}",
+            self.samples, self.frame_end
+        )
+        .to_lowercase()
     }
 
     pub(crate) fn narrow(&mut self, frames: FrameRange) {
@@ -176,7 +198,10 @@ impl Replayed {
 
     /// Has another replay do the same.
     pub fn apply_to(&self, options: &mut replay::Options) {
-        options.frames = FrameRange { first: self.first_frame, last: self.last_frame.unwrap_or(u64::MAX) };
+        options.frames = FrameRange {
+            first: self.first_frame,
+            last: self.last_frame.unwrap_or(u64::MAX),
+        };
         options.frame_end = self.frame_end;
         options.repeats = self.repeats.unwrap_or(0);
         options.size = self.size;
@@ -200,19 +225,28 @@ pub enum ShaderCache {
 impl Status {
     /// The problems in words, if there were any.
     pub fn problem_counts(&self) -> Option<String> {
-        let counts: Vec<_> =
-            self.problems.iter().map(|(problem, count)| format!("{}: {count}", problem.plural())).collect();
+        let counts: Vec<_> = self
+            .problems
+            .iter()
+            .map(|(problem, count)| format!("{}: {count}", problem.plural()))
+            .collect();
         (!counts.is_empty()).then(|| counts.join("; "))
     }
 
-    /// How many cores other processes kept busy, if the run was long enough for the clock's ticks to tell.
+    /// How many cores other processes kept busy, if the run was long enough for the clock's ticks
+    /// to tell.
     pub(crate) fn others_cores(&self) -> Option<f64> {
-        self.others_ns.filter(|_| self.elapsed_ns > 200_000_000).map(|others| others as f64 / self.elapsed_ns as f64)
+        self.others_ns
+            .filter(|_| self.elapsed_ns > 200_000_000)
+            .map(|others| others as f64 / self.elapsed_ns as f64)
     }
 
     /// How much longer measuring made the frames, as a fraction, going by the cost of empty spans.
     pub fn slowdown(&self) -> Option<f64> {
-        let real = self.frames_ns.checked_sub(self.overhead_ns).filter(|real| *real > 0)?;
+        let real = self
+            .frames_ns
+            .checked_sub(self.overhead_ns)
+            .filter(|real| *real > 0)?;
         Some(self.overhead_ns as f64 / real as f64)
     }
 }

@@ -61,7 +61,9 @@ impl Subject {
         const POLYGON: u32 = 9;
         let triangles = match mode {
             glow::TRIANGLES => vertices / 3,
-            glow::TRIANGLE_STRIP | glow::TRIANGLE_FAN | QUAD_STRIP | POLYGON => vertices.saturating_sub(2),
+            glow::TRIANGLE_STRIP | glow::TRIANGLE_FAN | QUAD_STRIP | POLYGON => {
+                vertices.saturating_sub(2)
+            }
             glow::QUADS => vertices / 4 * 2,
             glow::TRIANGLES_ADJACENCY => vertices / 6,
             glow::TRIANGLE_STRIP_ADJACENCY => (vertices / 2).saturating_sub(2),
@@ -73,7 +75,11 @@ impl Subject {
 
     /// What still holds when a first call stands for its whole pass.
     pub(crate) fn of_pass(self) -> Self {
-        Self { target: self.target, group: self.group, ..Self::default() }
+        Self {
+            target: self.target,
+            group: self.group,
+            ..Self::default()
+        }
     }
 }
 
@@ -165,24 +171,36 @@ impl Catalog {
 
     /// Whether every index is in range, as it may not be in a file.
     pub(in crate::profile) fn holds(&self, subject: &Subject) -> bool {
-        let within = |index: Option<u32>, length: usize| index.is_none_or(|index| (index as usize) < length);
+        let within =
+            |index: Option<u32>, length: usize| index.is_none_or(|index| (index as usize) < length);
         within(subject.program, self.programs.len())
             && within(subject.target, self.targets.len())
             && within(subject.texture, self.textures.len())
             && within(subject.group, self.groups.len())
             && within(subject.more_textures, self.texture_sets.len())
-            && self.textures_of(subject).all(|index| within(Some(index), self.textures.len()))
+            && self
+                .textures_of(subject)
+                .all(|index| within(Some(index), self.textures.len()))
     }
 
     /// All that a piece of work samples, or the one that it uploads to.
     pub fn textures_of(&self, subject: &Subject) -> impl Iterator<Item = u32> + use<'_> {
-        let more = subject.more_textures.map(|set| &self.texture_sets[set as usize]);
-        subject.texture.into_iter().chain(more.into_iter().flatten().copied())
+        let more = subject
+            .more_textures
+            .map(|set| &self.texture_sets[set as usize]);
+        subject
+            .texture
+            .into_iter()
+            .chain(more.into_iter().flatten().copied())
     }
 
     /// A group and its ancestors, from the outermost.
     pub fn group_path(&self, group: Option<u32>) -> Vec<u32> {
-        let parent = |index: &u32| self.groups[*index as usize].parent.filter(|parent| parent < index);
+        let parent = |index: &u32| {
+            self.groups[*index as usize]
+                .parent
+                .filter(|parent| parent < index)
+        };
         let mut path: Vec<u32> = std::iter::successors(group, parent).collect();
         path.reverse();
         path
@@ -190,7 +208,10 @@ impl Catalog {
 
     /// The names along that path.
     pub fn group_name(&self, group: Option<u32>) -> String {
-        let names = self.group_path(group).into_iter().map(|index| self.groups[index as usize].name.as_str());
+        let names = self
+            .group_path(group)
+            .into_iter()
+            .map(|index| self.groups[index as usize].name.as_str());
         names.collect::<Vec<_>>().join(" > ")
     }
 

@@ -27,7 +27,10 @@ pub struct Places {
 impl fmt::Display for Place {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let module = self.module.as_deref().unwrap_or("?");
-        let offset = self.offset.map(|offset| format!("+{offset:#x}")).unwrap_or_default();
+        let offset = self
+            .offset
+            .map(|offset| format!("+{offset:#x}"))
+            .unwrap_or_default();
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         match (&self.function, &self.file) {
             (Some(function), Some(file)) => write!(out, "{function}  {file}{line}"),
@@ -50,11 +53,16 @@ impl Places {
 
     /// Indices into `places`. It is empty for a call without a backtrace.
     pub fn stack(&self, call: u64) -> &[u32] {
-        self.stack_index(call).and_then(|index| self.stacks.get(index as usize)).map_or(&[], Vec::as_slice)
+        self.stack_index(call)
+            .and_then(|index| self.stacks.get(index as usize))
+            .map_or(&[], Vec::as_slice)
     }
 
     pub fn name(&self, place: u32) -> String {
-        self.places.get(place as usize).map(Place::to_string).unwrap_or_default()
+        self.places
+            .get(place as usize)
+            .map(Place::to_string)
+            .unwrap_or_default()
     }
 
     /// The place that made a call, in words.

@@ -70,7 +70,8 @@ pub struct Status {
     pub others_ns: Option<u64>,
 }
 
-/// A call, a run from `glBegin` to `glEnd`, a pass under its first call, or a resolve under its swap.
+/// A call, a run from `glBegin` to `glEnd`, a pass under its first call, or a resolve under its
+/// swap.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct CallRecord {
     pub no: u64,
@@ -142,7 +143,8 @@ pub struct FrameRecord {
     pub runs_ns: Vec<u64>,
     /// Its duration in each run that measuring did not disturb.
     pub undisturbed_ns: Vec<u64>,
-    /// Its duration in the replay that surveyed it, which is too long but shows whether a hitch recurs.
+    /// Its duration in the replay that surveyed it, which is too long but shows whether a hitch
+    /// recurs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub surveyed_ns: Option<u64>,
     /// A checksum of its picture.
@@ -190,12 +192,18 @@ impl CallRecord {
     /// When its wait for earlier work was over, and how long it took from then.
     pub fn cpu_after_wait(&self) -> (Option<u64>, Option<u64>) {
         let wait = self.wait_ns().unwrap_or(0);
-        (self.cpu_start_ns.map(|start| start + wait), self.cpu_ns.map(|time| time.saturating_sub(wait)))
+        (
+            self.cpu_start_ns.map(|start| start + wait),
+            self.cpu_ns.map(|time| time.saturating_sub(wait)),
+        )
     }
 
     /// Its CPU time without waiting and compiling.
     pub fn own_cpu_ns(&self) -> Option<u64> {
-        Some(self.cpu_ns?.saturating_sub(self.wait_ns().unwrap_or(0) + self.compile_ns().unwrap_or(0)))
+        Some(
+            self.cpu_ns?
+                .saturating_sub(self.wait_ns().unwrap_or(0) + self.compile_ns().unwrap_or(0)),
+        )
     }
 
     /// How many pieces of work it has, if it is a whole pass.

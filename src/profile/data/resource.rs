@@ -44,7 +44,9 @@ impl ResourceKind {
 
 impl Resource {
     pub fn name(&self) -> String {
-        self.label.clone().unwrap_or_else(|| format!("{} {}", self.kind.name(), self.number))
+        self.label
+            .clone()
+            .unwrap_or_else(|| format!("{} {}", self.kind.name(), self.number))
     }
 
     /// Whether it exists once a call is done.
@@ -53,10 +55,17 @@ impl Resource {
     }
 
     pub fn bytes_at(&self, call: u64) -> u64 {
-        self.sizes.iter().rfind(|(no, _)| *no <= call).map_or(0, |(_, bytes)| *bytes)
+        self.sizes
+            .iter()
+            .rfind(|(no, _)| *no <= call)
+            .map_or(0, |(_, bytes)| *bytes)
     }
 
     pub fn most_bytes(&self) -> u64 {
-        self.sizes.iter().map(|(_, bytes)| *bytes).max().unwrap_or(0)
+        self.sizes
+            .iter()
+            .map(|(_, bytes)| *bytes)
+            .max()
+            .unwrap_or(0)
     }
 }

@@ -16,7 +16,8 @@ pub enum Report {
     Segment(Segment),
     Event(Event),
     Calibrated(Calibration),
-    /// The trace has turned out to use GLES, which can count neither pixels nor pipeline statistics.
+    /// The trace has turned out to use GLES, which can count neither pixels nor pipeline
+    /// statistics.
     MetEs,
     DriverFiles(Vec<String>),
     /// What a context showed when it was destroyed, or when the replay ended.
@@ -45,7 +46,8 @@ pub struct Segment {
     pub work: Vec<Work>,
     /// By offset.
     pub memory: Vec<(u32, Memory)>,
-    /// Whether a survey knows by now that another replay must follow, and so does not time every call.
+    /// Whether a survey knows by now that another replay must follow, and so does not time every
+    /// call.
     pub is_skimmed: bool,
     pub end: SegmentEnd,
 }
@@ -75,7 +77,8 @@ pub struct TimedCall {
     pub no: u64,
     pub called_ns: u64,
     pub duration_ns: u64,
-    /// How many of the segment's calls come before it. Unlike call numbers, this rises with threads too.
+    /// How many of the segment's calls come before it. Unlike call numbers, this rises with threads
+    /// too.
     pub offset: u32,
     pub context: ContextId,
     pub program: u32,
@@ -89,7 +92,8 @@ pub struct TimedCall {
     pub padding: [u8; 3],
 }
 
-/// There can be millions of calls, and encoding each field would slow the replay that is being timed.
+/// There can be millions of calls, and encoding each field would slow the replay that is being
+/// timed.
 mod as_bytes {
     use serde::{Deserialize, Deserializer, Serializer, de};
 
@@ -99,17 +103,21 @@ mod as_bytes {
         serializer.serialize_bytes(bytemuck::cast_slice(calls))
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<TimedCall>, D::Error> {
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<TimedCall>, D::Error> {
         let each = <&[u8]>::deserialize(deserializer)?.chunks(size_of::<TimedCall>());
         let mut calls = Vec::with_capacity(each.len());
         for bytes in each {
-            calls.push(bytemuck::checked::try_pod_read_unaligned(bytes).map_err(de::Error::custom)?);
+            calls
+                .push(bytemuck::checked::try_pod_read_unaligned(bytes).map_err(de::Error::custom)?);
         }
         Ok(calls)
     }
 }
 
-/// A run of GPU work between two timestamps. A time is `None` if it was not taken or cannot be trusted.
+/// A run of GPU work between two timestamps. A time is `None` if it was not taken or cannot be
+/// trusted.
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Span {
     /// Into the segment's calls.
@@ -155,7 +163,10 @@ impl TimedCall {
 impl Segment {
     /// The calls that do GPU work, each with its index.
     pub fn pieces(&self) -> impl Iterator<Item = (usize, &TimedCall)> + Clone {
-        self.calls.iter().enumerate().filter(|(_, call)| call.operation.is_gpu_work())
+        self.calls
+            .iter()
+            .enumerate()
+            .filter(|(_, call)| call.operation.is_gpu_work())
     }
 
     pub fn picture(&self) -> Option<&Fingerprint> {
@@ -168,11 +179,15 @@ impl Segment {
     /// How long the GPU took over an empty span.
     pub fn empty_ns(&self, empty: &EmptySpan) -> Option<u64> {
         let after_span = || Some(self.spans[empty.after].end_ns?.max(empty.called_ns));
-        Some(empty.end_ns?.saturating_sub(empty.start_ns.or_else(after_span)?))
+        Some(
+            empty
+                .end_ns?
+                .saturating_sub(empty.start_ns.or_else(after_span)?),
+        )
     }
 
-    /// How much longer a span's timestamps make the frame: the GPU's time for them and the CPU's. The two
-    /// may overlap, but a cut between real draws costs more than this one.
+    /// How much longer a span's timestamps make the frame: the GPU's time for them and the CPU's.
+    /// The two may overlap, but a cut between real draws costs more than this one.
     pub fn cut_cost_ns(&self, empty: &EmptySpan) -> u64 {
         self.empty_ns(empty).unwrap_or(0) + empty.duration_ns
     }

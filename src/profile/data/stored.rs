@@ -1,7 +1,7 @@
 //! A whole profile in memory, which is also the form of a saved one.
 //!
-//! Every release opens the files of all earlier ones. A field that is added needs a default, and any
-//! other change needs a new [`SCHEMA`] with a migration.
+//! Every release opens the files of all earlier ones. A field that is added needs a default, and
+//! any other change needs a new [`SCHEMA`] with a migration.
 
 use serde::{Deserialize, Serialize};
 
@@ -37,18 +37,30 @@ impl Profile {
     /// How many of its frames the trace has. The rest are repeats of the last of those.
     pub(crate) fn real_frames(&self) -> usize {
         let repeats = self.about.replayed.repeats().map_or_else(
-            || self.frames.windows(2).filter(|pair| pair[0].totals.last_call == pair[1].totals.last_call).count(),
+            || {
+                self.frames
+                    .windows(2)
+                    .filter(|pair| pair[0].totals.last_call == pair[1].totals.last_call)
+                    .count()
+            },
             |repeats| repeats as usize,
         );
-        self.frames.len().saturating_sub(repeats).max(1).min(self.frames.len())
+        self.frames
+            .len()
+            .saturating_sub(repeats)
+            .max(1)
+            .min(self.frames.len())
     }
 
     /// Drops all other frames.
     pub(crate) fn narrow(&mut self, frames: crate::replay::FrameRange) {
         let real = self.real_frames();
-        let last = self.frames[..real].last().map_or(0, |frame| frame.totals.frame);
+        let last = self.frames[..real]
+            .last()
+            .map_or(0, |frame| frame.totals.frame);
         self.frames.truncate(real);
-        self.frames.retain(|frame| frames.contains(frame.totals.frame));
+        self.frames
+            .retain(|frame| frames.contains(frame.totals.frame));
         self.about.replayed.narrow(frames);
         if self.frames.len() < real {
             self.about.census = None;
@@ -73,9 +85,14 @@ impl Profile {
             return Err(LoadError::Schema(schema));
         }
         let profile = parsed?;
-        let dangling =
-            profile.records().find(|record| record.subject.is_some_and(|subject| !profile.catalog.holds(&subject)));
-        dangling.map(|record| record.no).map_or(Ok(profile), |call| Err(LoadError::Dangling(call)))
+        let dangling = profile.records().find(|record| {
+            record
+                .subject
+                .is_some_and(|subject| !profile.catalog.holds(&subject))
+        });
+        dangling
+            .map(|record| record.no)
+            .map_or(Ok(profile), |call| Err(LoadError::Dangling(call)))
     }
 
     /// Adds the next event of a stream. `open` holds the records of the frame that has not ended.
@@ -84,7 +101,10 @@ impl Profile {
             Event::Call(record) => open.push(record),
             Event::FrameEnd(totals) => {
                 open.shrink_to_fit();
-                self.frames.push(Frame { records: std::mem::take(open), totals });
+                self.frames.push(Frame {
+                    records: std::mem::take(open),
+                    totals,
+                });
             }
             Event::Describe(index, description) => self.catalog.set(index, description),
             _ => {}
@@ -99,6 +119,8 @@ impl Profile {
 impl Frame {
     /// The records of its GPU work.
     pub fn work(&self) -> impl Iterator<Item = &CallRecord> + Clone {
-        self.records.iter().filter(|record| record.operation.is_gpu_work())
+        self.records
+            .iter()
+            .filter(|record| record.operation.is_gpu_work())
     }
 }

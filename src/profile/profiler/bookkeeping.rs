@@ -1,4 +1,5 @@
-//! What a profiler keeps count of: its place in the trace, the kinds of work, and the counters that it reads.
+//! What a profiler keeps count of: its place in the trace, the kinds of work, and the counters that
+//! it reads.
 
 use rustc_hash::FxHashMap;
 
@@ -32,10 +33,15 @@ pub(super) struct Counters {
 
 impl Kinds {
     pub fn of(&mut self, program: u32, circumstances: Circumstances) -> u32 {
-        *self.by_program.entry(program).or_default().entry(circumstances).or_insert_with(|| {
-            self.count += 1;
-            self.count - 1
-        })
+        *self
+            .by_program
+            .entry(program)
+            .or_default()
+            .entry(circumstances)
+            .or_insert_with(|| {
+                self.count += 1;
+                self.count - 1
+            })
     }
 
     /// After it is linked anew.

@@ -46,7 +46,13 @@ impl CompileWatch {
         ends_span: bool,
     ) -> bool {
         let first_use = self.used(program);
-        if duration_ns < if ends_span { LEAST_COMPILE_NS } else { FIRST_DRAW_COMPILE_NS } {
+        if duration_ns
+            < if ends_span {
+                LEAST_COMPILE_NS
+            } else {
+                FIRST_DRAW_COMPILE_NS
+            }
+        {
             return false;
         }
         let before = std::mem::replace(&mut self.code_size, process.code_size());

@@ -30,11 +30,13 @@ use super::scene::Scene;
 use super::timing::clock::Clock;
 use super::timing::queries::{LiveGpu, Queries, nanos_since};
 use super::{
-    Calibration, Cuts, Detail, DriverInfo, Event, Fingerprint, FrameEnding, Job, Piece, Report, SegmentEnd, SegmentId,
-    Status, Stopwatch, Timing, WorkFlag, calibrate,
+    Calibration, Cuts, Detail, DriverInfo, Event, Fingerprint, FrameEnding, Job, Piece, Report,
+    SegmentEnd, SegmentId, Status, Stopwatch, Timing, WorkFlag, calibrate,
 };
 use crate::gl::{Bench, Buffer, CommandId, Counter, Display, Picture, plan_passes};
-use crate::replay::{self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning};
+use crate::replay::{
+    self, Context, ContextId, Contexts, FrameRange, Issue, Observer, Operation, Step, Warning,
+};
 use crate::trace::{Batch, Call};
 
 struct OpenFrame {
@@ -82,13 +84,21 @@ fn live<'a>(pools: &'a mut Vec<Queries>, context: &'a Context, origin: Instant) 
     if pools.len() <= index {
         pools.resize_with(index + 1, Queries::default);
     }
-    LiveGpu { driver: &context.driver, context: Some(context), queries: &mut pools[index], origin }
+    LiveGpu {
+        driver: &context.driver,
+        context: Some(context),
+        queries: &mut pools[index],
+        origin,
+    }
 }
 
 impl<S: Sink> Profiler<S> {
     pub fn new(job: Job, replaying: &replay::Options, sink: S) -> Self {
         // A repeated frame counts on past the last.
-        let frames = FrameRange { last: replaying.frames.last.saturating_add(replaying.repeats), ..replaying.frames };
+        let frames = FrameRange {
+            last: replaying.frames.last.saturating_add(replaying.repeats),
+            ..replaying.frames
+        };
         Self {
             sink,
             frames,
@@ -142,10 +152,12 @@ impl<S: Sink> Profiler<S> {
         let passes = plan_passes(&chosen);
         let this_pass = passes.get(self.job.counter_pass).into_iter().flatten();
         self.counters.chosen = this_pass.map(|index| chosen[*index].clone()).collect();
-        self.sink.event(Event::Counters(self.counters.chosen.clone(), passes.len()));
+        self.sink
+            .event(Event::Counters(self.counters.chosen.clone(), passes.len()));
     }
 
-    /// Notes that something is about to be issued, which may be the first of a context, a frame or a segment.
+    /// Notes that something is about to be issued, which may be the first of a context, a frame or
+    /// a segment.
     #[inline]
     fn arrive(&mut self, context: &Context, operation: Operation) {
         if self.context != Some(context.id) {
@@ -171,15 +183,24 @@ impl<S: Sink> Profiler<S> {
             let vendor = all.vendor.clone();
             let renderer = all.renderer.clone();
             let version = all.release.clone();
-            self.sink.event(Event::Driver(DriverInfo { vendor, renderer, version, timing: self.timing }));
-            self.sink.report(Report::DriverFiles(ProcessStatistics::driver_files()));
+            self.sink.event(Event::Driver(DriverInfo {
+                vendor,
+                renderer,
+                version,
+                timing: self.timing,
+            }));
+            self.sink
+                .report(Report::DriverFiles(ProcessStatistics::driver_files()));
         }
         if self.pools.len() <= context.id as usize {
             self.compiles.reset(&self.process);
         }
         let mut gpu = live(&mut self.pools, context, self.origin);
         let takes_timestamps = self.timing.is_some_and(|timing| timing != Timing::Finish);
-        if takes_timestamps && context.driver.capabilities.timestamps && matches!(self.clock, Clock::Unread) {
+        if takes_timestamps
+            && context.driver.capabilities.timestamps
+            && matches!(self.clock, Clock::Unread)
+        {
             self.clock.synchronise(&mut gpu);
         }
         if context.recorded_es && !mem::replace(&mut self.met_es, true) {
@@ -199,20 +220,36 @@ impl<S: Sink> Profiler<S> {
             let others_ns = ProcessStatistics::others_ns();
             self.start = Some((self.now(), others_ns));
         }
-        self.open_frame = Some(OpenFrame { first_call: self.position.frame_first_call, part: 0, has_gpu_work: false });
+        self.open_frame = Some(OpenFrame {
+            first_call: self.position.frame_first_call,
+            part: 0,
+            has_gpu_work: false,
+        });
         self.position.segment_first_call = self.position.frame_first_call;
-        self.stopwatch.begin_segment(SegmentId { frame: self.frame, part: 0 }, self.now());
+        self.stopwatch.begin_segment(
+            SegmentId {
+                frame: self.frame,
+                part: 0,
+            },
+            self.now(),
+        );
     }
 
     #[cold]
     fn continue_frame(&mut self, context: &Context) {
-        let Some(frame) = &mut self.open_frame else { return };
+        let Some(frame) = &mut self.open_frame else {
+            return;
+        };
         frame.part = (self.position.calls - frame.first_call - 1) / SEGMENT_CALLS;
         self.position.segment_first_call = frame.first_call + frame.part * SEGMENT_CALLS;
-        let id = SegmentId { frame: self.frame, part: frame.part };
+        let id = SegmentId {
+            frame: self.frame,
+            part: frame.part,
+        };
         let now_ns = self.now();
         let mut gpu = live(&mut self.pools, context, self.origin);
-        self.stopwatch.end_segment(Some((context.id, &mut gpu)), now_ns, SegmentEnd::Continued);
+        self.stopwatch
+            .end_segment(Some((context.id, &mut gpu)), now_ns, SegmentEnd::Continued);
         gpu.collect(&mut self.clock, false);
         self.give_out();
         self.stopwatch.begin_segment(id, self.now());
@@ -228,35 +265,61 @@ impl<S: Sink> Profiler<S> {
             calls: self.position.calls - self.position.frame_first_call,
             ..FrameEnding::default()
         };
-        let end = if is_frame { SegmentEnd::Frame(ending) } else { SegmentEnd::Trailing };
+        let end = if is_frame {
+            SegmentEnd::Frame(ending)
+        } else {
+            SegmentEnd::Trailing
+        };
         let now_ns = self.now();
         let context = contexts.current().map(|context| &*context);
         context.inspect(|context| self.enter(context));
-        let mut current = context.map(|context| (context.id, live(&mut self.pools, context, self.origin)));
-        self.stopwatch.end_segment(current.as_mut().map(|(id, gpu)| (*id, gpu)), now_ns, end);
+        let mut current =
+            context.map(|context| (context.id, live(&mut self.pools, context, self.origin)));
+        self.stopwatch
+            .end_segment(current.as_mut().map(|(id, gpu)| (*id, gpu)), now_ns, end);
         if self.job.options.fingerprints
-            && let Some(SegmentEnd::Frame(ending)) = self.stopwatch.latest().map(|segment| &mut segment.end)
+            && let Some(SegmentEnd::Frame(ending)) =
+                self.stopwatch.latest().map(|segment| &mut segment.end)
         {
-            ending.picture = contexts.current().and_then(Context::picture).as_ref().map(Fingerprint::of);
+            ending.picture = contexts
+                .current()
+                .and_then(Context::picture)
+                .as_ref()
+                .map(Fingerprint::of);
         }
     }
 
-    /// Reads results, all of them or those that are ready, and gives out the segments that are whole.
+    /// Reads results, all of them or those that are ready, and gives out the segments that are
+    /// whole.
     fn drain(&mut self, contexts: &mut Contexts, all: bool) {
         let current = contexts.current().map(|context| context.id);
         for id in contexts.ids() {
             // Another context is switched to only when its results hold the segments up.
             let due = all || current == Some(id) || self.stopwatch.blocker() == Some(id);
-            if due && self.pools.get(id as usize).is_some_and(|queries| !queries.is_idle()) {
-                contexts.visit(id, |context| live(&mut self.pools, context, self.origin).collect(&mut self.clock, all));
+            if due
+                && self
+                    .pools
+                    .get(id as usize)
+                    .is_some_and(|queries| !queries.is_idle())
+            {
+                contexts.visit(id, |context| {
+                    live(&mut self.pools, context, self.origin).collect(&mut self.clock, all)
+                });
             }
         }
         self.give_out();
     }
 
     fn give_out(&mut self) {
-        while let Some(segment) = self.stopwatch.take_finished(|context| self.pools[context as usize].next_result()) {
-            if let Some(warning) = self.repeat_check.as_mut().and_then(|check| check.add(&segment)) {
+        while let Some(segment) = self
+            .stopwatch
+            .take_finished(|context| self.pools[context as usize].next_result())
+        {
+            if let Some(warning) = self
+                .repeat_check
+                .as_mut()
+                .and_then(|check| check.add(&segment))
+            {
                 self.warn(warning);
             }
             self.sink.report(Report::Segment(segment));
@@ -275,8 +338,14 @@ impl<S: Sink> Profiler<S> {
     }
 
     fn report_last_picture(&mut self, context: &Context) {
-        if let Some(picture) = self.job.last_picture.then(|| context.peek(Buffer::Color(0))).flatten() {
-            self.sink.report(Report::LastPicture(Fingerprint::of(&picture)));
+        if let Some(picture) = self
+            .job
+            .last_picture
+            .then(|| context.peek(Buffer::Color(0)))
+            .flatten()
+        {
+            self.sink
+                .report(Report::LastPicture(Fingerprint::of(&picture)));
         }
     }
 
@@ -284,8 +353,17 @@ impl<S: Sink> Profiler<S> {
     #[inline]
     fn note_work(&mut self, context: &Context, operation: Operation) {
         if self.timing.is_some() && self.open_frame.is_some() && operation.is_gpu_work() {
-            let piece = Piece { offset: 0, no: 0, operation, context: context.id, program: 0, framebuffer: 0, kind: 0 };
-            self.stopwatch.before_work(&mut live(&mut self.pools, context, self.origin), &piece);
+            let piece = Piece {
+                offset: 0,
+                no: 0,
+                operation,
+                context: context.id,
+                program: 0,
+                framebuffer: 0,
+                kind: 0,
+            };
+            self.stopwatch
+                .before_work(&mut live(&mut self.pools, context, self.origin), &piece);
         }
     }
 }
@@ -305,8 +383,16 @@ impl<S: Sink> Observer for Profiler<S> {
                 self.choose_counters(&bench);
             }
         }
-        let mut method = self.job.options.measures.gpu.then_some(calibration.forced(self.job.options.timing));
-        if let Some(method) = method.as_mut().filter(|_| self.job.options.detail == Detail::Frame) {
+        let mut method = self
+            .job
+            .options
+            .measures
+            .gpu
+            .then_some(calibration.forced(self.job.options.timing));
+        if let Some(method) = method
+            .as_mut()
+            .filter(|_| self.job.options.detail == Detail::Frame)
+        {
             method.dispatches = method.timing;
         }
         method.inspect(|method| self.sink.report(Report::Calibrated(*method)));
@@ -346,8 +432,8 @@ impl<S: Sink> Observer for Profiler<S> {
         }
         let options = &self.job.options;
         // A survey's state calls are of use only if it turns out to need no second replay.
-        let lists_state =
-            options.detail == Detail::Call && (!self.stopwatch.segment().is_skimmed || options.measures.memory);
+        let lists_state = options.detail == Detail::Call
+            && (!self.stopwatch.segment().is_skimmed || options.measures.memory);
         if self.open_frame.is_none() {
             self.rehearse(step);
         } else if step.operation != Operation::State || lists_state {
@@ -390,9 +476,16 @@ impl<S: Sink> Observer for Profiler<S> {
 
     fn failed(&mut self, step: &Step) {
         let segment = self.stopwatch.segment();
-        let is_latest =
-            segment.calls.last().is_some_and(|call| call.no == step.call.no() && call.operation.is_gpu_work());
-        if let Some(subject) = segment.work.last_mut().and_then(|work| work.subject.as_mut()).filter(|_| is_latest) {
+        let is_latest = segment
+            .calls
+            .last()
+            .is_some_and(|call| call.no == step.call.no() && call.operation.is_gpu_work());
+        if let Some(subject) = segment
+            .work
+            .last_mut()
+            .and_then(|work| work.subject.as_mut())
+            .filter(|_| is_latest)
+        {
             subject.mark(WorkFlag::Failed, true);
         }
     }
@@ -413,11 +506,15 @@ impl<S: Sink> Observer for Profiler<S> {
 
     fn checkpoint(&mut self) {
         self.repeat_check = Some(RepeatCheck::new(self.frame));
-        self.scene.iter_mut().for_each(|scene| scene.tracker.checkpoint());
+        self.scene
+            .iter_mut()
+            .for_each(|scene| scene.tracker.checkpoint());
     }
 
     fn rewound(&mut self) {
-        self.scene.iter_mut().for_each(|scene| scene.tracker.rewind());
+        self.scene
+            .iter_mut()
+            .for_each(|scene| scene.tracker.rewind());
     }
 
     fn interval(&mut self, batch: &Batch, _: &mut Contexts) {
@@ -429,7 +526,8 @@ impl<S: Sink> Observer for Profiler<S> {
     }
 
     fn leaving(&mut self, context: &Context) {
-        self.stopwatch.end_span(&mut live(&mut self.pools, context, self.origin));
+        self.stopwatch
+            .end_span(&mut live(&mut self.pools, context, self.origin));
     }
 
     fn retiring(&mut self, context: &Context) {
@@ -442,7 +540,10 @@ impl<S: Sink> Observer for Profiler<S> {
 
     fn snapshot(&mut self, call: Call, pictures: Vec<(Buffer, Picture)>) {
         if self.job.gives_snapshots {
-            self.sink.event(Event::Snapshot { call: call.no(), pictures });
+            self.sink.event(Event::Snapshot {
+                call: call.no(),
+                pictures,
+            });
             self.sink.flush();
         }
     }
@@ -462,8 +563,11 @@ impl<S: Sink> Observer for Profiler<S> {
             contexts.visit(id, |context| context.driver.finish());
         }
         self.drain(contexts, true);
-        let others = ProcessStatistics::others_ns().zip(self.start.and_then(|(_, others_ns)| others_ns));
+        let others =
+            ProcessStatistics::others_ns().zip(self.start.and_then(|(_, others_ns)| others_ns));
         self.report_status(others.map(|(now, then)| now.saturating_sub(then)));
-        contexts.current().inspect(|context| self.report_last_picture(context));
+        contexts
+            .current()
+            .inspect(|context| self.report_last_picture(context));
     }
 }

@@ -26,31 +26,56 @@ pub(super) struct ProcessStatistics {
 impl ProcessStatistics {
     pub fn new() -> Self {
         let open = |name| ProcFile(File::open(format!("/proc/self/{name}")).ok());
-        Self { statm: open("statm"), status: open("status") }
+        Self {
+            statm: open("statm"),
+            status: open("status"),
+        }
     }
 
     /// The virtual and the resident size in bytes.
     pub fn memory(&self) -> Option<(u64, u64)> {
         self.statm.read(|text| {
-            let mut bytes =
-                text.split(' ').map(|pages| Some(pages.parse::<u64>().ok()? * rustix::param::page_size() as u64));
+            let mut bytes = text
+                .split(' ')
+                .map(|pages| Some(pages.parse::<u64>().ok()? * rustix::param::page_size() as u64));
             bytes.next()?.zip(bytes.next()?)
         })
     }
 
     /// The kilobytes of executable memory. They grow when a driver compiles a shader for the CPU.
     pub fn code_size(&self) -> Option<u64> {
-        self.status.read(|text| text.split_once("VmLib:")?.1.split_whitespace().next()?.parse().ok())
+        self.status.read(|text| {
+            text.split_once("VmLib:")?
+                .1
+                .split_whitespace()
+                .next()?
+                .parse()
+                .ok()
+        })
     }
 
     /// The loaded libraries that make up the driver.
     pub fn driver_files() -> Vec<String> {
-        const PARTS: [&str; 7] = ["_dri.so", "libgallium", "libEGL_", "eglcore", "libvulkan_", "libLLVM", "libmali"];
+        const PARTS: [&str; 7] = [
+            "_dri.so",
+            "libgallium",
+            "libEGL_",
+            "eglcore",
+            "libvulkan_",
+            "libLLVM",
+            "libmali",
+        ];
         let maps = fs::read("/proc/self/maps").unwrap_or_default();
         let maps = String::from_utf8_lossy(&maps);
-        let paths = maps.lines().filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
+        let paths = maps
+            .lines()
+            .filter_map(|line| Some(Path::new(&line[line.find('/')?..])));
         let is_part = |path: &&Path| {
-            path.file_name().is_some_and(|name| PARTS.iter().any(|part| name.to_string_lossy().contains(part)))
+            path.file_name().is_some_and(|name| {
+                PARTS
+                    .iter()
+                    .any(|part| name.to_string_lossy().contains(part))
+            })
         };
         let files: BTreeSet<_> = paths.filter(is_part).map(About::without_home).collect();
         files.into_iter().collect()
@@ -60,11 +85,25 @@ impl ProcessStatistics {
     pub fn others_ns() -> Option<u64> {
         let ticks = |text: &str, fields: &[usize]| -> Option<u64> {
             let words: Vec<&str> = text.split_whitespace().collect();
-            fields.iter().map(|field| words.get(*field)?.parse::<u64>().ok()).sum()
+            fields
+                .iter()
+                .map(|field| words.get(*field)?.parse::<u64>().ok())
+                .sum()
         };
         // User, nice, system and stolen time; then our user and system time.
-        let machine = ticks(fs::read_to_string("/proc/stat").ok()?.lines().next()?, &[1, 2, 3, 8])?;
-        let own = ticks(fs::read_to_string("/proc/self/stat").ok()?.rsplit_once(')')?.1, &[11, 12])?;
-        Some(machine.saturating_sub(own) * (1_000_000_000 / rustix::param::clock_ticks_per_second()))
+        let machine = ticks(
+            fs::read_to_string("/proc/stat").ok()?.lines().next()?,
+            &[1, 2, 3, 8],
+        )?;
+        let own = ticks(
+            fs::read_to_string("/proc/self/stat")
+                .ok()?
+                .rsplit_once(')')?
+                .1,
+            &[11, 12],
+        )?;
+        Some(
+            machine.saturating_sub(own) * (1_000_000_000 / rustix::param::clock_ticks_per_second()),
+        )
     }
 }

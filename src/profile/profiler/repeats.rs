@@ -13,16 +13,23 @@ pub struct RepeatCheck {
 
 impl RepeatCheck {
     pub fn new(frame: u64) -> Self {
-        Self { frame, counts: VecDeque::new() }
+        Self {
+            frame,
+            counts: VecDeque::new(),
+        }
     }
 
     /// Tells of the first draw that differs.
     pub fn add(&mut self, segment: &Segment) -> Option<Warning> {
         if segment.id.frame == self.frame {
-            self.counts.extend(segment.work.iter().map(|work| work.pixels));
+            self.counts
+                .extend(segment.work.iter().map(|work| work.pixels));
             return None;
         }
-        let mut repeated = segment.pieces().zip(&segment.work).filter(|_| segment.id.frame == self.frame + 1);
+        let mut repeated = segment
+            .pieces()
+            .zip(&segment.work)
+            .filter(|_| segment.id.frame == self.frame + 1);
         let (call, real, repeat) = repeated.find_map(|((_, call), work)| {
             let (real, repeat) = self.counts.pop_front()?.zip(work.pixels)?;
             (real != repeat).then_some((call, real, repeat))
@@ -32,7 +39,9 @@ impl RepeatCheck {
             call: call.no,
             function: call.function.command().name.to_owned(),
             problem: Problem::InexactRepeat,
-            text: format!("it draws {repeat} pixels when its frame is repeated, and {real} in the real frame"),
+            text: format!(
+                "it draws {repeat} pixels when its frame is repeated, and {real} in the real frame"
+            ),
         })
     }
 }

@@ -32,7 +32,9 @@ impl Treatment {
             "glBegin" => Self::Begin,
             "glBitmap" | "glCallList" | "glCallLists" => Self::Batched,
             _ if stem.starts_with("glRect") || stem.starts_with("glEvalMesh") => Self::Batched,
-            _ if stem.starts_with("glGetQueryObject") || stem.starts_with("glGetQueryBufferObject") => {
+            _ if stem.starts_with("glGetQueryObject")
+                || stem.starts_with("glGetQueryBufferObject") =>
+            {
                 Self::QueryResult
             }
             _ => Self::Other,
@@ -41,7 +43,10 @@ impl Treatment {
 
     #[inline]
     pub(super) fn needs_preparing(self) -> bool {
-        matches!(self, Self::EndQuery | Self::ConditionalRender | Self::QueryResult | Self::Flush)
+        matches!(
+            self,
+            Self::EndQuery | Self::ConditionalRender | Self::QueryResult | Self::Flush
+        )
     }
 }
 
@@ -80,7 +85,11 @@ impl<S: Sink> Profiler<S> {
         let last = step.call.arguments().len().saturating_sub(1);
         match role {
             Treatment::BeginQuery if self.counts_in(step.context) => {
-                self.pools[step.context.id as usize].occlusion.begun(driver, step.word_at(0), step.word_at(last));
+                self.pools[step.context.id as usize].occlusion.begun(
+                    driver,
+                    step.word_at(0),
+                    step.word_at(last),
+                );
             }
             Treatment::QueryResult if step.word_at(last - 1) != glow::QUERY_RESULT_AVAILABLE => {
                 if let Some(samples) = self.pools[step.context.id as usize]

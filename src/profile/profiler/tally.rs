@@ -20,8 +20,15 @@ impl Tally {
     pub fn add(&mut self, warning: &Warning) -> bool {
         *self.counts.entry(warning.problem).or_default() += 1;
         // Without a context every function fails alike.
-        let function = if warning.problem == Problem::NoContext { "" } else { &warning.function };
-        let texts = self.shown.entry((warning.problem, function.to_owned())).or_default();
+        let function = if warning.problem == Problem::NoContext {
+            ""
+        } else {
+            &warning.function
+        };
+        let texts = self
+            .shown
+            .entry((warning.problem, function.to_owned()))
+            .or_default();
         let new = texts.len() < TEXTS_SHOWN && !texts.contains(&warning.text);
         if new {
             texts.push(warning.text.clone());

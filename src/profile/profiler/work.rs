@@ -23,8 +23,14 @@ fn size(step: &Step) -> u64 {
         return step.bytes;
     }
     let counts = step.recorded(Field::Count);
-    let vertices = counts.elements().map(|count| count.bits()).reduce(u64::saturating_add).unwrap_or(counts.bits());
-    let instances = step.amount(Field::Instances).filter(|_| step.stem().contains("Instanced"));
+    let vertices = counts
+        .elements()
+        .map(|count| count.bits())
+        .reduce(u64::saturating_add)
+        .unwrap_or(counts.bits());
+    let instances = step
+        .amount(Field::Instances)
+        .filter(|_| step.stem().contains("Instanced"));
     vertices.saturating_mul(instances.unwrap_or(1))
 }
 
@@ -63,8 +69,13 @@ impl<S: Sink> Profiler<S> {
             batched: matches!(role, Treatment::Batched | Treatment::Begin),
             padding: [0; 3],
         };
-        let mut open =
-            OpenCall { timed, cut: Cut::default(), counts: false, immediate: role == Treatment::Begin, memory: None };
+        let mut open = OpenCall {
+            timed,
+            cut: Cut::default(),
+            counts: false,
+            immediate: role == Treatment::Begin,
+            memory: None,
+        };
         if operation.is_gpu_work() {
             self.open_work(context, step, &mut open);
         }
@@ -76,9 +87,27 @@ impl<S: Sink> Profiler<S> {
     }
 
     fn open_work(&mut self, context: &Context, step: Option<&Step>, open: &mut OpenCall) {
-        let TimedCall { offset, no, operation, program, .. } = open.timed;
-        let framebuffer = if step.is_some() { context.render_target() } else { 0 };
-        let mut piece = Piece { offset, no, operation, context: context.id, program, framebuffer, kind: 0 };
+        let TimedCall {
+            offset,
+            no,
+            operation,
+            program,
+            ..
+        } = open.timed;
+        let framebuffer = if step.is_some() {
+            context.render_target()
+        } else {
+            0
+        };
+        let mut piece = Piece {
+            offset,
+            no,
+            operation,
+            context: context.id,
+            program,
+            framebuffer,
+            kind: 0,
+        };
         if self.job.lists_work {
             piece.kind = self.kind_of(&piece);
             let emit = &mut |event| self.sink.event(event);
@@ -86,7 +115,13 @@ impl<S: Sink> Profiler<S> {
                 Some(step) => scene.describe(step, emit),
                 None => scene.describe_resolve(context, emit),
             });
-            let work = Work { kind: piece.kind, framebuffer, size: step.map_or(0, size), subject, ..Work::default() };
+            let work = Work {
+                kind: piece.kind,
+                framebuffer,
+                size: step.map_or(0, size),
+                subject,
+                ..Work::default()
+            };
             self.stopwatch.segment().work.push(work);
         }
         open.counts = operation == Operation::Draw && self.counts_in(context);
@@ -94,7 +129,11 @@ impl<S: Sink> Profiler<S> {
         open.cut = self.stopwatch.before_work(&mut gpu, &piece);
         if !self.counters.chosen.is_empty() {
             let new = || CounterSession::new(&context.driver, self.counters.chosen.clone());
-            self.counters.sessions.entry(context.id).or_insert_with(new).begin(&context.driver);
+            self.counters
+                .sessions
+                .entry(context.id)
+                .or_insert_with(new)
+                .begin(&context.driver);
         }
         if open.counts {
             gpu.begin_count();
@@ -110,7 +149,10 @@ impl<S: Sink> Profiler<S> {
     pub(super) fn close_call(&mut self, context: &Context, mut open: OpenCall, returned_ns: u64) {
         let timed = &mut open.timed;
         timed.duration_ns = returned_ns - timed.called_ns;
-        if let Some((before, after)) = open.memory.and_then(|before| Some((before, self.process.memory()?))) {
+        if let Some((before, after)) = open
+            .memory
+            .and_then(|before| Some((before, self.process.memory()?)))
+        {
             let memory = Memory {
                 virtual_bytes: before.0,
                 virtual_growth_bytes: after.0 as i64 - before.0 as i64,
@@ -131,7 +173,13 @@ impl<S: Sink> Profiler<S> {
     }
 
     fn close_work(&mut self, context: &Context, open: OpenCall) {
-        let OpenCall { mut timed, cut, counts, immediate, .. } = open;
+        let OpenCall {
+            mut timed,
+            cut,
+            counts,
+            immediate,
+            ..
+        } = open;
         let mut gpu = live(&mut self.pools, context, self.origin);
         gpu.queries.holds_vertices |= timed.batched;
         if counts {
@@ -145,7 +193,9 @@ impl<S: Sink> Profiler<S> {
         }
         if timed.operation.runs_program()
             && self.defers_drawing
-            && self.compiles.has_compiled(&self.process, timed.program, submit_ns, cut.after)
+            && self
+                .compiles
+                .has_compiled(&self.process, timed.program, submit_ns, cut.after)
         {
             timed.compiled = true;
             timed.duration_ns = submit_ns;
@@ -159,8 +209,15 @@ impl<S: Sink> Profiler<S> {
             if immediate {
                 work.size = context.primitive_vertices;
             }
-            if let Some(subject) = work.subject.as_mut().filter(|subject| subject.has(WorkFlag::Immediate)) {
-                subject.set_vertices(self.scene.as_ref().map_or(0, |scene| scene.primitive_mode), work.size);
+            if let Some(subject) = work
+                .subject
+                .as_mut()
+                .filter(|subject| subject.has(WorkFlag::Immediate))
+            {
+                subject.set_vertices(
+                    self.scene.as_ref().map_or(0, |scene| scene.primitive_mode),
+                    work.size,
+                );
             }
         }
         self.stopwatch.after_work(&mut gpu);

@@ -27,16 +27,22 @@ impl Follower for Resources {
         let renders = matches!(effects.kind, Kind::Renders);
         for access in effects.accesses {
             match *access {
-                Access::Paints(cell, _) if renders => self.shaders_write |= cell.is_written_by_shaders(),
+                Access::Paints(cell, _) if renders => {
+                    self.shaders_write |= cell.is_written_by_shaders()
+                }
 
-                // The model has every texture that a draw may sample, and the driver says which it does.
-                Access::Uses(object) if renders && state.object(object).is(Class::Buffer) => self.note_use(object),
+                // The model has every texture that a draw may sample, and the driver says which it
+                // does.
+                Access::Uses(object) if renders && state.object(object).is(Class::Buffer) => {
+                    self.note_use(object)
+                }
                 Access::Sets(cell, _) | Access::Changes(cell) | Access::Paints(cell, _)
                     if !renders && (cell.key.part.is_data() || cell.key.part == Part::Label) =>
                 {
                     self.changed = Some(cell.object);
                     // New storage has not been drawn with, so changing it waits for nothing.
-                    if cell.key.part == Part::Storage && state.object(cell.object).is(Class::Buffer) {
+                    if cell.key.part == Part::Storage && state.object(cell.object).is(Class::Buffer)
+                    {
                         self.used_in.remove(&cell.object);
                     }
                 }
@@ -61,7 +67,10 @@ impl Resources {
 
     /// The index in the catalog of these textures as a set, unless there are none.
     pub fn set_of(&mut self, sampled: &[Sampled], emit: Emit) -> Option<u32> {
-        let set: Vec<_> = sampled.iter().filter_map(|each| self.index(each.texture)).collect();
+        let set: Vec<_> = sampled
+            .iter()
+            .filter_map(|each| self.index(each.texture))
+            .collect();
         let next = self.sets.len() as u32;
         (!set.is_empty()).then(|| {
             *self.sets.entry(set).or_insert_with_key(|set| {
@@ -80,15 +89,26 @@ impl Resources {
             number: object.name as u32,
             label: object.label.clone(),
             size: base.size,
-            layers: if object.target == Some(glow::TEXTURE_CUBE_MAP) { 6 } else { base.depth },
+            layers: if object.target == Some(glow::TEXTURE_CUBE_MAP) {
+                6
+            } else {
+                base.depth
+            },
             format: format_name(base.internal_format),
             mipmapped: storage.has_mipmaps,
             loaded: storage.is_loaded,
             call: storage.call?,
         };
         let index = self.index(id).unwrap_or(self.textures.len() as u32);
-        if self.textures.get(&id).is_none_or(|known| known.1 != texture) {
-            emit(Event::Describe(index, Description::Texture(texture.clone())));
+        if self
+            .textures
+            .get(&id)
+            .is_none_or(|known| known.1 != texture)
+        {
+            emit(Event::Describe(
+                index,
+                Description::Texture(texture.clone()),
+            ));
             self.textures.insert(id, (index, texture));
         }
         Some(index)

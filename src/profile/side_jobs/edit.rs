@@ -7,7 +7,8 @@ use crate::replay::{Context, Step};
 pub enum Edit {
     Switch(u32, bool),
     Scissor([i32; 4]),
-    /// The viewport and the scissor box. A whole clear stays whole, since one of a part would take a slower path.
+    /// The viewport and the scissor box. A whole clear stays whole, since one of a part would take
+    /// a slower path.
     Halve,
     DepthFunction(u32),
     /// Puts the draw behind everything, at this depth, and has it write none.
@@ -65,7 +66,10 @@ pub fn texture_binding(target: u32) -> Option<u32> {
 }
 
 pub fn halved(size: Size) -> Size {
-    Size { width: size.width / 2, height: size.height / 2 }
+    Size {
+        width: size.width / 2,
+        height: size.height / 2,
+    }
 }
 
 /// Sets state that is read under `name` as the words that `command` takes.
@@ -93,7 +97,8 @@ impl Edit {
             Self::ClearOnly(buffers) => step.substitute(0, step.word_at(0) & buffers),
             Self::ReadInto(buffer) => {
                 undo.extend(
-                    step.read_into_buffer(buffer).then(|| Undo::Call("glBindBuffer", vec![glow::PIXEL_PACK_BUFFER, 0])),
+                    step.read_into_buffer(buffer)
+                        .then(|| Undo::Call("glBindBuffer", vec![glow::PIXEL_PACK_BUFFER, 0])),
                 );
             }
             _ => self.apply_to(step.context, undo),
@@ -104,20 +109,24 @@ impl Edit {
     pub fn apply_to(&self, context: &Context, undo: &mut Vec<Undo>) {
         let driver = &context.driver;
         let copy = |from, to, sizes, buffers| {
-            driver.with_framebuffer(glow::READ_FRAMEBUFFER, from, || driver.stretch_to(to, sizes, buffers))
+            driver.with_framebuffer(glow::READ_FRAMEBUFFER, from, || {
+                driver.stretch_to(to, sizes, buffers)
+            })
         };
         match *self {
             Self::Switch(capability, on) => undo.push(switch(driver, capability, on)),
-            Self::Scissor(area) => {
-                undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, |_| area.map(|side| side as u32)))
-            }
+            Self::Scissor(area) => undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, |_| {
+                area.map(|side| side as u32)
+            })),
             Self::Halve => {
                 let half = |area: [u32; 4]| area.map(|side| (side as i32 / 2) as u32);
 
                 undo.push(set(driver, "glViewport", glow::VIEWPORT, half));
                 undo.push(set(driver, "glScissor", glow::SCISSOR_BOX, half));
             }
-            Self::DepthFunction(function) => undo.push(set(driver, "glDepthFunc", glow::DEPTH_FUNC, |_| [function])),
+            Self::DepthFunction(function) => {
+                undo.push(set(driver, "glDepthFunc", glow::DEPTH_FUNC, |_| [function]))
+            }
             Self::Behind(depth) => {
                 let range: [f32; 2] = driver.get("glGetFloatv", &[glow::DEPTH_RANGE]);
                 driver.set("glDepthRangef", &[depth.to_bits(); 2]);
@@ -125,39 +134,84 @@ impl Edit {
                 undo.push(set(driver, "glDepthMask", glow::DEPTH_WRITEMASK, |_| [0]));
                 undo.push(switch(driver, glow::DEPTH_TEST, true));
             }
-            Self::Texture { unit, target, texture } => undo.extend(texture_binding(target).map(|binding| {
+            Self::Texture {
+                unit,
+                target,
+                texture,
+            } => undo.extend(texture_binding(target).map(|binding| {
                 driver.on_unit(unit, || {
                     let before = driver.bound(binding);
                     driver.set("glBindTexture", &[target, texture]);
-                    Undo::Texture { unit, target, texture: before }
+                    Undo::Texture {
+                        unit,
+                        target,
+                        texture: before,
+                    }
                 })
             })),
             Self::Sampler { unit, sampler } => {
                 undo.push(Undo::Call(
                     "glBindSampler",
-                    vec![unit, driver.on_unit(unit, || driver.bound(glow::SAMPLER_BINDING))],
+                    vec![
+                        unit,
+                        driver.on_unit(unit, || driver.bound(glow::SAMPLER_BINDING)),
+                    ],
                 ));
                 driver.set("glBindSampler", &[unit, sampler]);
             }
-            Self::Attach { original, substitute } => {
+            Self::Attach {
+                original,
+                substitute,
+            } => {
                 driver.attach_image(&substitute);
-                undo.push(Undo::Attach { framebuffer: driver.draw_framebuffer(), original, substitute });
+                undo.push(Undo::Attach {
+                    framebuffer: driver.draw_framebuffer(),
+                    original,
+                    substitute,
+                });
             }
             Self::OtherClearColor => {
                 let color: [f32; 4] = driver.get("glGetFloatv", &[glow::COLOR_CLEAR_VALUE]);
-                driver.set("glClearColor", &color.map(|level| if level < 0.5 { 0.9_f32 } else { 0.1 }.to_bits()));
+                driver.set(
+                    "glClearColor",
+                    &color.map(|level| if level < 0.5 { 0.9_f32 } else { 0.1 }.to_bits()),
+                );
                 undo.push(Undo::Call("glClearColor", color.map(f32::to_bits).into()));
             }
             Self::Spoil => {
                 let masked = set(driver, "glDepthMask", glow::DEPTH_WRITEMASK, |_| [1]);
-                driver.wipe(driver.draw_framebuffer(), 0.37, glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT);
+                driver.wipe(
+                    driver.draw_framebuffer(),
+                    0.37,
+                    glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT,
+                );
                 masked.run(driver);
             }
-            Self::SaveDepth(saved, size) => copy(driver.draw_framebuffer(), saved, [size; 2], glow::DEPTH_BUFFER_BIT),
-            Self::LoadDepth(saved, size) => copy(saved, driver.draw_framebuffer(), [size; 2], glow::DEPTH_BUFFER_BIT),
+            Self::SaveDepth(saved, size) => copy(
+                driver.draw_framebuffer(),
+                saved,
+                [size; 2],
+                glow::DEPTH_BUFFER_BIT,
+            ),
+            Self::LoadDepth(saved, size) => copy(
+                saved,
+                driver.draw_framebuffer(),
+                [size; 2],
+                glow::DEPTH_BUFFER_BIT,
+            ),
             Self::Enlarge(spare, size) => {
-                copy(driver.draw_framebuffer(), spare, [halved(size); 2], glow::COLOR_BUFFER_BIT);
-                copy(spare, driver.draw_framebuffer(), [halved(size), size], glow::COLOR_BUFFER_BIT);
+                copy(
+                    driver.draw_framebuffer(),
+                    spare,
+                    [halved(size); 2],
+                    glow::COLOR_BUFFER_BIT,
+                );
+                copy(
+                    spare,
+                    driver.draw_framebuffer(),
+                    [halved(size), size],
+                    glow::COLOR_BUFFER_BIT,
+                );
             }
             Self::ClearOnly(_) | Self::ReadInto(_) => {}
         }
@@ -174,13 +228,21 @@ impl Undo {
             Self::Switch(capability, true) => driver.enable(capability),
             Self::Switch(capability, false) => driver.disable(capability),
             Self::Call(command, arguments) => _ = driver.set(command, &arguments),
-            Self::Texture { unit, target, texture } => {
-                _ = driver.on_unit(unit, || driver.set("glBindTexture", &[target, texture]))
-            }
-            Self::Attach { framebuffer, original, substitute } => {
+            Self::Texture {
+                unit,
+                target,
+                texture,
+            } => _ = driver.on_unit(unit, || driver.set("glBindTexture", &[target, texture])),
+            Self::Attach {
+                framebuffer,
+                original,
+                substitute,
+            } => {
                 driver.with_framebuffer(driver.draw_target(), framebuffer, || {
                     // The program may have attached something else since.
-                    if driver.attached(original.point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME) == substitute.name {
+                    if driver.attached(original.point, glow::FRAMEBUFFER_ATTACHMENT_OBJECT_NAME)
+                        == substitute.name
+                    {
                         driver.attach_image(&original);
                     }
                 })

@@ -1,6 +1,7 @@
 //! Changes one thing about some draws at a time, in a frame that is replayed again and again.
 //!
-//! This observer goes around a [`Profiler`](crate::profile::Profiler), so its own calls are not timed.
+//! This observer goes around a [`Profiler`](crate::profile::Profiler), so its own calls are not
+//! timed.
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -56,7 +57,8 @@ pub struct Findings {
     pub sources: Vec<Source>,
     /// The variants that change nothing here, or could not be made, with the reason.
     pub inapplicable: Vec<(Variant, String)>,
-    /// The frame as recorded and with the user's shader, or else the target before and after the subject.
+    /// The frame as recorded and with the user's shader, or else the target before and after the
+    /// subject.
     pub pictures: [Option<Picture>; 2],
 }
 
@@ -92,10 +94,24 @@ impl ExperimentPlan {
 /// A shader that writes one colour, in the language of the program's other stages.
 fn trivial_shader(others: &[Source]) -> Source {
     let lines = others.iter().flat_map(|source| source.text.lines());
-    let version = lines.map(str::trim).find(|line| line.starts_with("#version")).unwrap_or_default();
-    let modern = version.split_whitespace().nth(1).and_then(|number| number.parse::<u32>().ok()) >= Some(130);
-    let (declaration, output) = if modern { ("out lowp vec4 color;", "color") } else { ("", "gl_FragColor") };
-    Source { stage: Stage::Fragment, text: format!("{version}\n{declaration} void main() {{ {output} = vec4(0.5); }}") }
+    let version = lines
+        .map(str::trim)
+        .find(|line| line.starts_with("#version"))
+        .unwrap_or_default();
+    let modern = version
+        .split_whitespace()
+        .nth(1)
+        .and_then(|number| number.parse::<u32>().ok())
+        >= Some(130);
+    let (declaration, output) = if modern {
+        ("out lowp vec4 color;", "color")
+    } else {
+        ("", "gl_FragColor")
+    };
+    Source {
+        stage: Stage::Fragment,
+        text: format!("{version}\n{declaration} void main() {{ {output} = vec4(0.5); }}"),
+    }
 }
 
 impl Experiments {
@@ -120,17 +136,26 @@ impl Experiments {
         let rasterises = step.operation == Operation::Draw;
         match variant {
             Variant::Unchanged => {}
-            Variant::LeftOut if step.operation == Operation::Compile => return Err("the frame needs its result".into()),
+            Variant::LeftOut if step.operation == Operation::Compile => {
+                return Err("the frame needs its result".into());
+            }
             Variant::LeftOut => {}
             _ if !step.operation.runs_program() => return Err("it runs no program".into()),
             Variant::Scissor | Variant::TrivialShader | Variant::NoBlending if !rasterises => {
                 return Err("it draws no pixels".into());
             }
-            Variant::Scissor => [Edit::Switch(glow::SCISSOR_TEST, true), Edit::Scissor([0, 0, 1, 1])]
-                .iter()
-                .for_each(|edit| edit.apply_to(context, &mut self.undo)),
-            Variant::NoBlending if !driver.is_enabled(glow::BLEND) => return Err("blending is off already".into()),
-            Variant::NoBlending => Edit::Switch(glow::BLEND, false).apply_to(context, &mut self.undo),
+            Variant::Scissor => [
+                Edit::Switch(glow::SCISSOR_TEST, true),
+                Edit::Scissor([0, 0, 1, 1]),
+            ]
+            .iter()
+            .for_each(|edit| edit.apply_to(context, &mut self.undo)),
+            Variant::NoBlending if !driver.is_enabled(glow::BLEND) => {
+                return Err("blending is off already".into());
+            }
+            Variant::NoBlending => {
+                Edit::Switch(glow::BLEND, false).apply_to(context, &mut self.undo)
+            }
             Variant::TinyTextures => self.shrink_textures(step, None)?,
             Variant::TinyTexture(only) => self.shrink_textures(step, Some(only))?,
             Variant::TrivialShader | Variant::Replaced => self.change_program(variant, step)?,
@@ -140,29 +165,55 @@ impl Experiments {
 
     fn describe_textures(&mut self, step: &Step) {
         for sampled in self.tracker.sampled(step) {
-            let Some(base) = self.tracker.state.object(sampled.texture).storage.base() else { continue };
-            let text =
-                format!("{} {}, {}", base.size, format_name(base.internal_format), filter_name(sampled.min_filter));
+            let Some(base) = self.tracker.state.object(sampled.texture).storage.base() else {
+                continue;
+            };
+            let text = format!(
+                "{} {}, {}",
+                base.size,
+                format_name(base.internal_format),
+                filter_name(sampled.min_filter)
+            );
             let object = self.tracker.state.object(sampled.texture);
-            let name = object.label.clone().unwrap_or_else(|| format!("texture {}", object.name));
+            let name = object
+                .label
+                .clone()
+                .unwrap_or_else(|| format!("texture {}", object.name));
             self.findings.textures.push(format!("{name} ({text})"));
-            self.findings.state.push((format!("texture unit {}", sampled.unit), text));
+            self.findings
+                .state
+                .push((format!("texture unit {}", sampled.unit), text));
         }
     }
 
     fn shrink_textures(&mut self, step: &Step, only: Option<usize>) -> Result<(), String> {
         let mut all = self.tracker.sampled(step);
         if let Some(only) = only {
-            all = all.get(only).filter(|_| all.len() > 1).copied().into_iter().collect();
+            all = all
+                .get(only)
+                .filter(|_| all.len() > 1)
+                .copied()
+                .into_iter()
+                .collect();
         }
         // A shadow sampler needs its depth texture.
         for sampled in all.iter().filter(|sampled| !sampled.compares) {
             let unit = sampled.unit.into();
             let target = sampled.target;
-            let Some(binding) = texture_binding(target) else { continue };
-            let tiny = self.tiny_textures.entry((step.context.share_group(), target));
-            let texture = *tiny.or_insert_with(|| step.context.driver.create_tiny_texture(target, binding));
-            Edit::Texture { unit, target, texture }.apply_to(step.context, &mut self.undo);
+            let Some(binding) = texture_binding(target) else {
+                continue;
+            };
+            let tiny = self
+                .tiny_textures
+                .entry((step.context.share_group(), target));
+            let texture =
+                *tiny.or_insert_with(|| step.context.driver.create_tiny_texture(target, binding));
+            Edit::Texture {
+                unit,
+                target,
+                texture,
+            }
+            .apply_to(step.context, &mut self.undo);
         }
         match (all.is_empty(), self.undo.is_empty()) {
             (true, _) => Err("it samples no texture".into()),
@@ -210,7 +261,10 @@ impl Observer for Experiments {
             return Issue::Omit;
         }
         let program = step.context.program_run_by(step.operation);
-        let chosen = self.plan.subjects.contains(step.call.no(), step.operation, program);
+        let chosen = self
+            .plan
+            .subjects
+            .contains(step.call.no(), step.operation, program);
         let Some(variant) = self.plan.variant(self.frame).filter(|_| chosen) else {
             return Issue::Call;
         };
@@ -223,8 +277,9 @@ impl Observer for Experiments {
             self.findings.program = program;
             self.findings.sources = self.tracker.program(step, program).sources;
         }
-        self.is_pictured =
-            self.plan.takes_pictures && self.plan.replacement.is_none() && self.frame == self.plan.frame + 1;
+        self.is_pictured = self.plan.takes_pictures
+            && self.plan.replacement.is_none()
+            && self.frame == self.plan.frame + 1;
         if self.is_pictured && self.findings.pictures[0].is_none() {
             self.findings.pictures[0] = target(step.context);
         }
@@ -240,11 +295,18 @@ impl Observer for Experiments {
             }
         }
         self.omits_end = is_left_out && step.stem() == "glBegin";
-        if is_left_out { Issue::Omit } else { Issue::Call }
+        if is_left_out {
+            Issue::Omit
+        } else {
+            Issue::Call
+        }
     }
 
     fn stop(&mut self, context: &Context) {
-        self.undo.drain(..).rev().for_each(|undo| undo.run(&context.driver));
+        self.undo
+            .drain(..)
+            .rev()
+            .for_each(|undo| undo.run(&context.driver));
         if std::mem::take(&mut self.is_pictured) {
             self.findings.pictures[1] = target(context);
         }
@@ -259,8 +321,10 @@ impl Observer for Experiments {
     }
 
     fn frame_end(&mut self, contexts: &mut Contexts) {
-        let first_two =
-            self.frame.checked_sub(self.plan.frame + 1).filter(|run| *run < 2 && self.plan.replacement.is_some());
+        let first_two = self
+            .frame
+            .checked_sub(self.plan.frame + 1)
+            .filter(|run| *run < 2 && self.plan.replacement.is_some());
         if let Some(run) = first_two {
             self.findings.pictures[run as usize] = contexts.current().and_then(Context::picture);
         }

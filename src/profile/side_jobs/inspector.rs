@@ -1,4 +1,5 @@
-//! Takes a checksum of every attachment that has been drawn to, for telling whether two traces draw the same.
+//! Takes a checksum of every attachment that has been drawn to, for telling whether two traces draw
+//! the same.
 
 use std::hash::BuildHasher;
 
@@ -50,17 +51,30 @@ pub struct Inspector {
 
 impl Sight {
     pub fn shows_same(&self, other: &Self) -> bool {
-        *self == Self { call: self.call, ..*other }
+        *self
+            == Self {
+                call: self.call,
+                ..*other
+            }
     }
 }
 
 impl Inspector {
     pub fn new(inspection: Inspection) -> Self {
-        Self { inspection, sights: Vec::new(), frame: 0, call: 0, unseen: None }
+        Self {
+            inspection,
+            sights: Vec::new(),
+            frame: 0,
+            call: 0,
+            unseen: None,
+        }
     }
 
     fn is_in_frames(&self) -> bool {
-        self.inspection.frames.iter().any(|run| run.contains(self.frame))
+        self.inspection
+            .frames
+            .iter()
+            .any(|run| run.contains(self.frame))
     }
 
     fn note(&mut self, call: u64, buffer: Buffer, picture: Option<Picture>) {
@@ -90,7 +104,10 @@ impl Observer for Inspector {
         if !self.is_in_frames() {
             return Issue::Call;
         }
-        let renders = matches!(step.operation, Operation::Draw | Operation::Clear | Operation::Blit);
+        let renders = matches!(
+            step.operation,
+            Operation::Draw | Operation::Clear | Operation::Blit
+        );
         let is_seen = match self.inspection.moments {
             Moments::Frames => false,
             Moments::Passes | Moments::Draws => renders,
@@ -139,8 +156,13 @@ impl Observer for Inspector {
             if self.is_in_frames() && !has_seen_window && !matches!(moments, Moments::Call(_)) {
                 self.note(self.call, Buffer::Color(0), context.window_picture());
             }
-            let starts_run = self.inspection.frames.iter().any(|run| run.first == self.frame + 1);
-            fill.filter(|_| starts_run).inspect(|level| context.fill_window(*level));
+            let starts_run = self
+                .inspection
+                .frames
+                .iter()
+                .any(|run| run.first == self.frame + 1);
+            fill.filter(|_| starts_run)
+                .inspect(|level| context.fill_window(*level));
         }
         self.frame += 1;
     }

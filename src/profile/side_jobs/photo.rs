@@ -32,23 +32,38 @@ fn shrink(picture: &Picture, side: u32) -> Picture {
     }
     let width = picture.size.width as usize;
     let height = picture.size.height as usize;
-    let size = Size::new(width.div_ceil(factor) as i64, height.div_ceil(factor) as i64);
+    let size = Size::new(
+        width.div_ceil(factor) as i64,
+        height.div_ceil(factor) as i64,
+    );
     let mut sums = vec![[0_u32; 5]; size.area() as usize];
     for (y, row) in picture.rgba.chunks_exact(4 * width).enumerate() {
-        for (run, sum) in row.chunks(4 * factor).zip(&mut sums[y / factor * size.width as usize..]) {
+        for (run, sum) in row
+            .chunks(4 * factor)
+            .zip(&mut sums[y / factor * size.width as usize..])
+        {
             for pixel in run.as_chunks::<4>().0 {
                 (0..4).for_each(|channel| sum[channel] += u32::from(pixel[channel]));
                 sum[4] += 1;
             }
         }
     }
-    let rgba = sums.iter().flat_map(|sum| [0, 1, 2, 3].map(|channel| (sum[channel] / sum[4]) as u8)).collect();
-    Picture { size, rgba, opaque: picture.opaque }
+    let rgba = sums
+        .iter()
+        .flat_map(|sum| [0, 1, 2, 3].map(|channel| (sum[channel] / sum[4]) as u8))
+        .collect();
+    Picture {
+        size,
+        rgba,
+        opaque: picture.opaque,
+    }
 }
 
 fn jpeg(levels: &[u8], size: Size, layout: ColorType) -> Option<Vec<u8>> {
     let mut file = Vec::new();
-    Encoder::new(&mut file, JPEG_QUALITY).encode(levels, size.width as u16, size.height as u16, layout).ok()?;
+    Encoder::new(&mut file, JPEG_QUALITY)
+        .encode(levels, size.width as u16, size.height as u16, layout)
+        .ok()?;
     Some(file)
 }
 
@@ -64,12 +79,26 @@ impl Photo {
         let pixels = small.rgba.as_chunks_mut::<4>().0;
         let alpha: Vec<u8> = pixels.iter().map(|pixel| pixel[3]).collect();
         let has_alpha = !picture.opaque && alpha.iter().any(|level| *level < u8::MAX);
-        let brightest = pixels.iter().map(|[red, green, blue, _]| *red.max(green).max(blue)).max()?;
-        let gain = if may_brighten && (1..=DARK).contains(&brightest) { u8::MAX / brightest } else { 1 };
-        pixels.iter_mut().flat_map(|pixel| &mut pixel[..3]).for_each(|level| *level *= gain);
+        let brightest = pixels
+            .iter()
+            .map(|[red, green, blue, _]| *red.max(green).max(blue))
+            .max()?;
+        let gain = if may_brighten && (1..=DARK).contains(&brightest) {
+            u8::MAX / brightest
+        } else {
+            1
+        };
+        pixels
+            .iter_mut()
+            .flat_map(|pixel| &mut pixel[..3])
+            .for_each(|level| *level *= gain);
         Some(Self::Jpeg {
             color: jpeg(&small.rgba, small.size, ColorType::Rgba)?,
-            alpha: if has_alpha { jpeg(&alpha, small.size, ColorType::Luma)? } else { Vec::new() },
+            alpha: if has_alpha {
+                jpeg(&alpha, small.size, ColorType::Luma)?
+            } else {
+                Vec::new()
+            },
             gain,
         })
     }
@@ -80,13 +109,20 @@ mod tests {
     use super::*;
 
     fn photo(first: [u8; 4], second: [u8; 4]) -> Photo {
-        let picture = Picture { size: Size::new(2, 1), rgba: [first, second].concat(), opaque: false };
+        let picture = Picture {
+            size: Size::new(2, 1),
+            rgba: [first, second].concat(),
+            opaque: false,
+        };
         Photo::of(&picture, 8, true).unwrap()
     }
 
     #[test]
     fn flat_dark_and_translucent_pictures_are_told_apart() {
-        assert!(matches!(photo([0, 0, 9, 255], [0, 0, 9, 255]), Photo::Flat([0, 0, 9, 255])));
+        assert!(matches!(
+            photo([0, 0, 9, 255], [0, 0, 9, 255]),
+            Photo::Flat([0, 0, 9, 255])
+        ));
         assert!(
             matches!(photo([0, 0, 0, 255], [0, 25, 0, 255]), Photo::Jpeg { gain: 10, alpha, .. } if alpha.is_empty())
         );

@@ -58,7 +58,9 @@ pub(super) fn target(context: &Context) -> Option<Picture> {
     context.peek(Buffer::Color(0)).or_else(|| {
         let mut depth = context.peek(Buffer::Depth)?;
         let nearest = u32::from(*depth.rgba.iter().min()?).min(254);
-        depth.rgba.iter_mut().for_each(|level| *level = ((u32::from(*level) - nearest) * 255 / (255 - nearest)) as u8);
+        depth.rgba.iter_mut().for_each(|level| {
+            *level = ((u32::from(*level) - nearest) * 255 / (255 - nearest)) as u8
+        });
         Some(depth)
     })
 }
@@ -66,18 +68,30 @@ pub(super) fn target(context: &Context) -> Option<Picture> {
 impl Shots {
     /// Those whose picture is wanted. The shots of calls are all in these.
     pub fn frames(&self) -> impl Iterator<Item = u64> {
-        self.wanted.iter().filter_map(|shot| if let Shot::Frame(frame) = shot { Some(*frame) } else { None })
+        self.wanted.iter().filter_map(|shot| {
+            if let Shot::Frame(frame) = shot {
+                Some(*frame)
+            } else {
+                None
+            }
+        })
     }
 }
 
 impl Photographer {
     pub fn new(shots: Shots) -> Self {
-        Self { shots, ..Self::default() }
+        Self {
+            shots,
+            ..Self::default()
+        }
     }
 
     fn keep(&mut self, shot: Shot, picture: Option<&Picture>, side: u32) {
         if let Some(picture) = picture.filter(|_| self.shots.wanted.remove(&shot)) {
-            self.photos.extend(Photo::of(picture, side, !matches!(shot, Shot::Change(_))).map(|photo| (shot, photo)));
+            self.photos.extend(
+                Photo::of(picture, side, !matches!(shot, Shot::Change(_)))
+                    .map(|photo| (shot, photo)),
+            );
         }
     }
 }
@@ -91,16 +105,24 @@ impl Observer for Photographer {
             self.open = Some((no, None));
         }
         let textures = self.shots.textures.get(&no).into_iter().flatten();
-        self.due.extend(textures.map(|texture| (step.context.id, *texture)));
+        self.due
+            .extend(textures.map(|texture| (step.context.id, *texture)));
         Issue::Call
     }
 
     fn stop(&mut self, context: &Context) {
-        let Some((no, before)) = self.open.take() else { return };
+        let Some((no, before)) = self.open.take() else {
+            return;
+        };
         let mut after = target(context);
         self.keep(Shot::Target(no), after.as_ref(), TARGET_SIDE);
         if let Some((after, before)) = after.as_mut().zip(before) {
-            let pixels = after.rgba.as_chunks_mut::<4>().0.iter_mut().zip(before.rgba.as_chunks::<4>().0);
+            let pixels = after
+                .rgba
+                .as_chunks_mut::<4>()
+                .0
+                .iter_mut()
+                .zip(before.rgba.as_chunks::<4>().0);
             for (pixel, _) in pixels.filter(|(after, before)| **after == **before) {
                 *pixel = [20 + pixel[..3].iter().map(|channel| channel / 20).sum::<u8>(); 4];
             }
@@ -111,17 +133,37 @@ impl Observer for Photographer {
 
     fn frame_end(&mut self, contexts: &mut Contexts) {
         if self.shots.wanted.contains(&Shot::Frame(self.frame)) {
-            let picture = contexts.current().and_then(|context| context.window_picture().or_else(|| context.picture()));
+            let picture = contexts
+                .current()
+                .and_then(|context| context.window_picture().or_else(|| context.picture()));
             self.keep(Shot::Frame(self.frame), picture.as_ref(), FRAME_SIDE);
         }
-        for (id, WantedTexture { index, name, is_drawn }) in std::mem::take(&mut self.due) {
+        for (
+            id,
+            WantedTexture {
+                index,
+                name,
+                is_drawn,
+            },
+        ) in std::mem::take(&mut self.due)
+        {
             let read = |context: &mut Context| {
-                context.unchecked(|driver| driver.read_texture(context.known_name(Class::Texture, name.into()) as u32))
+                context.unchecked(|driver| {
+                    driver.read_texture(context.known_name(Class::Texture, name.into()) as u32)
+                })
             };
             let upright = |picture: Picture| {
-                if is_drawn { Picture::from_gl(picture.size, &picture.rgba, glow::RGBA) } else { picture }
+                if is_drawn {
+                    Picture::from_gl(picture.size, &picture.rgba, glow::RGBA)
+                } else {
+                    picture
+                }
             };
-            self.keep(Shot::Texture(index), contexts.visit(id, read).flatten().map(upright).as_ref(), TEXTURE_SIDE);
+            self.keep(
+                Shot::Texture(index),
+                contexts.visit(id, read).flatten().map(upright).as_ref(),
+                TEXTURE_SIDE,
+            );
         }
         self.frame += 1;
     }

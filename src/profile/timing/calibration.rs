@@ -20,8 +20,9 @@ const COSTLY_NS: u64 = 4_000_000;
 /// An outcome that a busy machine may have caused is checked again after this long.
 const UNSURE_FOR: Duration = Duration::from_secs(600);
 /// The variables by which drivers are told to behave otherwise.
-const SETTINGS: [&str; 11] =
-    ["LP_", "GALLIUM_", "MESA_", "LIBGL_", "ZINK_", "VK_", "AMD_", "INTEL_", "FD_", "__GL_", "mesa_"];
+const SETTINGS: [&str; 11] = [
+    "LP_", "GALLIUM_", "MESA_", "LIBGL_", "ZINK_", "VK_", "AMD_", "INTEL_", "FD_", "__GL_", "mesa_",
+];
 /// Those among them that change from run to run, or with the recorded program.
 const INCIDENTAL: [&str; 3] = ["CACHE", "PROCESS_NAME", "EXECUTABLE"];
 
@@ -34,7 +35,9 @@ struct Stored {
 impl Architecture {
     fn of(renderer: &str) -> Self {
         let named = |names: &[&str]| names.iter().any(|name| renderer.contains(name));
-        let is_freedreno = renderer.strip_prefix("FD").is_some_and(|model| model.starts_with(char::is_numeric));
+        let is_freedreno = renderer
+            .strip_prefix("FD")
+            .is_some_and(|model| model.starts_with(char::is_numeric));
         if named(&["llvmpipe", "softpipe", "SwiftShader"]) {
             Self::Software
         } else if is_freedreno || named(&["Adreno", "Mali", "V3D", "VC4", "PowerVR", "Apple M"]) {
@@ -56,13 +59,18 @@ impl Calibration {
 
     /// With the user's method for all work.
     pub fn forced(self, timing: Option<Timing>) -> Self {
-        timing.map_or(self, |timing| Self { timing, dispatches: timing, ..self })
+        timing.map_or(self, |timing| Self {
+            timing,
+            dispatches: timing,
+            ..self
+        })
     }
 }
 
 /// Checks the methods, unless `cache` has the outcome for this driver and these settings.
 pub fn calibrate(bench: &Bench, cache: Option<&Path>) -> Calibration {
-    let file = cache.map(|folder| folder.join(format!("timing-{:016x}.json", identity(&bench.driver))));
+    let file =
+        cache.map(|folder| folder.join(format!("timing-{:016x}.json", identity(&bench.driver))));
     file.as_deref().and_then(load).unwrap_or_else(|| {
         let stored = check(bench);
         // Without a cache, the check only runs again.
@@ -73,13 +81,22 @@ pub fn calibrate(bench: &Bench, cache: Option<&Path>) -> Calibration {
 
 fn identity(driver: &Driver) -> u64 {
     let relevant = |name: &str| {
-        SETTINGS.iter().any(|prefix| name.starts_with(prefix)) && !INCIDENTAL.iter().any(|part| name.contains(part))
+        SETTINGS.iter().any(|prefix| name.starts_with(prefix))
+            && !INCIDENTAL.iter().any(|part| name.contains(part))
     };
-    let mut settings: Vec<_> = env::vars_os().filter(|(name, _)| relevant(&name.to_string_lossy())).collect();
+    let mut settings: Vec<_> = env::vars_os()
+        .filter(|(name, _)| relevant(&name.to_string_lossy()))
+        .collect();
     settings.sort();
     let mut hasher = DefaultHasher::new();
     let all = &driver.capabilities;
-    (env!("CARGO_PKG_VERSION"), &all.renderer, &all.release, settings, env::var_os("LD_LIBRARY_PATH"))
+    (
+        env!("CARGO_PKG_VERSION"),
+        &all.renderer,
+        &all.release,
+        settings,
+        env::var_os("LD_LIBRARY_PATH"),
+    )
         .hash(&mut hasher);
     hasher.finish()
 }
@@ -101,19 +118,40 @@ fn store(file: &Path, stored: &Stored) -> std::io::Result<()> {
 fn check(bench: &Bench) -> Stored {
     let architecture = Architecture::of(&bench.driver.capabilities.renderer);
     let Some(workload) = Workload::new(bench) else {
-        return Stored { calibration: Calibration { architecture, ..Calibration::CAUTIOUS }, sure: true };
+        return Stored {
+            calibration: Calibration {
+                architecture,
+                ..Calibration::CAUTIOUS
+            },
+            sure: true,
+        };
     };
     let mut queries = Queries::default();
-    let gpu = LiveGpu { driver: &bench.driver, context: None, queries: &mut queries, origin: Instant::now() };
-    let mut tester = Tester { gpu, clock: Clock::default(), workload };
-    let (draws, defers_drawing) = tester.choose(Load::rising_draws(), architecture == Architecture::Tiler);
+    let gpu = LiveGpu {
+        driver: &bench.driver,
+        context: None,
+        queries: &mut queries,
+        origin: Instant::now(),
+    };
+    let mut tester = Tester {
+        gpu,
+        clock: Clock::default(),
+        workload,
+    };
+    let (draws, defers_drawing) =
+        tester.choose(Load::rising_draws(), architecture == Architecture::Tiler);
     let dispatches = match tester.workload.can_dispatch() {
         true => tester.choose(Load::rising_dispatches(), false).0,
         false => draws,
     };
     let timing = draws.timing;
     let sure = draws.sure && dispatches.sure;
-    let calibration = Calibration { timing, dispatches: dispatches.timing.max(timing), defers_drawing, architecture };
+    let calibration = Calibration {
+        timing,
+        dispatches: dispatches.timing.max(timing),
+        defers_drawing,
+        architecture,
+    };
     Stored { calibration, sure }
 }
 
@@ -146,11 +184,20 @@ impl Tester<'_> {
         });
         let defers = costly.is_none_or(|(_, defers)| defers);
         let choice = match costly {
-            _ if !has_timestamps => Choice { timing: Timing::Finish, sure: true },
+            _ if !has_timestamps => Choice {
+                timing: Timing::Finish,
+                sure: true,
+            },
             // Nothing takes time here, so there is none to give to the wrong draw.
-            None => Choice { timing: Timing::Queries, sure: true },
+            None => Choice {
+                timing: Timing::Queries,
+                sure: true,
+            },
             Some((load, _)) => {
-                let loads: Vec<_> = [load].into_iter().chain(rising.skip(1).step_by(2).take(2)).collect();
+                let loads: Vec<_> = [load]
+                    .into_iter()
+                    .chain(rising.skip(1).step_by(2).take(2))
+                    .collect();
                 choose(&loads, is_tiler, |timing, load| self.trial(timing, load))
             }
         };
@@ -166,7 +213,8 @@ impl Tester<'_> {
             if timing == Timing::Queries {
                 self.gpu.timestamp();
             }
-            self.workload.run(if index == COSTLY { costly } else { Load::TINY });
+            self.workload
+                .run(if index == COSTLY { costly } else { Load::TINY });
             self.gpu.timestamp();
             if timing == Timing::Flush {
                 self.gpu.flush();
@@ -179,14 +227,22 @@ impl Tester<'_> {
         let mut latest_ns = Some(start_ns);
         let durations = issued.map(|issued_ns| {
             let mut next = || self.gpu.queries.next_result().flatten();
-            let start_ns = if timing == Timing::Queries { next() } else { latest_ns.map(|end| end.max(issued_ns)) };
+            let start_ns = if timing == Timing::Queries {
+                next()
+            } else {
+                latest_ns.map(|end| end.max(issued_ns))
+            };
             latest_ns = next();
             Some(latest_ns?.saturating_sub(start_ns?))
         });
         let costly_ns = durations[COSTLY]?;
         let all_ns = durations.into_iter().sum::<Option<u64>>()?;
         // zink's glFinish may return early just after a flush.
-        Some(Trial { costly_ns, cheap_ns: all_ns - costly_ns, real_ns: finished_ns.max(latest_ns?) - start_ns })
+        Some(Trial {
+            costly_ns,
+            cheap_ns: all_ns - costly_ns,
+            real_ns: finished_ns.max(latest_ns?) - start_ns,
+        })
     }
 }
 
@@ -196,11 +252,27 @@ mod tests {
 
     #[test]
     fn tilers_and_software_are_known_by_name() {
-        for renderer in ["FD618", "Adreno (TM) 640", "V3D 4.2", "Mali-G52 r1 (Panfrost)", "Apple M1 (G13G B1)"] {
-            assert_eq!(Architecture::of(renderer), Architecture::Tiler, "{renderer}");
+        for renderer in [
+            "FD618",
+            "Adreno (TM) 640",
+            "V3D 4.2",
+            "Mali-G52 r1 (Panfrost)",
+            "Apple M1 (G13G B1)",
+        ] {
+            assert_eq!(
+                Architecture::of(renderer),
+                Architecture::Tiler,
+                "{renderer}"
+            );
         }
-        assert_eq!(Architecture::of("zink (llvmpipe (LLVM 15.0.6, 256 bits))"), Architecture::Software);
-        assert_eq!(Architecture::of("NVIDIA H200/PCIe/SSE2"), Architecture::Pipelined);
+        assert_eq!(
+            Architecture::of("zink (llvmpipe (LLVM 15.0.6, 256 bits))"),
+            Architecture::Software
+        );
+        assert_eq!(
+            Architecture::of("NVIDIA H200/PCIe/SSE2"),
+            Architecture::Pipelined
+        );
     }
 
     #[test]
@@ -208,13 +280,29 @@ mod tests {
         let folder = tempfile::TempDir::new().unwrap();
         let file = folder.path().join("timing.json");
         let kept = |sure, age| {
-            store(&file, &Stored { calibration: Calibration::CAUTIOUS, sure }).unwrap();
+            store(
+                &file,
+                &Stored {
+                    calibration: Calibration::CAUTIOUS,
+                    sure,
+                },
+            )
+            .unwrap();
             let modified = std::time::SystemTime::now() - age;
-            fs::File::options().write(true).open(&file).unwrap().set_modified(modified).unwrap();
+            fs::File::options()
+                .write(true)
+                .open(&file)
+                .unwrap()
+                .set_modified(modified)
+                .unwrap();
             load(&file).is_some()
         };
         assert_eq!(
-            [kept(true, 2 * UNSURE_FOR), kept(false, Duration::ZERO), kept(false, 2 * UNSURE_FOR)],
+            [
+                kept(true, 2 * UNSURE_FOR),
+                kept(false, Duration::ZERO),
+                kept(false, 2 * UNSURE_FOR)
+            ],
             [true, true, false]
         );
     }

@@ -1,7 +1,7 @@
 //! Moves the GPU's timestamps onto the CPU's clock.
 //!
-//! Drivers disagree with the specification in two ways. Some keep fewer bits than they claim, so that
-//! time wraps round. Others answer `GL_TIMESTAMP` from another clock than their queries read.
+//! Drivers disagree with the specification in two ways. Some keep fewer bits than they claim, so
+//! that time wraps round. Others answer `GL_TIMESTAMP` from another clock than their queries read.
 
 /// How far outside its possible range a timestamp may fall, for the error of lining the clocks up.
 const SLACK_NS: u64 = 2_000_000;
@@ -45,14 +45,21 @@ impl Anchor {
         let reading = |_| {
             let before_ns = source.now();
             let gpu_ns = read(source)?;
-            Some(Self { gpu_ns, before_ns, after_ns: source.now() })
+            Some(Self {
+                gpu_ns,
+                before_ns,
+                after_ns: source.now(),
+            })
         };
         (0..READINGS).filter_map(reading).collect()
     }
 
     /// The quickest reading was the least likely to be interrupted.
     fn quickest(readings: &[Self]) -> Option<Self> {
-        readings.iter().copied().min_by_key(|anchor| anchor.after_ns - anchor.before_ns)
+        readings
+            .iter()
+            .copied()
+            .min_by_key(|anchor| anchor.after_ns - anchor.before_ns)
     }
 
     fn place(self, timestamp: u64, earliest_ns: u64, latest_ns: u64) -> Option<u64> {
@@ -64,7 +71,9 @@ impl Anchor {
         let possible = earliest_ns.saturating_sub(slack_ns)..=latest_ns + slack_ns;
         let candidates = [unwrapped, unwrapped + period, unwrapped - period].into_iter();
         let candidates = candidates.take(if period >> 32 > 0 { 3 } else { 1 });
-        candidates.filter_map(|time| u64::try_from(time).ok()).find(|time| possible.contains(time))
+        candidates
+            .filter_map(|time| u64::try_from(time).ok())
+            .find(|time| possible.contains(time))
     }
 }
 
@@ -86,18 +95,28 @@ impl Clock {
     fn examine<S: ClockSource>(source: &mut S) -> Self {
         source.wait();
         let readings = Anchor::readings(source, S::queried);
-        let runs = readings.windows(2).any(|pair| pair[0].gpu_ns.abs_diff(pair[1].gpu_ns) > 1);
+        let runs = readings
+            .windows(2)
+            .any(|pair| pair[0].gpu_ns.abs_diff(pair[1].gpu_ns) > 1);
         let Some(queried) = Anchor::quickest(&readings).filter(|_| runs) else {
             return Self::Stopped;
         };
-        let agrees = |clock: &Self| clock.place(queried.gpu_ns, queried.before_ns, queried.after_ns).is_some();
-        Self::direct(source).filter(agrees).unwrap_or(Self::Queried(queried))
+        let agrees = |clock: &Self| {
+            clock
+                .place(queried.gpu_ns, queried.before_ns, queried.after_ns)
+                .is_some()
+        };
+        Self::direct(source)
+            .filter(agrees)
+            .unwrap_or(Self::Queried(queried))
     }
 
     /// A timestamp on the CPU's clock, if it can have been taken between these two times.
     pub fn place(&self, timestamp: u64, earliest_ns: u64, latest_ns: u64) -> Option<u64> {
         match self {
-            Self::Direct(anchor) | Self::Queried(anchor) => anchor.place(timestamp, earliest_ns, latest_ns),
+            Self::Direct(anchor) | Self::Queried(anchor) => {
+                anchor.place(timestamp, earliest_ns, latest_ns)
+            }
             Self::Unread | Self::Stopped => None,
         }
     }
@@ -134,7 +153,11 @@ mod tests {
 
     /// Where timestamps taken at 1 s and at 3 s are put, when they are read at 3.5 s.
     fn placed(direct: fn(u64) -> u64, queried: fn(u64) -> u64) -> [Option<u64>; 2] {
-        let mut source = FakeClock { now: 0, direct, queried };
+        let mut source = FakeClock {
+            now: 0,
+            direct,
+            queried,
+        };
         let mut clock = Clock::default();
         clock.synchronise(&mut source);
         source.now = 7 * SECOND / 2;
@@ -149,14 +172,23 @@ mod tests {
         let wraps_64 = |time: u64| time.wrapping_sub(2 * SECOND);
         assert_eq!(placed(wraps_36, wraps_36), right);
         assert_eq!(placed(wraps_64, wraps_64), right);
-        assert_eq!(placed(|time| time + 77 * SECOND, |time| time + 3677 * SECOND), right);
+        assert_eq!(
+            placed(|time| time + 77 * SECOND, |time| time + 3677 * SECOND),
+            right
+        );
         assert_eq!(placed(|time| time + 77 * SECOND, wraps_36), right);
     }
 
     #[test]
     fn an_impossible_timestamp_is_missing() {
         assert_eq!(placed(|time| time + 500 * SECOND, |_| 1), [None, None]);
-        let jumps = |time: u64| if time < 2 * SECOND { time + 900 * SECOND } else { time + 7 * SECOND };
+        let jumps = |time: u64| {
+            if time < 2 * SECOND {
+                time + 900 * SECOND
+            } else {
+                time + 7 * SECOND
+            }
+        };
         assert_eq!(placed(jumps, jumps), [None, Some(3 * SECOND)]);
     }
 }

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::profile::{Segment, SegmentId, Subjects, median};
 use crate::replay::{ContextId, Operation};
 
-/// A survey may spend this long on timestamps, and beyond that one part in [`SURVEY_PARTS`] of its time.
+/// A survey may spend this long on timestamps, and beyond that one part in [`SURVEY_PARTS`] of its
+/// time.
 const SURVEY_ALLOWANCE_NS: u64 = 250_000_000;
 const SURVEY_PARTS: u64 = 32;
 /// So many of the first pieces of each kind are timed alone, whatever has been spent.
@@ -105,7 +106,8 @@ impl Cutter {
         match &self.cuts {
             Cuts::Survey => {
                 let elapsed_ns = now_ns - *self.first_start_ns.get_or_insert(now_ns);
-                self.skims = self.is_blind || self.spent_ns > SURVEY_ALLOWANCE_NS + elapsed_ns / SURVEY_PARTS;
+                self.skims = self.is_blind
+                    || self.spent_ns > SURVEY_ALLOWANCE_NS + elapsed_ns / SURVEY_PARTS;
                 self.disturbs |= self.skims;
             }
             Cuts::Planned(plan) => {
@@ -122,42 +124,73 @@ impl Cutter {
         match &self.cuts {
             Cuts::Fewest => Cut::default(),
             Cuts::Planned(_) => {
-                let after = self.planned.pop_if(|offset| *offset <= piece.offset).is_some();
-                Cut { after, ..Cut::default() }
+                let after = self
+                    .planned
+                    .pop_if(|offset| *offset <= piece.offset)
+                    .is_some();
+                Cut {
+                    after,
+                    ..Cut::default()
+                }
             }
             Cuts::Survey => {
-                self.sightings.resize(self.sightings.len().max(piece.kind as usize + 1), 0);
+                self.sightings
+                    .resize(self.sightings.len().max(piece.kind as usize + 1), 0);
                 let sightings = &mut self.sightings[piece.kind as usize];
                 *sightings = sightings.saturating_add(1);
                 // Nothing but a reading tells how much work the other operations are.
-                let has_size = matches!(piece.operation, Operation::Draw | Operation::Upload | Operation::Clear);
+                let has_size = matches!(
+                    piece.operation,
+                    Operation::Draw | Operation::Upload | Operation::Clear
+                );
                 let alone = !self.skims || *sightings <= FIRST_OF_A_KIND || !has_size;
                 self.spent_ns += u64::from(alone) * self.cut_cost_ns;
-                Cut { before: alone, after: alone, tries_empty: alone && self.is_empty_due(piece, EMPTY_EVERY) }
+                Cut {
+                    before: alone,
+                    after: alone,
+                    tries_empty: alone && self.is_empty_due(piece, EMPTY_EVERY),
+                }
             }
             Cuts::Around(subjects) => {
                 let chosen = subjects.contains(piece.no, piece.operation, piece.program);
                 let before = std::mem::replace(&mut self.in_subject, chosen) != chosen;
-                Cut { before, after: false, tries_empty: before && chosen && self.is_empty_due(piece, 3) }
+                Cut {
+                    before,
+                    after: false,
+                    tries_empty: before && chosen && self.is_empty_due(piece, 3),
+                }
             }
         }
     }
 
     fn is_empty_due(&mut self, piece: &Piece, every: u64) -> bool {
-        let spans = self.spans_by_target.entry((piece.context, piece.framebuffer)).or_default();
+        let spans = self
+            .spans_by_target
+            .entry((piece.context, piece.framebuffer))
+            .or_default();
         *spans += 1;
         *spans <= FIRST_EMPTIES || spans.is_multiple_of(every)
     }
 
     /// Learns what a cut costs from a segment whose results are in.
     pub fn learn(&mut self, segment: &Segment) {
-        let costs = segment.empty_spans.iter().map(|empty| segment.cut_cost_ns(empty));
+        let costs = segment
+            .empty_spans
+            .iter()
+            .map(|empty| segment.cut_cost_ns(empty));
         self.cut_cost_ns = median(costs).unwrap_or(self.cut_cost_ns);
         if matches!(self.cuts, Cuts::Survey) && !segment.spans.is_empty() {
             self.is_blind = segment.spans.iter().all(|span| span.end_ns.is_none());
-            let end_ns = segment.spans.last().and_then(|span| span.end_ns).unwrap_or(0).max(segment.cpu_end_ns);
-            self.disturbs |=
-                !is_negligible(segment.spans.len() as u64 * self.cut_cost_ns, end_ns - segment.cpu_start_ns);
+            let end_ns = segment
+                .spans
+                .last()
+                .and_then(|span| span.end_ns)
+                .unwrap_or(0)
+                .max(segment.cpu_end_ns);
+            self.disturbs |= !is_negligible(
+                segment.spans.len() as u64 * self.cut_cost_ns,
+                end_ns - segment.cpu_start_ns,
+            );
         }
     }
 }

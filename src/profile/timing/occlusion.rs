@@ -31,7 +31,10 @@ struct Total {
 }
 
 fn is_occlusion(target: u32) -> bool {
-    matches!(target, glow::SAMPLES_PASSED | glow::ANY_SAMPLES_PASSED | glow::ANY_SAMPLES_PASSED_CONSERVATIVE)
+    matches!(
+        target,
+        glow::SAMPLES_PASSED | glow::ANY_SAMPLES_PASSED | glow::ANY_SAMPLES_PASSED_CONSERVATIVE
+    )
 }
 
 impl Occlusion {
@@ -45,8 +48,18 @@ impl Occlusion {
         if is_occlusion(target) {
             driver.end_query(target);
             self.runs += 1;
-            self.totals.insert(query, Total { run: self.runs, target, samples: 0 });
-            self.active = Some(Part { query, run: self.runs });
+            self.totals.insert(
+                query,
+                Total {
+                    run: self.runs,
+                    target,
+                    samples: 0,
+                },
+            );
+            self.active = Some(Part {
+                query,
+                run: self.runs,
+            });
         }
     }
 
@@ -59,8 +72,14 @@ impl Occlusion {
 
     /// Takes one of our results, and gives the query back unless it is kept.
     pub fn counted(&mut self, query: Query, part: Option<Part>, samples: u64) -> Option<Query> {
-        let total = part.and_then(|part| self.totals.get_mut(&part.query).filter(|total| total.run == part.run));
-        let Some(total) = total else { return Some(query) };
+        let total = part.and_then(|part| {
+            self.totals
+                .get_mut(&part.query)
+                .filter(|total| total.run == part.run)
+        });
+        let Some(total) = total else {
+            return Some(query);
+        };
         total.samples += samples;
         if samples > 0 && self.witness.is_none() {
             self.witness = Some(query);
@@ -76,12 +95,18 @@ impl Occlusion {
     /// What the program's query would have given. Every count must have been read.
     pub fn result(&self, query: u32) -> Option<u64> {
         let total = self.totals.get(&query)?;
-        Some(if total.target == glow::SAMPLES_PASSED { total.samples } else { total.samples.min(1) })
+        Some(if total.target == glow::SAMPLES_PASSED {
+            total.samples
+        } else {
+            total.samples.min(1)
+        })
     }
 
     /// The query to render conditionally on in place of the program's, which has counted nothing.
     pub fn condition(&self, query: u32) -> u32 {
-        let witness = self.witness.filter(|_| self.result(query).is_some_and(|samples| samples > 0));
+        let witness = self
+            .witness
+            .filter(|_| self.result(query).is_some_and(|samples| samples > 0));
         witness.map_or(query, |witness| witness.0.get())
     }
 }

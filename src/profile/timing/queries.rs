@@ -31,7 +31,8 @@ pub struct Queries {
     /// Timestamps on the CPU's clock, and counts. `None` is a result that cannot be trusted.
     results: VecDeque<Option<u64>>,
     counting: Option<Query>,
-    /// Whether the driver may be holding immediate-mode vertices back, which a timestamp does not flush.
+    /// Whether the driver may be holding immediate-mode vertices back, which a timestamp does not
+    /// flush.
     pub holds_vertices: bool,
     pub occlusion: Occlusion,
 }
@@ -71,7 +72,10 @@ impl Queries {
 
     /// The context is destroyed, and may be made anew under the same number.
     pub fn forget_names(&mut self) {
-        *self = Self { results: std::mem::take(&mut self.results), ..Self::default() };
+        *self = Self {
+            results: std::mem::take(&mut self.results),
+            ..Self::default()
+        };
     }
 
     /// The oldest result that has not been taken, if it has been read.
@@ -87,9 +91,14 @@ impl Queries {
                 self.results.push_back(Some(driver.query_result(query)));
                 return Some(self.results.len() - 1);
             }
-            InFlight::Count { query, part, awaited } => {
+            InFlight::Count {
+                query,
+                part,
+                awaited,
+            } => {
                 let count = driver.query_result(query);
-                self.free_counts.extend(self.occlusion.counted(query, part, count));
+                self.free_counts
+                    .extend(self.occlusion.counted(query, part, count));
                 self.results.extend(awaited.then_some(Some(count)));
             }
             InFlight::Lost => self.results.push_back(None),
@@ -99,7 +108,9 @@ impl Queries {
 
     fn is_ready(&self, run: Run, driver: &Driver) -> bool {
         match run.queries.checked_sub(1).map(|last| &self.in_flight[last]) {
-            Some(InFlight::Timestamp(query) | InFlight::Count { query, .. }) => driver.is_query_ready(*query),
+            Some(InFlight::Timestamp(query) | InFlight::Count { query, .. }) => {
+                driver.is_query_ready(*query)
+            }
             _ => true,
         }
     }
@@ -108,25 +119,39 @@ impl Queries {
 impl LiveGpu<'_> {
     #[inline]
     pub fn begin_count(&mut self) {
-        self.queries.counting = self.queries.free_counts.pop().or_else(|| self.driver.create_query());
-        self.queries.counting.inspect(|query| self.driver.begin_query(glow::SAMPLES_PASSED, *query));
+        self.queries.counting = self
+            .queries
+            .free_counts
+            .pop()
+            .or_else(|| self.driver.create_query());
+        self.queries
+            .counting
+            .inspect(|query| self.driver.begin_query(glow::SAMPLES_PASSED, *query));
     }
 
     #[inline]
     pub fn end_count(&mut self, awaited: bool) {
         let Some(query) = self.queries.counting.take() else {
-            return self.queries.in_flight.extend(awaited.then_some(InFlight::Lost));
+            return self
+                .queries
+                .in_flight
+                .extend(awaited.then_some(InFlight::Lost));
         };
         self.driver.end_query(glow::SAMPLES_PASSED);
         self.queries.holds_vertices = false;
-        self.queries.in_flight.push_back(InFlight::Count { query, part: self.queries.occlusion.part(), awaited });
+        self.queries.in_flight.push_back(InFlight::Count {
+            query,
+            part: self.queries.occlusion.part(),
+            awaited,
+        });
     }
 
     /// Has the driver start on any vertices that it holds back.
     #[inline]
     pub fn release_vertices(&mut self) {
         if std::mem::take(&mut self.queries.holds_vertices) {
-            self.context.inspect(|context| context.unchecked(Driver::flush_vertices));
+            self.context
+                .inspect(|context| context.unchecked(Driver::flush_vertices));
         }
     }
 
@@ -138,7 +163,10 @@ impl LiveGpu<'_> {
         let queries = &mut *self.queries;
         let earlier: usize = queries.runs.iter().map(|run| run.queries).sum();
         let since_ns = std::mem::replace(&mut queries.collected_ns, now_ns);
-        queries.runs.push_back(Run { queries: queries.in_flight.len() - earlier, since_ns });
+        queries.runs.push_back(Run {
+            queries: queries.in_flight.len() - earlier,
+            since_ns,
+        });
         let mut timestamps = Vec::new();
         driver.reading_queries(|| {
             while let Some(&run) = queries.runs.front()
@@ -157,12 +185,18 @@ impl LiveGpu<'_> {
         let now_ns = Gpu::now(self);
         for (index, since_ns) in timestamps {
             let result = &mut self.queries.results[index];
-            *result = result.filter(|_| !disjoint).and_then(|timestamp| clock.place(timestamp, since_ns, now_ns));
+            *result = result
+                .filter(|_| !disjoint)
+                .and_then(|timestamp| clock.place(timestamp, since_ns, now_ns));
         }
     }
 
     fn record_timestamp(&mut self) -> Option<Query> {
-        let query = self.queries.free_timestamps.pop().or_else(|| self.driver.create_query())?;
+        let query = self
+            .queries
+            .free_timestamps
+            .pop()
+            .or_else(|| self.driver.create_query())?;
         self.driver.record_timestamp(query);
         Some(query)
     }
@@ -181,7 +215,9 @@ impl Gpu for LiveGpu<'_> {
     #[inline]
     fn timestamp(&mut self) {
         self.release_vertices();
-        let issued = self.record_timestamp().map_or(InFlight::Lost, InFlight::Timestamp);
+        let issued = self
+            .record_timestamp()
+            .map_or(InFlight::Lost, InFlight::Timestamp);
         self.queries.in_flight.push_back(issued);
     }
 
@@ -206,7 +242,10 @@ impl ClockSource for LiveGpu<'_> {
     fn queried(&mut self) -> Option<u64> {
         let query = self.record_timestamp()?;
         self.queries.free_timestamps.push(query);
-        Some(self.driver.reading_queries(|| self.driver.query_result(query)))
+        Some(
+            self.driver
+                .reading_queries(|| self.driver.query_result(query)),
+        )
     }
 
     fn wait(&mut self) {

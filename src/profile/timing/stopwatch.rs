@@ -114,10 +114,20 @@ impl Stopwatch {
     /// Says whether the piece will be the last of its span, and whether the only one.
     #[inline]
     pub fn before_work(&mut self, gpu: &mut impl Gpu, piece: &Piece) -> Cut {
-        let Some(method) = self.method else { return Cut::default() };
-        let timing = if piece.operation == Operation::Dispatch { method.dispatches } else { method.timing };
+        let Some(method) = self.method else {
+            return Cut::default();
+        };
+        let timing = if piece.operation == Operation::Dispatch {
+            method.dispatches
+        } else {
+            method.timing
+        };
         self.cut = self.cutter.decide(piece);
-        if self.span.as_ref().is_some_and(|span| self.cut.before || span.timing != timing) {
+        if self
+            .span
+            .as_ref()
+            .is_some_and(|span| self.cut.before || span.timing != timing)
+        {
             self.end_span(gpu);
         }
         self.cut.before = self.span.is_none();
@@ -128,20 +138,35 @@ impl Stopwatch {
     }
 
     /// Any other method than plain queries ends each span in a moment at which the next can start.
-    fn begin_span(&mut self, gpu: &mut impl Gpu, context: ContextId, timing: Timing, is_exception: bool) {
+    fn begin_span(
+        &mut self,
+        gpu: &mut impl Gpu,
+        context: ContextId,
+        timing: Timing,
+        is_exception: bool,
+    ) {
         let index = self.open.segment.spans.len();
         let first = self.open.segment.calls.len();
-        self.open.segment.spans.push(Span { first, ..Span::default() });
+        self.open.segment.spans.push(Span {
+            first,
+            ..Span::default()
+        });
         if timing == Timing::Queries || is_exception {
             self.open.mark(gpu, context, timing, Slot::SpanStart(index));
         }
-        self.span = Some(OpenSpan { context, timing, tries_empty: self.cut.tries_empty });
+        self.span = Some(OpenSpan {
+            context,
+            timing,
+            tries_empty: self.cut.tries_empty,
+        });
     }
 
     /// The context's next result is the count of the latest piece of work.
     #[inline]
     pub fn await_pixels(&mut self, context: ContextId) {
-        self.open.awaited.push_back((context, Slot::Pixels(self.open.segment.work.len() - 1)));
+        self.open
+            .awaited
+            .push_back((context, Slot::Pixels(self.open.segment.work.len() - 1)));
     }
 
     /// To be called once the piece is among the segment's calls.
@@ -158,17 +183,31 @@ impl Stopwatch {
 
     /// `gpu` is the context that the span's work was issued to.
     pub fn end_span(&mut self, gpu: &mut impl Gpu) {
-        let Some(OpenSpan { context, timing, tries_empty }) = self.span.take() else { return };
+        let Some(OpenSpan {
+            context,
+            timing,
+            tries_empty,
+        }) = self.span.take()
+        else {
+            return;
+        };
         let after = self.open.segment.spans.len() - 1;
         self.open.mark(gpu, context, timing, Slot::SpanEnd(after));
         self.flushed = timing != Timing::Queries;
         if tries_empty {
             let index = self.open.segment.empty_spans.len();
             let called_ns = gpu.now();
-            let empty = EmptySpan { after, called_ns, duration_ns: 0, start_ns: None, end_ns: None };
+            let empty = EmptySpan {
+                after,
+                called_ns,
+                duration_ns: 0,
+                start_ns: None,
+                end_ns: None,
+            };
             self.open.segment.empty_spans.push(empty);
             if timing == Timing::Queries {
-                self.open.mark(gpu, context, timing, Slot::EmptyStart(index));
+                self.open
+                    .mark(gpu, context, timing, Slot::EmptyStart(index));
             }
             self.open.mark(gpu, context, timing, Slot::EmptyEnd(index));
             self.open.segment.empty_spans[index].duration_ns = gpu.now() - called_ns;
@@ -176,7 +215,12 @@ impl Stopwatch {
     }
 
     /// `current` is the current context, if there is one. Everything is flushed.
-    pub fn end_segment(&mut self, current: Option<(ContextId, &mut impl Gpu)>, now_ns: u64, end: SegmentEnd) {
+    pub fn end_segment(
+        &mut self,
+        current: Option<(ContextId, &mut impl Gpu)>,
+        now_ns: u64,
+        end: SegmentEnd,
+    ) {
         let ends_frame = matches!(end, SegmentEnd::Frame(_));
         self.open.segment.cpu_end_ns = now_ns;
         self.open.segment.end = end;
@@ -186,7 +230,11 @@ impl Stopwatch {
             (Some((context, gpu)), Some(method)) => {
                 self.end_span(gpu);
                 if ends_frame && !self.flushed {
-                    let timing = if method.timing == Timing::Queries { Timing::Flush } else { method.timing };
+                    let timing = if method.timing == Timing::Queries {
+                        Timing::Flush
+                    } else {
+                        method.timing
+                    };
                     self.open.mark(gpu, context, timing, Slot::FrameEnd);
                 } else if !self.flushed {
                     gpu.flush();
@@ -196,8 +244,15 @@ impl Stopwatch {
             _ => self.span = None,
         }
         let calls = Vec::with_capacity(self.open.segment.calls.len());
-        let next = Pending { segment: Segment { calls, ..Segment::default() }, awaited: VecDeque::new() };
-        self.closed.push_back(std::mem::replace(&mut self.open, next));
+        let next = Pending {
+            segment: Segment {
+                calls,
+                ..Segment::default()
+            },
+            awaited: VecDeque::new(),
+        };
+        self.closed
+            .push_back(std::mem::replace(&mut self.open, next));
     }
 
     /// The one that has ended last, if it is still held.
@@ -211,7 +266,10 @@ impl Stopwatch {
     }
 
     /// The oldest segment, if `next_result` has all that it waits for.
-    pub fn take_finished(&mut self, mut next_result: impl FnMut(ContextId) -> Option<Option<u64>>) -> Option<Segment> {
+    pub fn take_finished(
+        &mut self,
+        mut next_result: impl FnMut(ContextId) -> Option<Option<u64>>,
+    ) -> Option<Segment> {
         let oldest = self.closed.front_mut()?;
         while let Some(&(context, slot)) = oldest.awaited.front() {
             oldest.fill(slot, next_result(context)?);

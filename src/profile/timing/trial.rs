@@ -40,7 +40,8 @@ impl Trial {
     }
 
     fn holds(self, most_for_cheap: f64) -> bool {
-        let [costly, cheap] = [self.costly_ns, self.cheap_ns].map(|time| time as f64 / self.real_ns as f64);
+        let [costly, cheap] =
+            [self.costly_ns, self.cheap_ns].map(|time| time as f64 / self.real_ns as f64);
         cheap < most_for_cheap && (LEAST_SHARE * (1.0 - cheap)..=MOST_SHARE).contains(&costly)
     }
 }
@@ -59,24 +60,56 @@ fn examine(mut trial: impl FnMut() -> Option<Trial>, most_for_cheap: f64) -> Opt
 
 /// The least intrusive method that holds. `trial` takes one of `loads`, which rise, since a busy
 /// machine's delays are lost beside a heavier one.
-pub fn choose<L: Copy>(loads: &[L], is_tiler: bool, mut trial: impl FnMut(Timing, L) -> Option<Trial>) -> Choice {
+pub fn choose<L: Copy>(
+    loads: &[L],
+    is_tiler: bool,
+    mut trial: impl FnMut(Timing, L) -> Option<Trial>,
+) -> Choice {
     for &load in loads {
         // A tiler may run so small a test untiled, and then pass it.
-        let plain = if is_tiler { None } else { examine(|| trial(Timing::Queries, load), MOST_FOR_CHEAP) };
+        let plain = if is_tiler {
+            None
+        } else {
+            examine(|| trial(Timing::Queries, load), MOST_FOR_CHEAP)
+        };
         if let Some((_, true)) = plain {
-            return Choice { timing: Timing::Queries, sure: true };
+            return Choice {
+                timing: Timing::Queries,
+                sure: true,
+            };
         }
-        let most_for_cheap = if is_tiler { MOST_FOR_CHEAP_ON_TILER } else { MOST_FOR_CHEAP };
-        let Some((flushed, true)) = examine(|| trial(Timing::Flush, load), most_for_cheap) else { continue };
+        let most_for_cheap = if is_tiler {
+            MOST_FOR_CHEAP_ON_TILER
+        } else {
+            MOST_FOR_CHEAP
+        };
+        let Some((flushed, true)) = examine(|| trial(Timing::Flush, load), most_for_cheap) else {
+            continue;
+        };
         // Both of these are by the GPU's clock, so no delay in waking a thread is in either.
-        let against_flushed = plain.map(|(plain, _)| Trial { real_ns: flushed.costly_ns + flushed.cheap_ns, ..plain });
+        let against_flushed = plain.map(|(plain, _)| Trial {
+            real_ns: flushed.costly_ns + flushed.cheap_ns,
+            ..plain
+        });
         return match against_flushed {
-            Some(plain) if plain.holds(MOST_FOR_CHEAP) => Choice { timing: Timing::Queries, sure: true },
-            Some(plain) => Choice { timing: Timing::Flush, sure: 2 * plain.costly_ns < flushed.costly_ns },
-            None => Choice { timing: Timing::Flush, sure: true },
+            Some(plain) if plain.holds(MOST_FOR_CHEAP) => Choice {
+                timing: Timing::Queries,
+                sure: true,
+            },
+            Some(plain) => Choice {
+                timing: Timing::Flush,
+                sure: 2 * plain.costly_ns < flushed.costly_ns,
+            },
+            None => Choice {
+                timing: Timing::Flush,
+                sure: true,
+            },
         };
     }
-    Choice { timing: Timing::Finish, sure: false }
+    Choice {
+        timing: Timing::Finish,
+        sure: false,
+    }
 }
 
 #[cfg(test)]
@@ -86,7 +119,11 @@ mod tests {
     const LOADS: [u64; 3] = [4_000, 16_000, 64_000];
 
     fn honest(load: u64, delay: u64) -> Option<Trial> {
-        Some(Trial { costly_ns: load, cheap_ns: 50, real_ns: load + 50 + delay })
+        Some(Trial {
+            costly_ns: load,
+            cheap_ns: 50,
+            real_ns: load + 50 + delay,
+        })
     }
 
     fn sure(timing: Timing) -> Choice {
@@ -95,10 +132,20 @@ mod tests {
 
     #[test]
     fn delays_in_waking_do_not_fail_an_honest_method() {
-        assert_eq!(choose(&LOADS, false, |_, load| honest(load, 0)), sure(Timing::Queries));
-        assert_eq!(choose(&LOADS, false, |_, load| honest(load, 12_000)), sure(Timing::Queries));
-        let only_plain_is_delayed = |timing, load| honest(load, if timing == Timing::Queries { 9_000 } else { 0 });
-        assert_eq!(choose(&LOADS, false, only_plain_is_delayed), sure(Timing::Queries));
+        assert_eq!(
+            choose(&LOADS, false, |_, load| honest(load, 0)),
+            sure(Timing::Queries)
+        );
+        assert_eq!(
+            choose(&LOADS, false, |_, load| honest(load, 12_000)),
+            sure(Timing::Queries)
+        );
+        let only_plain_is_delayed =
+            |timing, load| honest(load, if timing == Timing::Queries { 9_000 } else { 0 });
+        assert_eq!(
+            choose(&LOADS, false, only_plain_is_delayed),
+            sure(Timing::Queries)
+        );
     }
 
     #[test]
@@ -107,21 +154,47 @@ mod tests {
         let last_tile = |timing, load: u64| {
             trials += 1;
             let delay = if trials % 4 == 0 { 0 } else { 30_000 };
-            let costly_ns = if timing == Timing::Queries { load / 16 } else { load } + delay;
-            Some(Trial { costly_ns, cheap_ns: 50, real_ns: load + 50 + delay })
+            let costly_ns = if timing == Timing::Queries {
+                load / 16
+            } else {
+                load
+            } + delay;
+            Some(Trial {
+                costly_ns,
+                cheap_ns: 50,
+                real_ns: load + 50 + delay,
+            })
         };
         assert_eq!(choose(&LOADS, false, last_tile), sure(Timing::Flush));
     }
 
     #[test]
     fn a_tiler_is_flushed_even_if_it_runs_the_test_untiled() {
-        let stores = |_, load: u64| Some(Trial { costly_ns: load, cheap_ns: 8_000, real_ns: load + 8_000 });
+        let stores = |_, load: u64| {
+            Some(Trial {
+                costly_ns: load,
+                cheap_ns: 8_000,
+                real_ns: load + 8_000,
+            })
+        };
         assert_eq!(choose(&LOADS, true, stores), sure(Timing::Flush));
     }
 
     #[test]
     fn work_in_a_batch_that_timestamps_miss_is_finished_and_that_is_never_sure() {
-        let missed = |_, load: u64| Some(Trial { costly_ns: 5, cheap_ns: 50, real_ns: load });
-        assert_eq!(choose(&LOADS, false, missed), Choice { timing: Timing::Finish, sure: false });
+        let missed = |_, load: u64| {
+            Some(Trial {
+                costly_ns: 5,
+                cheap_ns: 50,
+                real_ns: load,
+            })
+        };
+        assert_eq!(
+            choose(&LOADS, false, missed),
+            Choice {
+                timing: Timing::Finish,
+                sure: false
+            }
+        );
     }
 }

@@ -45,7 +45,9 @@ impl Mappings {
     pub fn remove(&mut self, group: ContextId, buffer: Option<u32>) {
         let Some(buffer) = buffer else {
             self.addresses.retain(|owner, _| owner.0 != group);
-            return self.by_recorded_address.retain(|_, mapping| mapping.owner.0 != group);
+            return self
+                .by_recorded_address
+                .retain(|_, mapping| mapping.owner.0 != group);
         };
         if let Some(address) = self.addresses.remove(&(group, buffer)) {
             self.by_recorded_address.remove(&address);
@@ -55,7 +57,10 @@ impl Mappings {
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem.replace("Named", "").as_str() {
-        "glBufferData" | "glBufferStorage" => Special { after: Some(note_size), ..Special::claiming("data", allocate) },
+        "glBufferData" | "glBufferStorage" => Special {
+            after: Some(note_size),
+            ..Special::claiming("data", allocate)
+        },
         "glBufferSubData" => Special::claiming("data", upload),
         "glGetBufferSubData" => Special::claiming("data", |step| {
             step.bytes = step.amount(Field::Size).unwrap_or(0);
@@ -89,15 +94,22 @@ fn binding(target: u32) -> Option<u32> {
 fn owner(step: &Step) -> Owner {
     let buffer = match step.position(Field::Buffer) {
         Some(position) => step.word_at(position),
-        None => binding(step.word(Field::Target)).map_or(0, |binding| step.context.driver.bound(binding)),
+        None => binding(step.word(Field::Target))
+            .map_or(0, |binding| step.context.driver.bound(binding)),
     };
     (step.context.share_group(), buffer)
 }
 
 fn live_size(step: &Step, buffer: u32) -> u64 {
     let size: u32 = match step.position(Field::Buffer) {
-        Some(_) => step.context.driver.get("glGetNamedBufferParameteriv", &[buffer, glow::BUFFER_SIZE]),
-        None => step.context.driver.get("glGetBufferParameteriv", &[step.word(Field::Target), glow::BUFFER_SIZE]),
+        Some(_) => step
+            .context
+            .driver
+            .get("glGetNamedBufferParameteriv", &[buffer, glow::BUFFER_SIZE]),
+        None => step.context.driver.get(
+            "glGetBufferParameteriv",
+            &[step.word(Field::Target), glow::BUFFER_SIZE],
+        ),
     };
     size.into()
 }
@@ -106,16 +118,25 @@ fn note_size(step: &mut Step) -> Handled {
     let buffer = owner(step).1;
     let mut size = step.amount(Field::Size).unwrap_or(0);
     // A threaded driver may yet refuse the call, and only too large a size can do harm.
-    if !step.context.errors.is_prompt && size > step.context.group.borrow().buffer_sizes.get(buffer.into()) {
+    if !step.context.errors.is_prompt
+        && size > step.context.group.borrow().buffer_sizes.get(buffer.into())
+    {
         size = live_size(step, buffer);
     }
-    step.context.group.borrow_mut().buffer_sizes.set(buffer.into(), size);
+    step.context
+        .group
+        .borrow_mut()
+        .buffer_sizes
+        .set(buffer.into(), size);
     Ok(())
 }
 
 fn upload(step: &mut Step) -> Handled {
     step.bytes = step.amount(Field::Size).unwrap_or(0);
-    step.set(Field::Data, step.memory(step.recorded(Field::Data), step.bytes)?);
+    step.set(
+        Field::Data,
+        step.memory(step.recorded(Field::Data), step.bytes)?,
+    );
     Ok(())
 }
 
@@ -148,8 +169,16 @@ fn map(step: &mut Step) -> Handled {
         None => (live_size(step, owner.1), access != glow::READ_ONLY),
     };
     if writable && step.result != 0 && owner.1 != 0 {
-        let mapping = Mapping { memory: step.result as *mut u8, length, owner };
-        step.context.process.mappings.borrow_mut().add(step.call.result().bits(), mapping);
+        let mapping = Mapping {
+            memory: step.result as *mut u8,
+            length,
+            owner,
+        };
+        step.context
+            .process
+            .mappings
+            .borrow_mut()
+            .add(step.call.result().bits(), mapping);
     }
     Ok(())
 }
@@ -171,9 +200,17 @@ pub(in crate::replay) fn copy_to_mapping(process: &CommonState, call: Call) -> H
         return refuse("it writes to an address where no buffer is mapped for writing");
     };
     if length > mapping.length - offset {
-        return refuse(format!("it writes {length} bytes at offset {offset} of a mapping of {}", mapping.length));
+        return refuse(format!(
+            "it writes {length} bytes at offset {offset} of a mapping of {}",
+            mapping.length
+        ));
     }
     // SAFETY: both ranges were checked, and the buffer is still mapped.
-    unsafe { mapping.memory.add(offset as usize).copy_from_nonoverlapping(bytes.as_ptr(), length as usize) };
+    unsafe {
+        mapping
+            .memory
+            .add(offset as usize)
+            .copy_from_nonoverlapping(bytes.as_ptr(), length as usize)
+    };
     Ok(())
 }

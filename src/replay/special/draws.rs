@@ -30,11 +30,20 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
         _ if stem.contains("TransformFeedback") => ("", |step| check(step, unknown_range)),
         _ => return None,
     };
-    Some(Special { restore: Some(resume_arrays), ..Special::claiming(claims, before) })
+    Some(Special {
+        restore: Some(resume_arrays),
+        ..Special::claiming(claims, before)
+    })
 }
 
 fn unknown_range(step: &mut Step) -> Handled<Range> {
-    if step.context.arrays.current(&step.context.driver).client_mask() == 0 {
+    if step
+        .context
+        .arrays
+        .current(&step.context.driver)
+        .client_mask()
+        == 0
+    {
         return Ok(None);
     }
     refuse("it draws from client arrays, and how much of them is known only to the GPU")
@@ -68,10 +77,15 @@ fn check(step: &mut Step, range: impl Fn(&mut Step) -> Handled<Range>) -> Handle
     Ok(())
 }
 
-/// For a display list, selection and `glArrayElement`, a driver reads even buffers with the CPU, unchecked.
+/// For a display list, selection and `glArrayElement`, a driver reads even buffers with the CPU,
+/// unchecked.
 #[cold]
 fn check_buffers(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) -> Handled {
-    let mask = step.context.arrays.current(&step.context.driver).buffer_mask();
+    let mask = step
+        .context
+        .arrays
+        .current(&step.context.driver)
+        .buffer_mask();
     let Some((first, last)) = (if mask == 0 { None } else { range(step)? }) else {
         return Ok(());
     };
@@ -79,7 +93,11 @@ fn check_buffers(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
     let group = step.context.group.borrow();
     for (buffer, layout) in slots(mask).filter_map(|slot| array.client(slot).in_buffer) {
         let needed = if first < 0 { u64::MAX } else { last as u64 + 1 };
-        require("elements of a buffer", layout.elements(group.buffer_sizes.get(buffer.into())) as usize, needed)?;
+        require(
+            "elements of a buffer",
+            layout.elements(group.buffer_sizes.get(buffer.into())) as usize,
+            needed,
+        )?;
     }
     Ok(())
 }
@@ -88,7 +106,10 @@ fn check_buffers(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
 fn check_clients(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) -> Handled<u64> {
     let array = step.context.arrays.current(&step.context.driver);
     let mask = array.client_mask();
-    let empty = slots(mask).filter(|slot| array.client(*slot).elements.is_none()).map(|slot| 1 << slot).sum();
+    let empty = slots(mask)
+        .filter(|slot| array.client(*slot).elements.is_none())
+        .map(|slot| 1 << slot)
+        .sum();
     if mask == empty {
         return Ok(empty);
     }
@@ -98,7 +119,10 @@ fn check_clients(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
     if first < 0 {
         return refuse(format!("it reads vertex {first} of a client array"));
     }
-    let instances = step.amount(Field::Instances).filter(|_| step.stem().contains("Instanced")).unwrap_or(1);
+    let instances = step
+        .amount(Field::Instances)
+        .filter(|_| step.stem().contains("Instanced"))
+        .unwrap_or(1);
     let base_instance = step.amount(Field::BaseInstance).unwrap_or(0);
     let array = step.context.arrays.current(&step.context.driver);
     for slot in slots(mask & !empty) {
@@ -107,7 +131,11 @@ fn check_clients(step: &mut Step, range: &impl Fn(&mut Step) -> Handled<Range>) 
             0 => last as u64 + 1,
             divisor => base_instance + instances.div_ceil(divisor.into()),
         };
-        require("elements of a client array", client.elements.unwrap_or(0) as usize, needed)?;
+        require(
+            "elements of a client array",
+            client.elements.unwrap_or(0) as usize,
+            needed,
+        )?;
     }
     Ok(empty)
 }
@@ -125,7 +153,9 @@ fn run(first: i64, count: i64) -> Range {
 }
 
 fn union(one: Range, other: Range) -> Range {
-    let both = one.zip(other).map(|(one, other)| (one.0.min(other.0), one.1.max(other.1)));
+    let both = one
+        .zip(other)
+        .map(|(one, other)| (one.0.min(other.0), one.1.max(other.1)));
     both.or(one).or(other)
 }
 
@@ -158,17 +188,19 @@ fn indices<'a>(step: &mut Step, value: Value<'a>, length: u64) -> Handled<Pointe
     let buffered = context.arrays.current(&context.driver).has_element_buffer;
     match Pointer::from(value) {
         Pointer::Number(address) if !buffered && length > 0 => unrecorded(address),
-        Pointer::Memory(_) if buffered => refuse("it has indices of its own, and a buffer is bound"),
-        Pointer::Memory(bytes) => {
-            require("bytes of indices", bytes.len(), length).map(|()| Pointer::Memory(&bytes[..length as usize]))
+        Pointer::Memory(_) if buffered => {
+            refuse("it has indices of its own, and a buffer is bound")
         }
+        Pointer::Memory(bytes) => require("bytes of indices", bytes.len(), length)
+            .map(|()| Pointer::Memory(&bytes[..length as usize])),
         offset => Ok(offset),
     }
 }
 
 fn restart_index(driver: &Driver, width: u64) -> Option<u32> {
     let capabilities = &driver.capabilities;
-    if capabilities.since((4, 3), (3, 0)) && driver.is_enabled(glow::PRIMITIVE_RESTART_FIXED_INDEX) {
+    if capabilities.since((4, 3), (3, 0)) && driver.is_enabled(glow::PRIMITIVE_RESTART_FIXED_INDEX)
+    {
         return Some(u32::MAX >> (32 - 8 * width));
     }
     let enabled = capabilities.desktop((3, 1)) && driver.is_enabled(glow::PRIMITIVE_RESTART);
@@ -184,7 +216,9 @@ fn bounds<const WIDTH: usize>(bytes: &[u8], except: Option<u32>) -> (u32, u32) {
     let widen = |(least, most): (u32, u32), index: u32| (least.min(index), most.max(index));
     match except {
         None => indices.fold((u32::MAX, 0), widen),
-        Some(except) => indices.filter(|index| *index != except).fold((u32::MAX, 0), widen),
+        Some(except) => indices
+            .filter(|index| *index != except)
+            .fold((u32::MAX, 0), widen),
     }
 }
 
@@ -196,8 +230,13 @@ fn index_range(step: &Step, indices: &Pointer, length: u64, base: i64) -> Handle
         _ if length == 0 => return Ok(None),
         Pointer::Memory(bytes) => bytes,
         Pointer::Number(offset) => {
-            read = step.context.unchecked(|driver| driver.read_buffer(glow::ELEMENT_ARRAY_BUFFER, offset, length));
-            read.as_deref().map_or_else(|| refuse("it draws from client arrays, and its indices cannot be read"), Ok)?
+            read = step
+                .context
+                .unchecked(|driver| driver.read_buffer(glow::ELEMENT_ARRAY_BUFFER, offset, length));
+            read.as_deref().map_or_else(
+                || refuse("it draws from client arrays, and its indices cannot be read"),
+                Ok,
+            )?
         }
     };
     let scan = match width {
@@ -207,7 +246,8 @@ fn index_range(step: &Step, indices: &Pointer, length: u64, base: i64) -> Handle
     };
     let (mut least, mut most) = scan(bytes, None);
     if step.context.arrays.may_restart
-        && let Some(restart) = restart_index(driver, width).filter(|restart| *restart == most || *restart == least)
+        && let Some(restart) =
+            restart_index(driver, width).filter(|restart| *restart == most || *restart == least)
     {
         (least, most) = scan(bytes, Some(restart));
     }
@@ -236,15 +276,23 @@ fn elements(step: &mut Step) -> Handled {
 
 fn multiple(step: &mut Step) -> Handled {
     let draws = step.amount(Field::Draws).unwrap_or(0) as usize;
-    let integers =
-        |field| -> Vec<i64> { step.recorded(field).elements().map(|value| (value.bits() as i32).into()).collect() };
+    let integers = |field| -> Vec<i64> {
+        step.recorded(field)
+            .elements()
+            .map(|value| (value.bits() as i32).into())
+            .collect()
+    };
     let counts = integers(Field::Count);
     let firsts = integers(Field::First);
     let bases = integers(Field::BaseVertex);
     require("counts", counts.len(), draws as u64)?;
     let Some(position) = step.position(Field::Data) else {
         require("first vertices", firsts.len(), draws as u64)?;
-        return check(step, |_| Ok((0..draws).map(|draw| run(firsts[draw], counts[draw])).fold(None, union)));
+        return check(step, |_| {
+            Ok((0..draws)
+                .map(|draw| run(firsts[draw], counts[draw]))
+                .fold(None, union))
+        });
     };
     let width = index_bytes(step)?;
     let lists = step.recorded(Field::Data).elements();
@@ -267,12 +315,27 @@ fn multiple(step: &mut Step) -> Handled {
         });
     }
     let spare = step.plan.rules.len();
-    let start = if block.is_empty() { 0 } else { step.scratch.copy(spare, &block) as usize };
-    step.slots[position] = step.scratch.fill(position, addresses.iter().map(|address| start.wrapping_add(*address)));
+    let start = if block.is_empty() {
+        0
+    } else {
+        step.scratch.copy(spare, &block) as usize
+    };
+    step.slots[position] = step.scratch.fill(
+        position,
+        addresses.iter().map(|address| start.wrapping_add(*address)),
+    );
     check(step, |step| {
         let mut ranges = pointers.iter().enumerate();
         ranges.try_fold(None, |all, (draw, (pointer, length))| {
-            Ok(union(all, index_range(step, pointer, *length, bases.get(draw).copied().unwrap_or(0))?))
+            Ok(union(
+                all,
+                index_range(
+                    step,
+                    pointer,
+                    *length,
+                    bases.get(draw).copied().unwrap_or(0),
+                )?,
+            ))
         })
     })
 }
@@ -284,24 +347,51 @@ fn multi_mode(step: &mut Step) -> Handled {
     if stride < 0 {
         return refuse("its stride is negative");
     }
-    step.slots[0] = step.array(0, Type::U32, (draws.saturating_sub(1) * stride as u64).div_ceil(4) + 1)?;
+    step.slots[0] = step.array(
+        0,
+        Type::U32,
+        (draws.saturating_sub(1) * stride as u64).div_ceil(4) + 1,
+    )?;
     multiple(step)
 }
 
 fn indirect(step: &mut Step) -> Handled {
     let value = step.recorded(Field::Data);
     let address = match Pointer::from(value) {
-        Pointer::Number(offset) if step.context.driver.bound(glow::DRAW_INDIRECT_BUFFER_BINDING) != 0 => offset,
+        Pointer::Number(offset)
+            if step
+                .context
+                .driver
+                .bound(glow::DRAW_INDIRECT_BUFFER_BINDING)
+                != 0 =>
+        {
+            offset
+        }
         _ => {
-            let command = if step.position(Field::Type).is_some() { 20 } else { 16 };
-            let stride = step.amount(Field::Stride).filter(|stride| *stride > 0).unwrap_or(command);
+            let command = if step.position(Field::Type).is_some() {
+                20
+            } else {
+                16
+            };
+            let stride = step
+                .amount(Field::Stride)
+                .filter(|stride| *stride > 0)
+                .unwrap_or(command);
             let draws = step.amount(Field::Draws).unwrap_or(1);
-            step.memory(value, draws.saturating_sub(1).saturating_mul(stride).saturating_add(command))?
+            step.memory(
+                value,
+                draws
+                    .saturating_sub(1)
+                    .saturating_mul(stride)
+                    .saturating_add(command),
+            )?
         }
     };
     step.set(Field::Data, address);
     let context = &mut *step.context;
-    if !context.arrays.current(&context.driver).has_element_buffer && step.position(Field::Type).is_some() {
+    if !context.arrays.current(&context.driver).has_element_buffer
+        && step.position(Field::Type).is_some()
+    {
         return refuse("no element buffer is bound");
     }
     check(step, unknown_range)

@@ -24,14 +24,21 @@ pub(super) fn find(stem: &str) -> Option<Special> {
                 Ok(())
             })
         },
-        "glEnd" => Special { sets_in_primitive: Some(false), ..Special::default() },
+        "glEnd" => Special {
+            sets_in_primitive: Some(false),
+            ..Special::default()
+        },
         "glRenderMode" => Special::after(|step| {
-            step.context.selects = step.context.driver.bound(constant::RENDER_MODE) != constant::RENDER;
+            step.context.selects =
+                step.context.driver.bound(constant::RENDER_MODE) != constant::RENDER;
             Ok(())
         }),
         "glNewList" => Special::after(|step| {
             let name = step.word_at(0);
-            step.context.list = Some(OpenList { name, executes: step.word_at(1) == constant::COMPILE_AND_EXECUTE });
+            step.context.list = Some(OpenList {
+                name,
+                executes: step.word_at(1) == constant::COMPILE_AND_EXECUTE,
+            });
             step.context.group.borrow_mut().list_programs.remove(&name);
             Ok(())
         })
@@ -46,7 +53,13 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         },
         "glDeleteLists" => Special::instead(|step| step.context.process.repeating.get()),
         "glCallList" => Special::after(|step| {
-            let left = step.context.group.borrow().list_programs.get(&step.word_at(0)).copied();
+            let left = step
+                .context
+                .group
+                .borrow()
+                .list_programs
+                .get(&step.word_at(0))
+                .copied();
             if let Some((recorded, live)) = left {
                 step.context.use_program(recorded, live);
             }
@@ -78,9 +91,12 @@ fn call_lists(step: &mut Step) -> Handled {
 fn control_points(step: &mut Step, strides: &[usize]) -> Handled {
     /// The components of each target from `GL_MAP1_COLOR_4` or `GL_MAP2_COLOR_4` on.
     const COMPONENTS: [u64; 9] = [4, 1, 3, 1, 2, 3, 4, 3, 4];
-    let components = COMPONENTS.get(step.word(Field::Target) as usize & 0xf).unwrap_or(&4);
-    let span =
-        |stride: &usize| step.integer_at(*stride).max(0) as u64 * (step.integer_at(stride + 1) - 1).max(0) as u64;
+    let components = COMPONENTS
+        .get(step.word(Field::Target) as usize & 0xf)
+        .unwrap_or(&4);
+    let span = |stride: &usize| {
+        step.integer_at(*stride).max(0) as u64 * (step.integer_at(stride + 1) - 1).max(0) as u64
+    };
     let last = step.plan.rules.len() - 1;
     let needed = components + strides.iter().map(span).sum::<u64>();
     step.slots[last] = step.array(last, step.plan.command.parameters[last].base, needed)?;
@@ -98,10 +114,15 @@ fn result_buffer(step: &mut Step, which: usize) -> Handled {
     }
     let buffers = &mut step.context.result_buffers[which];
     // An outgrown one is kept too, in case the driver refuses this call.
-    if buffers.last().is_none_or(|last| last.len() < words as usize) {
+    if buffers
+        .last()
+        .is_none_or(|last| last.len() < words as usize)
+    {
         buffers.push(vec![0; (words as usize).next_power_of_two()]);
     }
-    let address = buffers.last_mut().map_or(0, |last| last.as_mut_ptr() as u64);
+    let address = buffers
+        .last_mut()
+        .map_or(0, |last| last.as_mut_ptr() as u64);
     step.set(Field::Buffer, address);
     Ok(())
 }

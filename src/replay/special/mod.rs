@@ -46,23 +46,38 @@ pub(super) struct Special {
 
 impl Special {
     fn before(handler: Handler) -> Self {
-        Self { before: Some(handler), ..Self::default() }
+        Self {
+            before: Some(handler),
+            ..Self::default()
+        }
     }
 
     fn after(handler: Handler) -> Self {
-        Self { after: Some(handler), ..Self::default() }
+        Self {
+            after: Some(handler),
+            ..Self::default()
+        }
     }
 
     fn claiming(claims: &'static str, handler: Handler) -> Self {
-        Self { claims, ..Self::before(handler) }
+        Self {
+            claims,
+            ..Self::before(handler)
+        }
     }
 
     fn instead(handler: fn(&mut Step) -> bool) -> Self {
-        Self { instead: Some(handler), ..Self::default() }
+        Self {
+            instead: Some(handler),
+            ..Self::default()
+        }
     }
 
     fn guarding(self) -> Self {
-        Self { guards: true, ..self }
+        Self {
+            guards: true,
+            ..self
+        }
     }
 
     #[cold]
@@ -71,7 +86,10 @@ impl Special {
             return Ok(());
         }
         let providers: Vec<_> = step.plan.command.providers().collect();
-        trouble(Problem::MissingFunction, format!("the driver lacks it ({})", providers.join(" or ")))
+        trouble(
+            Problem::MissingFunction,
+            format!("the driver lacks it ({})", providers.join(" or ")),
+        )
     }
 }
 

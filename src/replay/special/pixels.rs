@@ -23,28 +23,55 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
         },
         _ if operation == Operation::Readback => Special::claiming("pixels img", read_texture),
         _ if stem.starts_with("glGet") => return None,
-        "glBitmap" | "glBitmapx" => {
-            Special::claiming("bitmap", |step| unpack(step, 6, extent(step), constant::COLOR_INDEX, constant::BITMAP))
-        }
-        "glPolygonStipple" => Special::claiming("mask", |step| {
-            unpack(step, 0, Extent { width: 32, height: 32, depth: None }, constant::COLOR_INDEX, constant::BITMAP)
+        "glBitmap" | "glBitmapx" => Special::claiming("bitmap", |step| {
+            unpack(
+                step,
+                6,
+                extent(step),
+                constant::COLOR_INDEX,
+                constant::BITMAP,
+            )
         }),
-        "glPixelMapfv" | "glPixelMapuiv" | "glPixelMapusv" => Special::claiming("values", pixel_map),
+        "glPolygonStipple" => Special::claiming("mask", |step| {
+            unpack(
+                step,
+                0,
+                Extent {
+                    width: 32,
+                    height: 32,
+                    depth: None,
+                },
+                constant::COLOR_INDEX,
+                constant::BITMAP,
+            )
+        }),
+        "glPixelMapfv" | "glPixelMapuiv" | "glPixelMapusv" => {
+            Special::claiming("values", pixel_map)
+        }
         "glSeparableFilter2D" => Special::claiming("row column", |step| {
             let Extent { width, height, .. } = extent(step);
-            [(6, width), (7, height)].into_iter().try_for_each(|(position, width)| {
-                unpack(
-                    step,
-                    position,
-                    Extent { width, height: 1, depth: None },
-                    step.word(Field::Format),
-                    step.word(Field::Type),
-                )
-            })
+            [(6, width), (7, height)]
+                .into_iter()
+                .try_for_each(|(position, width)| {
+                    unpack(
+                        step,
+                        position,
+                        Extent {
+                            width,
+                            height: 1,
+                            depth: None,
+                        },
+                        step.word(Field::Format),
+                        step.word(Field::Type),
+                    )
+                })
         }),
         _ if operation == Operation::Clear && has("data") => Special::claiming("data", clear_value),
         _ if has("imageSize") => Special::claiming("data bits", compressed),
-        _ if has("format") && has("type") && ["pixels", "table", "image", "data"].into_iter().any(has) => {
+        _ if has("format")
+            && has("type")
+            && ["pixels", "table", "image", "data"].into_iter().any(has) =>
+        {
             Special::claiming("pixels table image data", image)
         }
         _ => return None,
@@ -53,7 +80,10 @@ pub(super) fn find(command: &Command, operation: Operation) -> Option<Special> {
 
 fn extent(step: &Step) -> Extent {
     Extent {
-        width: step.amount(Field::Width).or(step.amount(Field::Count)).unwrap_or(0),
+        width: step
+            .amount(Field::Width)
+            .or(step.amount(Field::Count))
+            .unwrap_or(0),
         height: step.amount(Field::Height).unwrap_or(1),
         depth: step.amount(Field::Depth),
     }
@@ -61,18 +91,31 @@ fn extent(step: &Step) -> Extent {
 
 fn size(step: &Step, transfer: Transfer, extent: Extent, format: u32, kind: u32) -> Handled<u64> {
     let bytes = PixelLayout::current(&step.context.driver, transfer).bytes(extent, format, kind);
-    bytes.map_or_else(|| refuse(format!("its format {format:#x} or type {kind:#x} is unknown")), Ok)
+    bytes.map_or_else(
+        || {
+            refuse(format!(
+                "its format {format:#x} or type {kind:#x} is unknown"
+            ))
+        },
+        Ok,
+    )
 }
 
 /// Passes an offset if an unpack buffer is bound, and says whether the call still needs memory.
 fn takes_memory(step: &mut Step, position: usize) -> Handled<bool> {
     let data = Pointer::from(step.call.argument(position));
     match (data, Transfer::Unpack.uses_buffer(&step.context.driver)) {
-        (Pointer::Memory(_), true) => return refuse("it has pixels of its own, and a buffer is bound"),
+        (Pointer::Memory(_), true) => {
+            return refuse("it has pixels of its own, and a buffer is bound");
+        }
         (Pointer::Number(offset), true) => step.slots[position] = offset,
         _ if step.call.argument(position).elements().len() > 0 => return Ok(true),
         // These only allocate, or only move the raster position.
-        (Pointer::Number(0), false) if !["Sub", "DrawPixels"].iter().any(|part| step.stem().contains(part)) => {
+        (Pointer::Number(0), false)
+            if !["Sub", "DrawPixels"]
+                .iter()
+                .any(|part| step.stem().contains(part)) =>
+        {
             step.operation = Operation::State;
         }
         _ => return Ok(true),
@@ -98,14 +141,25 @@ fn unpack(step: &mut Step, position: usize, extent: Extent, format: u32, kind: u
 
 fn image(step: &mut Step) -> Handled {
     // Mesa overruns its stack on the way to refusing some of these.
-    if [Field::Width, Field::Height, Field::Depth].into_iter().any(|side| step.amount(side) > Some(MAX_SIDE)) {
-        return refuse(format!("a side of its image is past the limit of {MAX_SIDE}"));
+    if [Field::Width, Field::Height, Field::Depth]
+        .into_iter()
+        .any(|side| step.amount(side) > Some(MAX_SIDE))
+    {
+        return refuse(format!(
+            "a side of its image is past the limit of {MAX_SIDE}"
+        ));
     }
     if step.context.recorded_es && !step.context.driver.capabilities.is_es() {
         translate_from_es(step);
     }
     let position = step.position(Field::Data).unwrap_or_default();
-    unpack(step, position, extent(step), step.word(Field::Format), step.word(Field::Type))
+    unpack(
+        step,
+        position,
+        extent(step),
+        step.word(Field::Format),
+        step.word(Field::Type),
+    )
 }
 
 /// GLES 2 has formats of its own, and picks a texture's precision by the type of its pixels.
@@ -136,7 +190,10 @@ fn compressed(step: &mut Step) -> Handled {
     let stated = step.amount(Field::ImageSize).unwrap_or(0);
     if takes_memory(step, position)? {
         let laid_out = Transfer::Unpack.compressed_bytes(&step.context.driver, extent(step));
-        step.slots[position] = step.memory(step.call.argument(position), stated.max(laid_out.unwrap_or(0)))?;
+        step.slots[position] = step.memory(
+            step.call.argument(position),
+            stated.max(laid_out.unwrap_or(0)),
+        )?;
     }
     if step.operation == Operation::Upload {
         step.bytes = stated;
@@ -159,7 +216,11 @@ fn clear_value(step: &mut Step) -> Handled {
 fn pixel_map(step: &mut Step) -> Handled {
     step.slots[2] = match Transfer::Unpack.uses_buffer(&step.context.driver) {
         true => step.call.argument(2).bits(),
-        false => step.array(2, step.plan.command.parameters[2].base, step.integer_at(1).max(0) as u64)?,
+        false => step.array(
+            2,
+            step.plan.command.parameters[2].base,
+            step.integer_at(1).max(0) as u64,
+        )?,
     };
     Ok(())
 }
@@ -175,7 +236,13 @@ fn gives_memory(step: &mut Step) -> bool {
 
 fn pack(step: &mut Step, extent: Extent) -> Handled {
     if gives_memory(step) {
-        step.bytes = size(step, Transfer::Pack, extent, step.word(Field::Format), step.word(Field::Type))?;
+        step.bytes = size(
+            step,
+            Transfer::Pack,
+            extent,
+            step.word(Field::Format),
+            step.word(Field::Type),
+        )?;
         step.output_data(step.bytes)?;
     }
     Ok(())
@@ -193,15 +260,26 @@ fn read_texture(step: &mut Step) -> Handled {
     let target = step.word(Field::Target);
     let level = step.word(Field::Level);
     let about = |name| -> u64 {
-        let size: u32 =
-            step.context.unchecked(|driver| match (step.position(Field::Texture), step.position(Field::Unit)) {
-                (Some(_), _) => driver.get("glGetTextureLevelParameterivEXT", &[step.word_at(0), target, level, name]),
-                (_, Some(_)) => driver.get("glGetMultiTexLevelParameterivEXT", &[step.word_at(0), target, level, name]),
+        let size: u32 = step.context.unchecked(|driver| {
+            match (step.position(Field::Texture), step.position(Field::Unit)) {
+                (Some(_), _) => driver.get(
+                    "glGetTextureLevelParameterivEXT",
+                    &[step.word_at(0), target, level, name],
+                ),
+                (_, Some(_)) => driver.get(
+                    "glGetMultiTexLevelParameterivEXT",
+                    &[step.word_at(0), target, level, name],
+                ),
                 _ => driver.get("glGetTexLevelParameteriv", &[target, level, name]),
-            });
+            }
+        });
         size.into()
     };
-    let faces = if target == glow::TEXTURE_CUBE_MAP { 6 } else { 1 };
+    let faces = if target == glow::TEXTURE_CUBE_MAP {
+        6
+    } else {
+        1
+    };
     let extent = Extent {
         width: about(glow::TEXTURE_WIDTH),
         height: about(glow::TEXTURE_HEIGHT),
@@ -213,7 +291,9 @@ fn read_texture(step: &mut Step) -> Handled {
     if step.position(Field::Format).is_some() {
         return pack(step, extent);
     }
-    let laid_out = Transfer::Pack.compressed_bytes(&step.context.driver, extent).unwrap_or(0);
+    let laid_out = Transfer::Pack
+        .compressed_bytes(&step.context.driver, extent)
+        .unwrap_or(0);
     step.bytes = laid_out.max(about(glow::TEXTURE_COMPRESSED_IMAGE_SIZE) * faces);
     step.output_data(step.bytes)
 }
@@ -222,7 +302,9 @@ impl Step<'_> {
     /// Has a read-back into memory go to a buffer, which stays bound. Says whether it does.
     pub(crate) fn read_into_buffer(&mut self, buffer: u32) -> bool {
         let driver = &self.context.driver;
-        if self.operation != Operation::Readback || self.stem().contains("Buffer") || !driver.capabilities.pixel_buffers
+        if self.operation != Operation::Readback
+            || self.stem().contains("Buffer")
+            || !driver.capabilities.pixel_buffers
         {
             return false;
         }

@@ -6,12 +6,13 @@ use crate::replay::{Problem, Step};
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem {
-        _ if stem.starts_with("glGetQueryObject") => {
-            Special { after: Some(check_result), ..Special::claiming("params", query_result) }
-        }
+        _ if stem.starts_with("glGetQueryObject") => Special {
+            after: Some(check_result),
+            ..Special::claiming("params", query_result)
+        },
         "glClientWaitSync" => Special::instead(|step| {
-            let signalled =
-                [glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED].contains(&(step.call.result().bits() as u32));
+            let signalled = [glow::ALREADY_SIGNALED, glow::CONDITION_SATISFIED]
+                .contains(&(step.call.result().bits() as u32));
             // A wait that timed out took as long as the recording's GPU made it, so it only polls.
             step.slots[2] = 0;
             wait_if(step, signalled)
@@ -19,13 +20,22 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         "glGetSynciv" => Special {
             claims: "length values",
             ..Special::instead(|step| {
-                let status = step.call.argument(4).pointee().map(|status| status.bits() as u32);
+                let status = step
+                    .call
+                    .argument(4)
+                    .pointee()
+                    .map(|status| status.bits() as u32);
                 wait_if(step, status == Some(glow::SIGNALED));
                 true
             })
         },
         "glTestFence" => Special::instead(|step| {
-            step.call.result().bits() != 0 && step.context.driver.set("glFinishFenceNV", &[step.word_at(0)]).is_some()
+            step.call.result().bits() != 0
+                && step
+                    .context
+                    .driver
+                    .set("glFinishFenceNV", &[step.word_at(0)])
+                    .is_some()
         }),
         _ => return None,
     })
@@ -49,12 +59,11 @@ fn query_result(step: &mut Step) -> Handled {
 }
 
 fn check_result(step: &mut Step) -> Handled {
-    let recorded = step
-        .call
-        .argument(2)
-        .pointee()
-        .filter(|_| step.word_at(1) == glow::QUERY_RESULT && !step.context.driver.has_query_buffer());
-    let Some((tolerance, recorded)) = step.context.process.options.query_tolerance.zip(recorded) else {
+    let recorded = step.call.argument(2).pointee().filter(|_| {
+        step.word_at(1) == glow::QUERY_RESULT && !step.context.driver.has_query_buffer()
+    });
+    let Some((tolerance, recorded)) = step.context.process.options.query_tolerance.zip(recorded)
+    else {
         return Ok(());
     };
     let live = match step.plan.command.parameters[2].base.size() {
@@ -64,7 +73,10 @@ fn check_result(step: &mut Step) -> Handled {
     if live.abs_diff(recorded.bits()) > tolerance {
         return trouble(
             Problem::Approximation,
-            format!("the query gave {} when recorded, and here gives {live}", recorded.bits()),
+            format!(
+                "the query gave {} when recorded, and here gives {live}",
+                recorded.bits()
+            ),
         );
     }
     Ok(())

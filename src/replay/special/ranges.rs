@@ -1,6 +1,8 @@
-//! Ranges of buffers at offsets that the recording's driver took, and that this one's alignment refuses.
+//! Ranges of buffers at offsets that the recording's driver took, and that this one's alignment
+//! refuses.
 //!
-//! Each is served from the start of a buffer of glprof's own, which is brought up to date before a draw.
+//! Each is served from the start of a buffer of glprof's own, which is brought up to date before a
+//! draw.
 
 use rustc_hash::FxHashMap;
 
@@ -16,7 +18,8 @@ pub(in crate::replay) struct Realigned {
     ranges: Vec<Range>,
     /// Our buffer for each point that has needed one, with its size.
     copies: FxHashMap<Point, (u32, u64)>,
-    /// The count of writes to mappings when the copies were made, or `None` if anything else may have written since.
+    /// The count of writes to mappings when the copies were made, or `None` if anything else may
+    /// have written since.
     copied_at: Option<u64>,
     /// What the call in progress has named in place of one of ours.
     replaced: Option<u32>,
@@ -48,16 +51,23 @@ impl Realigned {
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     let bind: fn(&mut Step) -> Handled = match stem {
-        "glBindBufferBase" | "glBindBufferRange" => |step| bind_one(step, (step.word_at(0), step.word_at(1))),
+        "glBindBufferBase" | "glBindBufferRange" => {
+            |step| bind_one(step, (step.word_at(0), step.word_at(1)))
+        }
         "glTexBuffer" | "glTexBufferRange" | "glTextureBuffer" | "glTextureBufferRange" => |step| {
             let bound = || step.context.driver.bound(glow::TEXTURE_BINDING_BUFFER);
-            let texture = step.position(Field::Texture).map_or_else(bound, |position| step.word_at(position));
+            let texture = step
+                .position(Field::Texture)
+                .map_or_else(bound, |position| step.word_at(position));
             bind_one(step, (glow::TEXTURE_BUFFER, texture))
         },
         "glBindBuffersBase" | "glBindBuffersRange" => bind_many,
         _ => return None,
     };
-    Some(Special { after: Some(report), ..Special::before(bind) })
+    Some(Special {
+        after: Some(report),
+        ..Special::before(bind)
+    })
 }
 
 fn bind_one(step: &mut Step, point: Point) -> Handled {
@@ -67,7 +77,10 @@ fn bind_one(step: &mut Step, point: Point) -> Handled {
         None => (0, 0),
     };
     step.context.realigned.replaced = None;
-    if let Some(copy) = step.context.bind_range(point, step.word_at(position), offset, size) {
+    if let Some(copy) = step
+        .context
+        .bind_range(point, step.word_at(position), offset, size)
+    {
         step.slots[position] = copy.into();
         step.slots[position + 1] = 0;
     }
@@ -80,14 +93,24 @@ fn bind_many(step: &mut Step) -> Handled {
     let count = step.integer_at(2).max(0) as usize;
     step.context.realigned.replaced = None;
     if step.stem() == "glBindBuffersBase" || step.slots[3..6].contains(&0) {
-        let is_rebound = |(other, index): Point| other == target && (index.wrapping_sub(first) as usize) < count;
-        step.context.realigned.ranges.retain(|range| !is_rebound(range.point));
+        let is_rebound =
+            |(other, index): Point| other == target && (index.wrapping_sub(first) as usize) < count;
+        step.context
+            .realigned
+            .ranges
+            .retain(|range| !is_rebound(range.point));
         return Ok(());
     }
     for index in 0..count {
         let buffer = step.scratch.elements::<u32>(3, count)[index];
-        let [offset, size] = [4, 5].map(|position| step.scratch.elements::<usize>(position, count)[index] as u64);
-        if let Some(copy) = step.context.bind_range((target, first.wrapping_add(index as u32)), buffer, offset, size) {
+        let [offset, size] =
+            [4, 5].map(|position| step.scratch.elements::<usize>(position, count)[index] as u64);
+        if let Some(copy) = step.context.bind_range(
+            (target, first.wrapping_add(index as u32)),
+            buffer,
+            offset,
+            size,
+        ) {
             step.scratch.elements::<u32>(3, count)[index] = copy;
             step.scratch.elements::<usize>(4, count)[index] = 0;
         }
@@ -96,12 +119,19 @@ fn bind_many(step: &mut Step) -> Handled {
 }
 
 fn report(step: &mut Step) -> Handled {
-    let Some(buffer) = step.context.realigned.replaced.take() else { return Ok(()) };
+    let Some(buffer) = step.context.realigned.replaced.take() else {
+        return Ok(());
+    };
     // This command binds to the target as a whole too, where the program may go on to write.
     if step.stem() == "glBindBufferRange" {
-        step.context.driver.set("glBindBuffer", &[step.word_at(0), buffer]);
+        step.context
+            .driver
+            .set("glBindBuffer", &[step.word_at(0), buffer]);
     }
-    trouble(Problem::Approximation, "its offset is not aligned for this driver, so the range is copied for each use")
+    trouble(
+        Problem::Approximation,
+        "its offset is not aligned for this driver, so the range is copied for each use",
+    )
 }
 
 impl Context {
@@ -123,23 +153,41 @@ impl Context {
         {
             return None;
         }
-        let (copy, room) =
-            self.realigned.copies.entry(point).or_insert_with(|| (self.driver.get("glGenBuffers", &[1]), 0));
+        let (copy, room) = self
+            .realigned
+            .copies
+            .entry(point)
+            .or_insert_with(|| (self.driver.get("glGenBuffers", &[1]), 0));
         if *room < size {
             self.driver.allocate_buffer(*copy, size);
             *room = size;
         }
-        self.realigned.ranges.push(Range { point, buffer, offset, size, copy: *copy });
+        self.realigned.ranges.push(Range {
+            point,
+            buffer,
+            offset,
+            size,
+            copy: *copy,
+        });
         self.realigned.copied_at = None;
         self.realigned.replaced = Some(buffer);
         Some(*copy)
     }
 
     fn copy_ranges(&self, back: bool) {
-        for range in self.realigned.ranges.iter().filter(|range| !back || range.point.0 == glow::SHADER_STORAGE_BUFFER)
+        for range in self
+            .realigned
+            .ranges
+            .iter()
+            .filter(|range| !back || range.point.0 == glow::SHADER_STORAGE_BUFFER)
         {
             // A range may reach past the end of its buffer.
-            let held = self.group.borrow().buffer_sizes.get(range.buffer.into()).saturating_sub(range.offset);
+            let held = self
+                .group
+                .borrow()
+                .buffer_sizes
+                .get(range.buffer.into())
+                .saturating_sub(range.offset);
             let theirs = (range.buffer, range.offset);
             let ours = (range.copy, 0);
             self.unchecked(|driver| {

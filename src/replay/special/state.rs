@@ -22,10 +22,18 @@ pub(super) fn find(stem: &str) -> Option<Special> {
         | "glMaxShaderCompilerThreads"
         | "glLockArrays"
         | "glUnlockArrays"
-        | "glBufferParameteri" => Special { optional: true, ..Special::default() },
+        | "glBufferParameteri" => Special {
+            optional: true,
+            ..Special::default()
+        },
         // The driver would hand it straight back as one of its own messages.
-        "glDebugMessageInsert" => Special { optional: true, ..Special::instead(|_| true) },
-        _ if stem.starts_with("glEGLImageTarget") => Special::claiming("image attrib_list", image_target),
+        "glDebugMessageInsert" => Special {
+            optional: true,
+            ..Special::instead(|_| true)
+        },
+        _ if stem.starts_with("glEGLImageTarget") => {
+            Special::claiming("image attrib_list", image_target)
+        }
         _ => return None,
     })
 }
@@ -36,9 +44,9 @@ fn switch(step: &mut Step, on: bool) -> Handled {
         // glprof finds GL errors through these.
         glow::DEBUG_OUTPUT | glow::DEBUG_OUTPUT_SYNCHRONOUS => return needless(),
         glow::FRAMEBUFFER_SRGB if on && step.context.list.is_none() => step.context.start_srgb(),
-        glow::PRIMITIVE_RESTART | glow::PRIMITIVE_RESTART_FIXED_INDEX | constant::PRIMITIVE_RESTART_NV => {
-            step.context.arrays.may_restart = true
-        }
+        glow::PRIMITIVE_RESTART
+        | glow::PRIMITIVE_RESTART_FIXED_INDEX
+        | constant::PRIMITIVE_RESTART_NV => step.context.arrays.may_restart = true,
         state @ (constant::VERTEX_ARRAY
         | constant::NORMAL_ARRAY
         | constant::COLOR_ARRAY

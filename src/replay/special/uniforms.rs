@@ -38,28 +38,44 @@ impl Interface {
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     // The driver's answer is got separately, since the recorded index means nothing to it.
-    let only_learn =
-        |claims, learn| Special { claims, after: Some(learn), optional: true, ..Special::instead(|_| true) };
+    let only_learn = |claims, learn| Special {
+        claims,
+        after: Some(learn),
+        optional: true,
+        ..Special::instead(|_| true)
+    };
     Some(match stem {
         "glGetUniformLocation" => Special::after(|step| learn_returned(step, glow::UNIFORM)),
-        "glGetUniformBlockIndex" => Special::after(|step| learn_returned(step, glow::UNIFORM_BLOCK)),
-        "glGetProgramResourceLocation" => Special::after(|step| learn_returned(step, step.word_at(1))),
+        "glGetUniformBlockIndex" => {
+            Special::after(|step| learn_returned(step, glow::UNIFORM_BLOCK))
+        }
+        "glGetProgramResourceLocation" => {
+            Special::after(|step| learn_returned(step, step.word_at(1)))
+        }
         "glGetProgramResourceIndex" => Special::after(|step| match step.word_at(1) {
-            glow::UNIFORM | glow::VERTEX_SUBROUTINE_UNIFORM..=glow::COMPUTE_SUBROUTINE_UNIFORM => Ok(()),
+            glow::UNIFORM | glow::VERTEX_SUBROUTINE_UNIFORM..=glow::COMPUTE_SUBROUTINE_UNIFORM => {
+                Ok(())
+            }
             interface => learn_returned(step, interface),
         }),
-        "glGetSubroutineIndex" => Special::after(|step| learn_returned(step, subroutine_interfaces(step.word_at(1)).0)),
+        "glGetSubroutineIndex" => {
+            Special::after(|step| learn_returned(step, subroutine_interfaces(step.word_at(1)).0))
+        }
         "glGetSubroutineUniformLocation" => {
             Special::after(|step| learn_returned(step, subroutine_interfaces(step.word_at(1)).1))
         }
-        "glGetActiveUniformBlockName" => {
-            only_learn("length uniformBlockName", |step| learn_name(step, glow::UNIFORM_BLOCK, 1))
+        "glGetActiveUniformBlockName" => only_learn("length uniformBlockName", |step| {
+            learn_name(step, glow::UNIFORM_BLOCK, 1)
+        }),
+        "glGetProgramResourceName" => {
+            only_learn("length name", |step| learn_name(step, step.word_at(1), 2))
         }
-        "glGetProgramResourceName" => only_learn("length name", |step| learn_name(step, step.word_at(1), 2)),
         "glGetProgramResourceiv" => only_learn("props length params", learn_properties),
         "glGetAttribLocation" => Special::after(check_attribute),
         "glUniformBlockBinding" => Special::before(|step| map_block(step, glow::UNIFORM_BLOCK)),
-        "glShaderStorageBlockBinding" => Special::before(|step| map_block(step, glow::SHADER_STORAGE_BLOCK)),
+        "glShaderStorageBlockBinding" => {
+            Special::before(|step| map_block(step, glow::SHADER_STORAGE_BLOCK))
+        }
         "glUniformSubroutinesuiv" => Special::before(map_subroutines),
         _ => return None,
     })
@@ -72,14 +88,25 @@ pub(in crate::replay) fn live_location(step: &Step, recorded: i32) -> i32 {
         None => step.context.programs.uniform_target(),
     };
     let group = step.context.group.borrow();
-    match group.interfaces.get(&program).map_or(0, |interface| interface.locations.get(recorded as u64)) {
+    match group
+        .interfaces
+        .get(&program)
+        .map_or(0, |interface| interface.locations.get(recorded as u64))
+    {
         0 => recorded,
         entry => entry as i32,
     }
 }
 
 fn with_interface<T>(step: &Step, program: u32, body: impl FnOnce(&mut Interface) -> T) -> T {
-    body(step.context.group.borrow_mut().interfaces.entry(program).or_default())
+    body(
+        step.context
+            .group
+            .borrow_mut()
+            .interfaces
+            .entry(program)
+            .or_default(),
+    )
 }
 
 fn last_argument<'a>(step: &Step<'a>) -> Value<'a> {
@@ -100,27 +127,47 @@ fn learn(step: &Step, kind: u32, name: &[u8], recorded: i32, live: i32) {
     let program = step.word_at(0);
     with_interface(step, program, |interface| {
         let entry = |location: i32| KNOWN | u64::from(location as u32);
-        if recorded < 0 || (kind == glow::UNIFORM && interface.locations.get(recorded as u64) == ASKED | entry(live)) {
+        if recorded < 0
+            || (kind == glow::UNIFORM
+                && interface.locations.get(recorded as u64) == ASKED | entry(live))
+        {
             return;
         }
         if kind != glow::UNIFORM {
-            interface.indices.insert((kind, recorded as u32), live as u32);
+            interface
+                .indices
+                .insert((kind, recorded as u32), live as u32);
             return;
         }
-        interface.locations.set(recorded as u64, ASKED | entry(live));
+        interface
+            .locations
+            .set(recorded as u64, ASKED | entry(live));
         // Programs reach an array's other elements by adding to a location that they know.
-        let arrays =
-            interface.arrays.get_or_insert_with(|| step.context.driver.uniform_arrays(program).into_iter().collect());
+        let arrays = interface.arrays.get_or_insert_with(|| {
+            step.context
+                .driver
+                .uniform_arrays(program)
+                .into_iter()
+                .collect()
+        });
         let name = String::from_utf8_lossy(name);
-        let element = name.strip_suffix(']').and_then(|name| name.rsplit_once('['));
-        let (array, index) = element.map_or((&*name, 0), |(array, index)| (array, index.parse().unwrap_or(u32::MAX)));
-        let length = arrays.get(&format!("{array}[0]")).map_or(0, |length| *length.min(&MAX_ELEMENTS));
+        let element = name
+            .strip_suffix(']')
+            .and_then(|name| name.rsplit_once('['));
+        let (array, index) = element.map_or((&*name, 0), |(array, index)| {
+            (array, index.parse().unwrap_or(u32::MAX))
+        });
+        let length = arrays
+            .get(&format!("{array}[0]"))
+            .map_or(0, |length| *length.min(&MAX_ELEMENTS));
         for later in 1..length.saturating_sub(index) {
             let location = recorded as u64 + u64::from(later);
             if interface.locations.get(location) & ASKED != 0 {
                 break;
             }
-            interface.locations.set(location, entry(live.wrapping_add(later as i32)));
+            interface
+                .locations
+                .set(location, entry(live.wrapping_add(later as i32)));
         }
     });
 }
@@ -134,7 +181,9 @@ fn learn_name(step: &mut Step, kind: u32, index_position: usize) -> Handled {
     };
     let live = step.context.unchecked(|driver| match kind {
         glow::UNIFORM_BLOCK => driver.look_up("glGetUniformBlockIndex", &[program], name),
-        glow::SHADER_STORAGE_BLOCK => driver.look_up("glGetProgramResourceIndex", &[program, kind], name),
+        glow::SHADER_STORAGE_BLOCK => {
+            driver.look_up("glGetProgramResourceIndex", &[program, kind], name)
+        }
         _ => None,
     });
     if let Some(live) = live {
@@ -146,7 +195,11 @@ fn learn_name(step: &mut Step, kind: u32, index_position: usize) -> Handled {
 }
 
 fn learn_properties(step: &mut Step) -> Handled {
-    let mut properties = step.call.argument(4).elements().zip(step.call.argument(7).elements());
+    let mut properties = step
+        .call
+        .argument(4)
+        .elements()
+        .zip(step.call.argument(7).elements());
     let location = properties.find(|(property, _)| property.bits() == u64::from(glow::LOCATION));
     if let (glow::UNIFORM, Some((_, location))) = (step.word_at(1), location) {
         learn_resource(step, step.word_at(2), None, Some(location.bits() as i32));
@@ -159,11 +212,16 @@ fn learn_resource(step: &Step, index: u32, name: Option<&[u8]>, location: Option
     let program = step.word_at(0);
     let known = with_interface(step, program, |interface| {
         let known = interface.resources.entry(index).or_default();
-        *known = (name.map(<[u8]>::to_vec).or(known.0.take()), location.or(known.1));
+        *known = (
+            name.map(<[u8]>::to_vec).or(known.0.take()),
+            location.or(known.1),
+        );
         known.clone()
     });
     if let (Some(name), Some(recorded)) = known
-        && let Some(live) = step.context.unchecked(|driver| driver.look_up("glGetUniformLocation", &[program], &name))
+        && let Some(live) = step
+            .context
+            .unchecked(|driver| driver.look_up("glGetUniformLocation", &[program], &name))
     {
         learn(step, glow::UNIFORM, &name, recorded, live);
     }
@@ -174,14 +232,19 @@ fn check_attribute(step: &mut Step) -> Handled {
     let recorded = step.call.result().bits() as i32;
     let live = step.result as i32;
     if recorded >= 0 && live >= 0 && recorded != live && !step.call.is_incomplete() {
-        return trouble(Problem::Approximation, format!("the attribute was at {recorded}, and here is at {live}"));
+        return trouble(
+            Problem::Approximation,
+            format!("the attribute was at {recorded}, and here is at {live}"),
+        );
     }
     Ok(())
 }
 
 fn map_block(step: &mut Step, kind: u32) -> Handled {
     let recorded = step.word_at(1);
-    let live = with_interface(step, step.word_at(0), |interface| interface.indices.get(&(kind, recorded)).copied());
+    let live = with_interface(step, step.word_at(0), |interface| {
+        interface.indices.get(&(kind, recorded)).copied()
+    });
     step.substitute(1, live.unwrap_or(recorded));
     Ok(())
 }
@@ -195,8 +258,14 @@ fn subroutine_interfaces(stage: u32) -> (u32, u32) {
         glow::GEOMETRY_SHADER,
         glow::FRAGMENT_SHADER,
     ];
-    let order = STAGES.iter().position(|each| *each == stage).unwrap_or(STAGES.len()) as u32;
-    (glow::VERTEX_SUBROUTINE + order, glow::VERTEX_SUBROUTINE_UNIFORM + order)
+    let order = STAGES
+        .iter()
+        .position(|each| *each == stage)
+        .unwrap_or(STAGES.len()) as u32;
+    (
+        glow::VERTEX_SUBROUTINE + order,
+        glow::VERTEX_SUBROUTINE_UNIFORM + order,
+    )
 }
 
 /// The array holds a subroutine's index at each uniform's location, so both must be mapped.
@@ -204,8 +273,17 @@ fn map_subroutines(step: &mut Step) -> Handled {
     let (subroutines, uniforms) = subroutine_interfaces(step.word_at(0));
     let count = step.integer_at(1).max(0) as usize;
     let group = step.context.group.borrow();
-    if let Some(interface) = group.interfaces.get(&step.context.programs.uniform_target()) {
-        let live = |kind, recorded| interface.indices.get(&(kind, recorded)).copied().unwrap_or(recorded);
+    if let Some(interface) = group
+        .interfaces
+        .get(&step.context.programs.uniform_target())
+    {
+        let live = |kind, recorded| {
+            interface
+                .indices
+                .get(&(kind, recorded))
+                .copied()
+                .unwrap_or(recorded)
+        };
         let chosen = step.scratch.elements::<u32>(2, count);
         for (location, index) in (0..).zip(chosen.to_vec()) {
             if let Some(place) = chosen.get_mut(live(uniforms, location) as usize) {

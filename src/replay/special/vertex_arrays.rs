@@ -45,7 +45,11 @@ pub(super) fn find(command: &Command) -> Option<Special> {
         }
         "glMultiTexCoordPointer" => pointing(|step| {
             let unit = step.word(Field::Unit).wrapping_sub(glow::TEXTURE0);
-            pointer(step, TEXTURE_COORDINATES + in_range(unit, TEXTURE_UNITS)?, 0)
+            pointer(
+                step,
+                TEXTURE_COORDINATES + in_range(unit, TEXTURE_UNITS)?,
+                0,
+            )
         }),
         "glInterleavedArrays" => pointing(interleave),
         _ if stem.starts_with("glGet") || stem.starts_with("glIs") => return None,
@@ -53,13 +57,17 @@ pub(super) fn find(command: &Command) -> Option<Special> {
     })
 }
 
-/// A pointer that the driver refuses leaves it with the one before, of which nothing is known any more.
+/// A pointer that the driver refuses leaves it with the one before, of which nothing is known any
+/// more.
 fn pointing(handler: fn(&mut Step) -> Handled) -> Special {
     let failed = |step: &mut Step| {
         let bindings = &mut step.context.arrays.bound;
         let client = bindings.array.client(bindings.last_pointed);
         client.elements = Some(0);
-        client.in_buffer.iter_mut().for_each(|(_, layout)| layout.offset = u64::MAX);
+        client
+            .in_buffer
+            .iter_mut()
+            .for_each(|(_, layout)| layout.offset = u64::MAX);
         bindings.array.stale = true;
     };
     Special {
@@ -76,15 +84,26 @@ fn find_binding(command: &Command) -> Option<Special> {
         .is_some_and(|first| first.name == "vaobj" || first.class == Some(Class::VertexArray));
     Some(match command.stem() {
         "glEnableVertexAttribArray" => {
-            following!(|arrays, index| set_bit(&mut arrays.bound.array.enabled, index % GENERIC_SLOTS, true))
+            following!(|arrays, index| set_bit(
+                &mut arrays.bound.array.enabled,
+                index % GENERIC_SLOTS,
+                true
+            ))
         }
         "glDisableVertexAttribArray" => {
-            following!(|arrays, index| set_bit(&mut arrays.bound.array.enabled, index % GENERIC_SLOTS, false))
+            following!(|arrays, index| set_bit(
+                &mut arrays.bound.array.enabled,
+                index % GENERIC_SLOTS,
+                false
+            ))
         }
-        "glClientActiveTexture" => following!(|arrays, unit| arrays.bound.texture_unit = unit % TEXTURE_UNITS),
-        "glBindVertexArray" => {
-            Special { before: Some(|step| check_binding(step, 0)), ..following!(|arrays, name| arrays.bind(name)) }
+        "glClientActiveTexture" => {
+            following!(|arrays, unit| arrays.bound.texture_unit = unit % TEXTURE_UNITS)
         }
+        "glBindVertexArray" => Special {
+            before: Some(|step| check_binding(step, 0)),
+            ..following!(|arrays, name| arrays.bind(name))
+        },
         "glBindBuffer" => Special {
             failed: Some(|step| step.context.arrays.reread_binding(&step.context.driver)),
             before: Some(|step| check_binding(step, 1)),
@@ -93,7 +112,12 @@ fn find_binding(command: &Command) -> Option<Special> {
         "glVertexAttribDivisor" => Special::after(|step| {
             let index = step.word_at(0);
             let divisor = step.word_at(1);
-            step.context.arrays.bound.array.client(index % GENERIC_SLOTS).divisor = divisor;
+            step.context
+                .arrays
+                .bound
+                .array
+                .client(index % GENERIC_SLOTS)
+                .divisor = divisor;
             Ok(())
         }),
         "glPushClientAttrib" | "glPushClientAttribDefault" => Special::after(|step| {
@@ -138,13 +162,15 @@ fn find_binding(command: &Command) -> Option<Special> {
     })
 }
 
-/// Mesa's thread answers queries as if every binding had been taken, so it must see none that it would refuse.
+/// Mesa's thread answers queries as if every binding had been taken, so it must see none that it
+/// would refuse.
 fn check_binding(step: &Step, position: usize) -> Handled {
     outside_primitive(step)?;
     match step.slots[position] {
-        NO_SUCH_OBJECT => {
-            trouble(Problem::GlError, "GL_INVALID_OPERATION: its object was never made, or has been deleted")
-        }
+        NO_SUCH_OBJECT => trouble(
+            Problem::GlError,
+            "GL_INVALID_OPERATION: its object was never made, or has been deleted",
+        ),
         _ => Ok(()),
     }
 }
@@ -171,11 +197,19 @@ fn reset(step: &mut Step) -> Handled {
 
 /// Between `glBegin` and `glEnd` the driver ignores the call, and cannot be asked what it did.
 pub(super) fn outside_primitive(step: &Step) -> Handled {
-    if step.context.in_primitive { refuse("it comes between glBegin and glEnd") } else { Ok(()) }
+    if step.context.in_primitive {
+        refuse("it comes between glBegin and glEnd")
+    } else {
+        Ok(())
+    }
 }
 
 fn in_range(index: u32, count: u32) -> Handled<u32> {
-    if index < count { Ok(index) } else { refuse(format!("there is no vertex array {index}")) }
+    if index < count {
+        Ok(index)
+    } else {
+        refuse(format!("there is no vertex array {index}"))
+    }
 }
 
 fn fixed_pointer<const ROW: usize>(step: &mut Step) -> Handled {
@@ -184,13 +218,21 @@ fn fixed_pointer<const ROW: usize>(step: &mut Step) -> Handled {
 
 fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
     let size = step.amount(Field::Size).unwrap_or(implied_size);
-    let components = if size == u64::from(glow::BGRA) { 4 } else { size };
+    let components = if size == u64::from(glow::BGRA) {
+        4
+    } else {
+        size
+    };
     let kind = step.word(Field::Type);
     let element = match kind {
         0 | glow::BYTE | glow::UNSIGNED_BYTE => components,
-        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => 2 * components,
+        glow::SHORT | glow::UNSIGNED_SHORT | glow::HALF_FLOAT | constant::HALF_FLOAT_OES => {
+            2 * components
+        }
         glow::INT | glow::UNSIGNED_INT | glow::FLOAT | glow::FIXED => 4 * components,
-        glow::INT_2_10_10_10_REV | glow::UNSIGNED_INT_2_10_10_10_REV | glow::UNSIGNED_INT_10F_11F_11F_REV => 4,
+        glow::INT_2_10_10_10_REV
+        | glow::UNSIGNED_INT_2_10_10_10_REV
+        | glow::UNSIGNED_INT_10F_11F_11F_REV => 4,
         constant::UNSIGNED_INT_10_10_10_2_OES | constant::INT_10_10_10_2_OES => 4,
         glow::DOUBLE | constant::INT64_NV | constant::UNSIGNED_INT64_NV => 8 * components,
         // A threaded driver would refuse it too late for us to know which array it still has.
@@ -205,13 +247,18 @@ fn pointer(step: &mut Step, slot: Slot, implied_size: u64) -> Handled {
 /// Points a slot at the call's data, whose elements are `element` bytes long.
 fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
     outside_primitive(step)?;
-    let stride = step.amount(Field::Stride).filter(|stride| *stride > 0).unwrap_or(element.max(1));
+    let stride = step
+        .amount(Field::Stride)
+        .filter(|stride| *stride > 0)
+        .unwrap_or(element.max(1));
     let mut data = Pointer::from(step.recorded(Field::Data));
     let context = &mut *step.context;
     let bindings = &mut context.arrays.bound;
     let mut buffer = bindings.array_buffer;
     if let (Pointer::Memory(bytes), 0) = (&data, buffer)
-        && let Some(kept) = context.kept_arrays.bind(&context.driver, step.call.no(), bytes)
+        && let Some(kept) = context
+            .kept_arrays
+            .bind(&context.driver, step.call.no(), bytes)
     {
         buffer = kept;
         data = Pointer::Number(0);
@@ -225,13 +272,27 @@ fn point(step: &mut Step, slot: Slot, element: u64) -> Handled {
             set_bit(&mut bindings.array.buffered, slot, false);
             return unrecorded(address);
         }
-        Pointer::Memory(_) if buffered => return refuse("it has data of its own, and a buffer is bound"),
+        Pointer::Memory(_) if buffered => {
+            return refuse("it has data of its own, and a buffer is bound");
+        }
         Pointer::Memory(bytes) => {
-            let elements = Layout { offset: 0, stride, element }.elements(bytes.len() as u64);
+            let elements = Layout {
+                offset: 0,
+                stride,
+                element,
+            }
+            .elements(bytes.len() as u64);
             (bindings.array.client(slot).store(bytes), Some(elements))
         }
     };
-    let in_buffer = buffered.then_some((buffer, Layout { offset: address, stride, element }));
+    let in_buffer = buffered.then_some((
+        buffer,
+        Layout {
+            offset: address,
+            stride,
+            element,
+        },
+    ));
     let client = bindings.array.client(slot);
     client.elements = elements;
     client.in_buffer = in_buffer;
@@ -252,7 +313,11 @@ fn interleave(step: &mut Step) -> Handled {
     let arrays = &mut step.context.arrays;
     let shared = arrays.bound.array.client(POSITION).alias();
     // Normals, colours and texture coordinates, each with a bit for the formats that have them.
-    for (row, formats) in [(1, 0b11_1000_0110_0000), (2, 0b11_0110_0101_1100), (8, 0b11_1111_1000_0000)] {
+    for (row, formats) in [
+        (1, 0b11_1000_0110_0000),
+        (2, 0b11_0110_0101_1100),
+        (8, 0b11_1111_1000_0000),
+    ] {
         if formats >> format & 1 != 0 {
             let slot = arrays.fixed_slot(row);
             *arrays.bound.array.client(slot) = shared.clone();

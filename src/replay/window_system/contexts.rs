@@ -17,7 +17,10 @@ use crate::replay::warning::Handled;
 use crate::replay::{Context, ContextId, Error, Observer, Options, Samples};
 use crate::trace::Call;
 
-pub(super) const LEGACY: ContextRequest = ContextRequest { profile: Profile::Compatibility, version: (1, 0) };
+pub(super) const LEGACY: ContextRequest = ContextRequest {
+    profile: Profile::Compatibility,
+    version: (1, 0),
+};
 
 /// The handle of a context or a drawable whose creation has no result, until a call uses a new one.
 pub(super) const NAMELESS: u64 = u64::MAX;
@@ -103,21 +106,32 @@ impl Contexts {
         }
         let context = self.idle.get_mut(&id)?;
         let result = context.make_current().ok().map(|()| body(context));
-        if self.current().is_none_or(|current| current.make_current().is_err()) {
+        if self
+            .current()
+            .is_none_or(|current| current.make_current().is_err())
+        {
             self.thread = None;
-            self.idle.extend(self.current.take().map(|context| (context.id, context)));
+            self.idle
+                .extend(self.current.take().map(|context| (context.id, context)));
         }
         result
     }
 
     /// Says which pointer calls have their client arrays kept in buffers from now on.
     pub(crate) fn keep_arrays(&mut self, calls: Option<&Rc<FxHashSet<u64>>>) {
-        self.idle.values_mut().chain(&mut self.current).for_each(|context| context.kept_arrays.calls = calls.cloned());
+        self.idle
+            .values_mut()
+            .chain(&mut self.current)
+            .for_each(|context| context.kept_arrays.calls = calls.cloned());
     }
 
     /// Every context that has been current and still exists.
     pub fn ids(&self) -> Vec<ContextId> {
-        self.idle.keys().copied().chain(self.current.as_ref().map(|current| current.id)).collect()
+        self.idle
+            .keys()
+            .copied()
+            .chain(self.current.as_ref().map(|current| current.id))
+            .collect()
     }
 
     pub(in crate::replay) fn process(&self) -> &CommonState {
@@ -130,13 +144,17 @@ impl Contexts {
 
     #[inline]
     pub(in crate::replay) fn in_primitive(&self) -> bool {
-        self.current.as_ref().is_some_and(|context| context.in_primitive)
+        self.current
+            .as_ref()
+            .is_some_and(|context| context.in_primitive)
     }
 
     /// The thread's context, if no switch is needed to use it.
     #[inline]
     pub(in crate::replay) fn current_on(&mut self, thread: u32) -> Option<&mut Context> {
-        self.current.as_deref_mut().filter(|_| self.thread == Some(thread))
+        self.current
+            .as_deref_mut()
+            .filter(|_| self.thread == Some(thread))
     }
 
     /// The context of the call's thread, made current.
@@ -159,7 +177,12 @@ impl Contexts {
         call: Call,
         observer: &mut dyn Observer,
     ) -> Result<Handled, Error> {
-        let mut request = Request { call, contexts: self, observer, warning: Ok(()) };
+        let mut request = Request {
+            call,
+            contexts: self,
+            observer,
+            warning: Ok(()),
+        };
         handler(&mut request).map_err(|error| Error::Context(call.no(), error))?;
         Ok(request.warning)
     }
@@ -169,8 +192,17 @@ impl Contexts {
     }
 
     /// Makes the thread's context current. If it has none, the driver's stays as it is.
-    pub(super) fn switch(&mut self, thread: u32, observer: &mut dyn Observer) -> Result<(), gl::Error> {
-        let Thread { context: Some(id), drawables, .. } = self.thread(thread).clone() else {
+    pub(super) fn switch(
+        &mut self,
+        thread: u32,
+        observer: &mut dyn Observer,
+    ) -> Result<(), gl::Error> {
+        let Thread {
+            context: Some(id),
+            drawables,
+            ..
+        } = self.thread(thread).clone()
+        else {
             self.thread.take_if(|current| *current == thread);
             return Ok(());
         };
@@ -191,7 +223,9 @@ impl Contexts {
             context.window.read = read;
             self.current.insert(context).make_current()?;
         }
-        self.current.iter_mut().for_each(|context| context.thread = thread);
+        self.current
+            .iter_mut()
+            .for_each(|context| context.thread = thread);
         self.thread = Some(thread);
         Ok(())
     }
@@ -204,19 +238,38 @@ impl Contexts {
         }
     }
 
-    fn realise(&mut self, id: ContextId, drawable: Option<&SharedDrawable>) -> Result<Box<Context>, gl::Error> {
-        let Recorded { request, group, format, .. } = &self.recorded[&id];
+    fn realise(
+        &mut self,
+        id: ContextId,
+        drawable: Option<&SharedDrawable>,
+    ) -> Result<Box<Context>, gl::Error> {
+        let Recorded {
+            request,
+            group,
+            format,
+            ..
+        } = &self.recorded[&id];
         let recorded_es = request.profile == Profile::Es;
         let on_desktop = recorded_es && self.process.options.es_on_desktop;
         let request = &match self.process.options.force_core && !recorded_es {
-            true => ContextRequest { profile: Profile::Core, version: request.version.max((3, 2)) },
+            true => ContextRequest {
+                profile: Profile::Core,
+                version: request.version.max((3, 2)),
+            },
             false => *request,
         };
         let buffers = drawable.map_or(format.buffers, |drawable| drawable.borrow().pbuffer.buffers);
         let create = |request| self.create(request, buffers, group.borrow().anchor.as_deref());
         // A driver may have GLES alone.
-        let egl = Rc::new(if on_desktop { create(LEGACY).or_else(|_| create(*request)) } else { create(*request) }?);
-        group.borrow_mut().anchor.get_or_insert_with(|| Rc::clone(&egl));
+        let egl = Rc::new(if on_desktop {
+            create(LEGACY).or_else(|_| create(*request))
+        } else {
+            create(*request)
+        }?);
+        group
+            .borrow_mut()
+            .anchor
+            .get_or_insert_with(|| Rc::clone(&egl));
         // The first drawable gives a context its viewport and its draw buffer.
         match drawable.map(|drawable| drawable.borrow()) {
             Some(drawable) => egl.make_current(Some((&drawable.pbuffer, &drawable.pbuffer)))?,
@@ -225,12 +278,23 @@ impl Contexts {
         let driver = Driver::load(&self.process.display)?;
         if on_desktop && request.version.0 >= 2 && !driver.capabilities.is_es() {
             // What GLES always has on.
-            for capability in [glow::PROGRAM_POINT_SIZE, constant::POINT_SPRITE, glow::TEXTURE_CUBE_MAP_SEAMLESS] {
+            for capability in [
+                glow::PROGRAM_POINT_SIZE,
+                constant::POINT_SPRITE,
+                glow::TEXTURE_CUBE_MAP_SEAMLESS,
+            ] {
                 driver.enable(capability);
             }
         }
         self.any_was_current = true;
-        Ok(Box::new(Context::new(id, egl, driver, Rc::clone(&self.process), Rc::clone(group), recorded_es)))
+        Ok(Box::new(Context::new(
+            id,
+            egl,
+            driver,
+            Rc::clone(&self.process),
+            Rc::clone(group),
+            recorded_es,
+        )))
     }
 
     /// Programs ask for more than they use, so a driver that is too old gets the least of the
@@ -242,30 +306,37 @@ impl Contexts {
         share: Option<&EglContext>,
     ) -> Result<EglContext, gl::Error> {
         let display = &self.process.display;
-        display.create_context(request, buffers, share).or_else(|error| {
-            let version = match request.profile {
-                Profile::Compatibility => (1, 0),
-                Profile::Core => (3, 2),
-                Profile::Es => (request.version.0.clamp(1, 2), 0),
-            };
-            // Distributions have begun to leave GLES 1 out, which is nearly a subset of desktop GL.
-            let least = if (request.profile, version.0) == (Profile::Es, 1) {
-                LEGACY
-            } else {
-                ContextRequest { version, ..request }
-            };
-            display.create_context(least, buffers, share).map_err(|_| error)
-        })
+        display
+            .create_context(request, buffers, share)
+            .or_else(|error| {
+                let version = match request.profile {
+                    Profile::Compatibility => (1, 0),
+                    Profile::Core => (3, 2),
+                    Profile::Es => (request.version.0.clamp(1, 2), 0),
+                };
+                // Distributions have begun to leave GLES 1 out, which is nearly a subset of desktop
+                // GL.
+                let least = if (request.profile, version.0) == (Profile::Es, 1) {
+                    LEGACY
+                } else {
+                    ContextRequest { version, ..request }
+                };
+                display
+                    .create_context(least, buffers, share)
+                    .map_err(|_| error)
+            })
     }
 
     pub(super) fn format(&self, config: Config) -> Format {
         let mut format = self.formats.get(config, self.process.options.samples);
-        // glretrace's checksums of GLES windows cover an alpha channel, whether or not the recording had one.
+        // glretrace's checksums of GLES windows cover an alpha channel, whether or not the
+        // recording had one.
         format.buffers.alpha |= self.process.options.samples == Samples::Requested;
         format
     }
 
-    /// Notes a new context. A handle that is used again was destroyed, whether or not the trace says so.
+    /// Notes a new context. A handle that is used again was destroyed, whether or not the trace
+    /// says so.
     pub(super) fn add_context(
         &mut self,
         handle: u64,
@@ -276,9 +347,25 @@ impl Contexts {
     ) -> ContextId {
         let id = self.next_context;
         self.next_context += 1;
-        let shared = self.handles.get(&share).map(|share| Rc::clone(&self.recorded[share].group));
-        let group = shared.unwrap_or_else(|| Rc::new(RefCell::new(ShareGroup { id, ..ShareGroup::default() })));
-        self.recorded.insert(id, Recorded { request, format, group, destroyed: false });
+        let shared = self
+            .handles
+            .get(&share)
+            .map(|share| Rc::clone(&self.recorded[share].group));
+        let group = shared.unwrap_or_else(|| {
+            Rc::new(RefCell::new(ShareGroup {
+                id,
+                ..ShareGroup::default()
+            }))
+        });
+        self.recorded.insert(
+            id,
+            Recorded {
+                request,
+                format,
+                group,
+                destroyed: false,
+            },
+        );
         if let Some(replaced) = self.handles.insert(handle, id) {
             self.destroy(replaced, observer);
         }
@@ -294,14 +381,22 @@ impl Contexts {
     }
 
     fn destroy(&mut self, id: ContextId, observer: &mut dyn Observer) {
-        self.recorded.entry(id).and_modify(|recorded| recorded.destroyed = true);
-        let mut users = self.threads.values().chain(self.threads_before_frame.values());
+        self.recorded
+            .entry(id)
+            .and_modify(|recorded| recorded.destroyed = true);
+        let mut users = self
+            .threads
+            .values()
+            .chain(self.threads_before_frame.values());
         if users.all(|thread| thread.context != Some(id)) {
             self.retire(id, observer);
             if let Some(Recorded { group, .. }) = self.recorded.remove(&id)
                 && Rc::strong_count(&group) == 1
             {
-                self.process.mappings.borrow_mut().remove(group.borrow().id, None);
+                self.process
+                    .mappings
+                    .borrow_mut()
+                    .remove(group.borrow().id, None);
             }
         }
     }
@@ -317,19 +412,35 @@ impl Contexts {
 
     /// Follows `wglShareLists`, which has the second context give up its objects, if it has any.
     pub(super) fn share(&mut self, first: u64, second: u64, observer: &mut dyn Observer) {
-        let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second)) else { return };
+        let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second))
+        else {
+            return;
+        };
         let [one, other] = [first, second].map(|id| Rc::clone(&self.recorded[&id].group));
         if Rc::ptr_eq(&one, &other) {
             return;
         }
-        let (kept, dropped) = if one.borrow().anchor.is_none() { (other, one) } else { (one, other) };
-        let moved: Vec<_> =
-            self.recorded.iter().filter(|(_, each)| Rc::ptr_eq(&each.group, &dropped)).map(|(id, _)| *id).collect();
+        let (kept, dropped) = if one.borrow().anchor.is_none() {
+            (other, one)
+        } else {
+            (one, other)
+        };
+        let moved: Vec<_> = self
+            .recorded
+            .iter()
+            .filter(|(_, each)| Rc::ptr_eq(&each.group, &dropped))
+            .map(|(id, _)| *id)
+            .collect();
         for id in moved {
             self.retire(id, observer);
-            self.recorded.entry(id).and_modify(|recorded| recorded.group = Rc::clone(&kept));
+            self.recorded
+                .entry(id)
+                .and_modify(|recorded| recorded.group = Rc::clone(&kept));
         }
-        self.process.mappings.borrow_mut().remove(dropped.borrow().id, None);
+        self.process
+            .mappings
+            .borrow_mut()
+            .remove(dropped.borrow().id, None);
     }
 
     /// Notes a new drawable, of a fixed size if one is given.
@@ -340,8 +451,12 @@ impl Contexts {
         size: Option<Size>,
     ) -> Result<SharedDrawable, gl::Error> {
         self.next_drawable += 1;
-        let drawable =
-            Drawable::new(&self.process.display, self.next_drawable, format, size.or(self.process.options.size))?;
+        let drawable = Drawable::new(
+            &self.process.display,
+            self.next_drawable,
+            format,
+            size.or(self.process.options.size),
+        )?;
         self.destroy_drawable(handle);
         self.drawables.insert(handle, Rc::clone(&drawable));
         Ok(drawable)
@@ -357,9 +472,16 @@ impl Contexts {
             return;
         }
         self.told_sizes.remove(&handle);
-        if let Some(drawable) = self.drawables.remove(&handle).filter(|drawable| Rc::strong_count(drawable) == 1)
+        if let Some(drawable) = self
+            .drawables
+            .remove(&handle)
+            .filter(|drawable| Rc::strong_count(drawable) == 1)
             && let Some(context) = self.current()
-            && let Some(storage) = context.group.borrow_mut().stand_ins.remove(&drawable.borrow().id)
+            && let Some(storage) = context
+                .group
+                .borrow_mut()
+                .stand_ins
+                .remove(&drawable.borrow().id)
         {
             storage.delete(&context.driver);
         }
@@ -394,8 +516,11 @@ impl Contexts {
         let mut drawables = None;
         if let Some(id) = id.filter(|_| draw != 0) {
             let format = self.recorded[&id].format;
-            let mut find =
-                |handle| self.drawable(handle).cloned().map_or_else(|| self.add_drawable(handle, format, None), Ok);
+            let mut find = |handle| {
+                self.drawable(handle)
+                    .cloned()
+                    .map_or_else(|| self.add_drawable(handle, format, None), Ok)
+            };
             drawables = Some((find(draw)?, find(if read == 0 { draw } else { read })?));
         }
         let state = self.thread(thread);
@@ -415,9 +540,15 @@ impl Contexts {
 
     /// Follows the answer to a query for a drawable's width or height, which `side` picks.
     pub(super) fn side_told(&mut self, handle: u64, side: fn(&mut Size) -> &mut u32, length: u32) {
-        let told_before = std::mem::replace(side(self.told_sizes.entry(handle).or_default()), length);
-        // A size that is told again says nothing new, and a larger viewport may have grown the window since.
-        if let Some(drawable) = self.drawables.get(&handle).filter(|_| length != told_before && length > 0) {
+        let told_before =
+            std::mem::replace(side(self.told_sizes.entry(handle).or_default()), length);
+        // A size that is told again says nothing new, and a larger viewport may have grown the
+        // window since.
+        if let Some(drawable) = self
+            .drawables
+            .get(&handle)
+            .filter(|_| length != told_before && length > 0)
+        {
             let mut drawable = drawable.borrow_mut();
             let mut size = drawable.next_size.unwrap_or(drawable.size);
             if drawable.sizing == Sizing::Growing && length < *side(&mut size) {
@@ -429,9 +560,16 @@ impl Contexts {
     }
 
     fn apply_told_size(&mut self, handle: u64) {
-        if let Some((size, drawable)) = self.told_sizes.get(&handle).zip(self.drawables.get(&handle))
+        if let Some((size, drawable)) = self
+            .told_sizes
+            .get(&handle)
+            .zip(self.drawables.get(&handle))
             && let Some(context) = self.current.as_mut()
-            && context.window.draw.as_ref().is_some_and(|draw| Rc::ptr_eq(draw, drawable))
+            && context
+                .window
+                .draw
+                .as_ref()
+                .is_some_and(|draw| Rc::ptr_eq(draw, drawable))
         {
             context.shrink_window();
             context.window_size_told(*size);
@@ -441,7 +579,10 @@ impl Contexts {
     /// The context behind a handle, if it has ever been current.
     pub(super) fn live(&self, handle: u64) -> Option<&Context> {
         let id = self.handles.get(&handle)?;
-        self.current.as_deref().filter(|current| current.id == *id).or_else(|| self.idle.get(id).map(Box::as_ref))
+        self.current
+            .as_deref()
+            .filter(|current| current.id == *id)
+            .or_else(|| self.idle.get(id).map(Box::as_ref))
     }
 
     pub(in crate::replay) fn forget_thread(&mut self, thread: u32) {
@@ -463,7 +604,12 @@ impl Contexts {
         }
         self.threads = std::mem::take(&mut self.threads_before_frame);
         self.thread = None;
-        let doomed: Vec<_> = self.recorded.iter().filter(|(_, each)| each.destroyed).map(|(id, _)| *id).collect();
+        let doomed: Vec<_> = self
+            .recorded
+            .iter()
+            .filter(|(_, each)| each.destroyed)
+            .map(|(id, _)| *id)
+            .collect();
         doomed.into_iter().for_each(|id| self.destroy(id, observer));
     }
 }

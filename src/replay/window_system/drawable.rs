@@ -7,7 +7,10 @@ use super::formats::Format;
 use crate::gl::{self, Display, Pbuffer, Size};
 
 /// A window's size until the trace shows one.
-const FIRST_SIZE: Size = Size { width: 32, height: 32 };
+const FIRST_SIZE: Size = Size {
+    width: 32,
+    height: 32,
+};
 /// A larger viewport is a test of the driver's limits, and no window's size.
 pub(super) const MAX_SIDE: u32 = 16_384;
 
@@ -40,8 +43,17 @@ pub(super) enum Sizing {
 }
 
 impl Drawable {
-    pub fn new(display: &Display, id: u64, format: Format, size: Option<Size>) -> Result<SharedDrawable, gl::Error> {
-        let sizing = if size.is_some() { Sizing::Fixed } else { Sizing::Unknown };
+    pub fn new(
+        display: &Display,
+        id: u64,
+        format: Format,
+        size: Option<Size>,
+    ) -> Result<SharedDrawable, gl::Error> {
+        let sizing = if size.is_some() {
+            Sizing::Fixed
+        } else {
+            Sizing::Unknown
+        };
         let size = size.unwrap_or(FIRST_SIZE);
         let pbuffer = display.create_pbuffer(size, format.buffers)?;
         Ok(Rc::new(RefCell::new(Self {

@@ -16,8 +16,11 @@ const ALPHA_SIZE: [u64; 3] = [11, 0x201b, 0x3021];
 const DEPTH_SIZE: [u64; 3] = [12, 0x2022, 0x3025];
 const STENCIL_SIZE: [u64; 3] = [13, 0x2023, 0x3026];
 /// The members of WGL's `PIXELFORMATDESCRIPTOR` that say the same.
-pub(super) const DESCRIPTOR_SIZES: [(&str, u64); 3] =
-    [("cAlphaBits", ALPHA_SIZE[1]), ("cDepthBits", DEPTH_SIZE[1]), ("cStencilBits", STENCIL_SIZE[1])];
+pub(super) const DESCRIPTOR_SIZES: [(&str, u64); 3] = [
+    ("cAlphaBits", ALPHA_SIZE[1]),
+    ("cDepthBits", DEPTH_SIZE[1]),
+    ("cStencilBits", STENCIL_SIZE[1]),
+];
 const CGL_PROFILE: u64 = 99;
 const CGL_CORE_PROFILE: u64 = 0x3200;
 /// The attributes of a context: in GLX and WGL, and in EGL.
@@ -63,7 +66,9 @@ impl Attributes {
 
     /// Nor does CGL.
     pub fn of_cgl(list: Value) -> Self {
-        Self::with_flags(list, |key| !matches!(key, 7 | 8 | 11..=14 | 55 | 56 | 70 | 84 | CGL_PROFILE | 128))
+        Self::with_flags(list, |key| {
+            !matches!(key, 7 | 8 | 11..=14 | 55 | 56 | 70 | 84 | CGL_PROFILE | 128)
+        })
     }
 
     fn with_flags(list: Value, is_flag: fn(u64) -> bool) -> Self {
@@ -76,7 +81,10 @@ impl Attributes {
     }
 
     pub fn get(&self, keys: &[u64]) -> Option<u64> {
-        self.0.iter().rfind(|pair| keys.contains(&pair.0)).map(|pair| pair.1)
+        self.0
+            .iter()
+            .rfind(|pair| keys.contains(&pair.0))
+            .map(|pair| pair.1)
     }
 
     /// From the attributes of `*_ARB_create_context` or of `eglCreateContext`.
@@ -109,11 +117,17 @@ impl Formats {
     /// Notes that a search by attributes has found these configs.
     pub fn chosen(&mut self, attributes: &Attributes, configs: impl IntoIterator<Item = Config>) {
         let mut format = Format {
-            core: attributes.get(&[CGL_PROFILE]).is_some_and(|profile| profile >= CGL_CORE_PROFILE),
+            core: attributes
+                .get(&[CGL_PROFILE])
+                .is_some_and(|profile| profile >= CGL_CORE_PROFILE),
             ..Format::default()
         };
-        attributes.0.iter().for_each(|(key, value)| format.note(*key, *value));
-        self.requested.extend(configs.into_iter().map(|config| (config, format)));
+        attributes
+            .0
+            .iter()
+            .for_each(|(key, value)| format.note(*key, *value));
+        self.requested
+            .extend(configs.into_iter().map(|config| (config, format)));
     }
 
     /// Notes the answer to a query about a config.
@@ -125,8 +139,16 @@ impl Formats {
         let asked = self.get(config, Samples::Requested);
         let format = self.recorded.entry(config).or_insert(asked);
         format.note(key, value);
-        let WindowBuffers { alpha, depth, stencil } = &mut format.buffers;
-        for (keys, is_there) in [(ALPHA_SIZE, alpha), (DEPTH_SIZE, depth), (STENCIL_SIZE, stencil)] {
+        let WindowBuffers {
+            alpha,
+            depth,
+            stencil,
+        } = &mut format.buffers;
+        for (keys, is_there) in [
+            (ALPHA_SIZE, alpha),
+            (DEPTH_SIZE, depth),
+            (STENCIL_SIZE, stencil),
+        ] {
             if keys.contains(&key) {
                 *is_there = value != 0;
             }
@@ -142,10 +164,21 @@ impl Formats {
     }
 
     pub fn get(&self, config: Config, choice: Samples) -> Format {
-        let recorded = self.recorded.get(&config).filter(|_| choice == Samples::Recorded);
-        let mut format = recorded.or(self.requested.get(&config)).copied().unwrap_or_default();
-        format.buffers = self.recorded.get(&config).map(|told| told.buffers).unwrap_or_default();
-        // A request for one sample gets the fewest that multisampling has, and an option of one gets none.
+        let recorded = self
+            .recorded
+            .get(&config)
+            .filter(|_| choice == Samples::Recorded);
+        let mut format = recorded
+            .or(self.requested.get(&config))
+            .copied()
+            .unwrap_or_default();
+        format.buffers = self
+            .recorded
+            .get(&config)
+            .map(|told| told.buffers)
+            .unwrap_or_default();
+        // A request for one sample gets the fewest that multisampling has, and an option of one
+        // gets none.
         format.samples = match choice {
             Samples::Fixed(0 | 1) => 0,
             Samples::Fixed(samples) => samples,

@@ -39,17 +39,35 @@ struct Toucher {
 
 impl Touches {
     pub fn of(mut state: State, settings: &Settings, calls: &[Batch]) -> Self {
-        let touches =
-            Self { state: State::default(), first_settings: Vec::new(), relinked: Vec::new(), data: BTreeMap::new() };
+        let touches = Self {
+            state: State::default(),
+            first_settings: Vec::new(),
+            relinked: Vec::new(),
+            data: BTreeMap::new(),
+        };
         let first_new = ObjectId(state.objects.len() as u32);
-        let mut toucher = Toucher { first_new, settings: settings.clone(), seen: FxHashSet::default(), touches };
-        calls.iter().flat_map(Batch::calls).for_each(|call| state.apply(call, &mut toucher));
-        Self { state, ..toucher.touches }
+        let mut toucher = Toucher {
+            first_new,
+            settings: settings.clone(),
+            seen: FxHashSet::default(),
+            touches,
+        };
+        calls
+            .iter()
+            .flat_map(Batch::calls)
+            .for_each(|call| state.apply(call, &mut toucher));
+        Self {
+            state,
+            ..toucher.touches
+        }
     }
 
     /// The objects whose data the calls both depend on and change.
     pub fn inherited(&self) -> impl Iterator<Item = ObjectId> {
-        self.data.iter().filter(|(_, data)| data.needs_copy()).map(|(object, _)| *object)
+        self.data
+            .iter()
+            .filter(|(_, data)| data.needs_copy())
+            .map(|(object, _)| *object)
     }
 }
 
@@ -62,8 +80,14 @@ impl Data {
 impl Follower for Toucher {
     fn follow(&mut self, _: &State, effects: &Effects) {
         if let Some(node) = self.settings.add(effects) {
-            let first = node.data.cells.iter().filter(|cell| cell.object < self.first_new && self.seen.insert(**cell));
-            self.touches.first_settings.extend(first.map(|cell| (*cell, Rc::clone(&node))));
+            let first = node
+                .data
+                .cells
+                .iter()
+                .filter(|cell| cell.object < self.first_new && self.seen.insert(**cell));
+            self.touches
+                .first_settings
+                .extend(first.map(|cell| (*cell, Rc::clone(&node))));
         }
         for access in effects.accesses {
             let object = match *access {
@@ -93,7 +117,8 @@ impl Follower for Toucher {
                     if is_whole {
                         data.replaced.insert(image.key);
                     }
-                    data.is_inherited |= !data.is_reallocated && !data.replaced.contains(&image.key);
+                    data.is_inherited |=
+                        !data.is_reallocated && !data.replaced.contains(&image.key);
                 }
                 _ => {}
             }

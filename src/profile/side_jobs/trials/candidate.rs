@@ -59,7 +59,8 @@ pub struct Edits {
     pub left_out: CallBits,
     pub before: FxHashMap<u64, Vec<Edit>>,
     pub after: FxHashMap<u64, Vec<Edit>>,
-    /// The calls after which the edits so far stay in force. Edits that have any are not merged further.
+    /// The calls after which the edits so far stay in force. Edits that have any are not merged
+    /// further.
     pub held: CallBits,
     pub kept_arrays: Option<Rc<FxHashSet<u64>>>,
 }
@@ -93,7 +94,10 @@ pub struct Candidate {
 impl Edits {
     pub fn leave_out(&mut self, piece: &SeenWork) {
         self.left_out.insert(piece.no);
-        piece.followers.iter().for_each(|call| self.left_out.insert(*call));
+        piece
+            .followers
+            .iter()
+            .for_each(|call| self.left_out.insert(*call));
     }
 
     pub fn add_before(&mut self, call: u64, edit: Edit) {
@@ -106,8 +110,13 @@ impl Edits {
 
     pub fn merge(&mut self, other: &Self) {
         self.left_out.add_all(&other.left_out);
-        for (own, others) in [(&mut self.before, &other.before), (&mut self.after, &other.after)] {
-            others.iter().for_each(|(call, edits)| own.entry(*call).or_default().extend(edits.iter().cloned()));
+        for (own, others) in [
+            (&mut self.before, &other.before),
+            (&mut self.after, &other.after),
+        ] {
+            others.iter().for_each(|(call, edits)| {
+                own.entry(*call).or_default().extend(edits.iter().cloned())
+            });
         }
         self.kept_arrays = self.kept_arrays.take().or(other.kept_arrays.clone());
     }
@@ -115,7 +124,11 @@ impl Edits {
 
 impl Candidate {
     /// With no edits yet.
-    pub fn new<'a>(change: Change, subject: String, pieces: impl IntoIterator<Item = &'a SeenWork>) -> Self {
+    pub fn new<'a>(
+        change: Change,
+        subject: String,
+        pieces: impl IntoIterator<Item = &'a SeenWork>,
+    ) -> Self {
         let mut pieces: Vec<_> = pieces.into_iter().collect();
         pieces.sort_by(|one, other| other.weight_ns.total_cmp(&one.weight_ns));
         let mut seen = FxHashSet::from_iter([0]);
@@ -123,7 +136,11 @@ impl Candidate {
             change,
             subject,
             calls: pieces.iter().map(|piece| piece.no).collect(),
-            programs: pieces.iter().map(|piece| piece.program).filter(|program| seen.insert(*program)).collect(),
+            programs: pieces
+                .iter()
+                .map(|piece| piece.program)
+                .filter(|program| seen.insert(*program))
+                .collect(),
             edits: Edits::default(),
             control: None,
             preparation: Edits::default(),
@@ -133,14 +150,24 @@ impl Candidate {
     }
 
     /// Makes all of their changes at once.
-    pub fn of_all<'a>(change: Change, subject: String, parts: impl IntoIterator<Item = &'a Self>) -> Self {
+    pub fn of_all<'a>(
+        change: Change,
+        subject: String,
+        parts: impl IntoIterator<Item = &'a Self>,
+    ) -> Self {
         let mut all = Self::new(change, subject, []);
         for part in parts {
             all.calls.extend(&part.calls);
-            all.programs
-                .extend(part.programs.iter().filter(|program| !all.programs.contains(program)).collect::<Vec<_>>());
+            all.programs.extend(
+                part.programs
+                    .iter()
+                    .filter(|program| !all.programs.contains(program))
+                    .collect::<Vec<_>>(),
+            );
             all.edits.merge(&part.edits);
-            part.control.as_ref().inspect(|control| all.control.get_or_insert_default().merge(control));
+            part.control
+                .as_ref()
+                .inspect(|control| all.control.get_or_insert_default().merge(control));
         }
 
         all

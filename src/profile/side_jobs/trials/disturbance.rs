@@ -16,7 +16,8 @@ impl Disturbance {
         let stem = step.stem();
         let has = |parts: &[&str]| parts.iter().any(|part| stem.contains(part));
         let is_broad = has(&["PushAttrib", "PopAttrib", "List", "Framebuffer", "glDelete"]);
-        let switches_depth = matches!(stem, "glEnable" | "glDisable") && step.word_at(0) == glow::DEPTH_TEST;
+        let switches_depth =
+            matches!(stem, "glEnable" | "glDisable") && step.word_at(0) == glow::DEPTH_TEST;
         self.raster |= is_broad || switches_depth || has(&["Viewport", "Scissor", "Depth"]);
         self.textures |= is_broad || has(&["Tex", "Sampler"]);
     }

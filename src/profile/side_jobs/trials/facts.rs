@@ -5,12 +5,16 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::disturbance::Disturbance;
-use crate::gl::{AttachedImage, Attachment, Buffer, Class, Driver, Query, Sampling, Size, Transfer, format_name};
+use crate::gl::{
+    AttachedImage, Attachment, Buffer, Class, Driver, Query, Sampling, Size, Transfer, format_name,
+};
 use crate::profile::Program;
 use crate::profile::side_jobs::edit::texture_binding;
 use crate::profile::tracker::Tracker;
 use crate::replay::{Context, ContextId, Operation, Step};
-use crate::state::{Access, Effects, Follower, Kind, Needless, ObjectId, Part, Redundancy, Space, State};
+use crate::state::{
+    Access, Effects, Follower, Kind, Needless, ObjectId, Part, Redundancy, Space, State,
+};
 use crate::trace::Call;
 
 /// A call that does GPU work, or waits for it.
@@ -101,16 +105,23 @@ pub struct Facts {
 impl Follower for Touched {
     fn follow(&mut self, _: &State, effects: &Effects) {
         self.is_vertex = matches!(effects.kind, Kind::Vertex);
-        self.does_more |= effects.is_from_list && !matches!(effects.kind, Kind::Renders | Kind::Vertex | Kind::Nothing);
+        self.does_more |= effects.is_from_list
+            && !matches!(effects.kind, Kind::Renders | Kind::Vertex | Kind::Nothing);
         for access in effects.accesses {
             match *access {
-                Access::Uses(object) if matches!(effects.kind, Kind::Presents) => self.results.push(object),
+                Access::Uses(object) if matches!(effects.kind, Kind::Presents) => {
+                    self.results.push(object)
+                }
                 Access::Uses(object) => self.uses.push(object),
                 Access::Paints(cell, _) if cell.is_written_by_shaders() => self.does_more = true,
-                Access::Paints(cell, _) | Access::Passes(cell) if cell.key.part != Part::Mipmaps => {
+                Access::Paints(cell, _) | Access::Passes(cell)
+                    if cell.key.part != Part::Mipmaps =>
+                {
                     self.images.push(cell.object)
                 }
-                Access::Changes(cell) if cell.key.part == Part::RasterPosition => self.does_more = true,
+                Access::Changes(cell) if cell.key.part == Part::RasterPosition => {
+                    self.does_more = true
+                }
                 _ => {}
             }
         }
@@ -119,7 +130,11 @@ impl Follower for Touched {
 
 /// A hash of the data that the tracer has recorded for a client array.
 fn client_array(call: Call) -> Option<u64> {
-    let data = call.arguments().last()?.bytes().filter(|_| call.is_fake() && call.name().contains("Pointer"))?;
+    let data = call
+        .arguments()
+        .last()?
+        .bytes()
+        .filter(|_| call.is_fake() && call.name().contains("Pointer"))?;
     Some(FxBuildHasher.hash_one(data))
 }
 
@@ -127,7 +142,10 @@ fn client_array(call: Call) -> Option<u64> {
 fn pixel_query(driver: &Driver) -> Option<u32> {
     let all = &driver.capabilities;
     let counting = all.sample_counts.then_some(glow::SAMPLES_PASSED);
-    counting.or((all.es((3, 0)) || all.has("GL_EXT_occlusion_query_boolean")).then_some(glow::ANY_SAMPLES_PASSED))
+    counting.or(
+        (all.es((3, 0)) || all.has("GL_EXT_occlusion_query_boolean"))
+            .then_some(glow::ANY_SAMPLES_PASSED),
+    )
 }
 
 impl Facts {
@@ -146,14 +164,21 @@ impl Facts {
     }
 
     pub fn reach(&mut self, call: Call) {
-        self.touched = Touched { results: std::mem::take(&mut self.touched.results), ..Touched::default() };
+        self.touched = Touched {
+            results: std::mem::take(&mut self.touched.results),
+            ..Touched::default()
+        };
         if self.redundancy.judge_beside(call, &mut self.touched) == Some(Needless::Redundant) {
             self.redundant_calls.push(call.no());
         }
         if client_array(call).is_some_and(|hash| self.earlier_arrays.contains(&hash)) {
             self.static_arrays.push(call.no());
         }
-        if let Some(piece) = self.pieces.last_mut().filter(|_| self.is_in_primitive && self.touched.is_vertex) {
+        if let Some(piece) = self
+            .pieces
+            .last_mut()
+            .filter(|_| self.is_in_primitive && self.touched.is_vertex)
+        {
             piece.followers.push(call.no());
         }
     }
@@ -166,18 +191,34 @@ impl Facts {
             return self.disturbance.add(step);
         }
         let driver = &context.driver;
-        let clear_mask = if step.stem() == "glClear" { step.word_at(0) } else { 0 };
+        let clear_mask = if step.stem() == "glClear" {
+            step.word_at(0)
+        } else {
+            0
+        };
         let is_draw = operation == Operation::Draw;
-        let reads_memory =
-            operation == Operation::Readback && !step.stem().contains("Buffer") && !Transfer::Pack.uses_buffer(driver);
-        let textures = if operation.runs_program() { texture_uses(step, tracker) } else { Vec::new() };
-        let does_more = self.touched.does_more || (is_draw && driver.is_enabled(glow::STENCIL_TEST));
+        let reads_memory = operation == Operation::Readback
+            && !step.stem().contains("Buffer")
+            && !Transfer::Pack.uses_buffer(driver);
+        let textures = if operation.runs_program() {
+            texture_uses(step, tracker)
+        } else {
+            Vec::new()
+        };
+        let does_more =
+            self.touched.does_more || (is_draw && driver.is_enabled(glow::STENCIL_TEST));
         // The model has all that is bound, and the driver knows what a plain draw samples.
         let reads = match operation {
             Operation::Draw
-                if !self.touched.does_more && !step.stem().contains("Pixels") && !step.stem().contains("List") =>
+                if !self.touched.does_more
+                    && !step.stem().contains("Pixels")
+                    && !step.stem().contains("List") =>
             {
-                tracker.sampled(step).iter().map(|each| each.texture).collect()
+                tracker
+                    .sampled(step)
+                    .iter()
+                    .map(|each| each.texture)
+                    .collect()
             }
             Operation::Mipmap | Operation::Clear => Vec::new(),
             _ => self.touched.uses.clone(),
@@ -191,8 +232,12 @@ impl Facts {
             program: context.program_run_by(operation),
             has_pixels: None,
             does_more,
-            depth_test: (is_draw && driver.is_enabled(glow::DEPTH_TEST))
-                .then(|| (driver.bound(glow::DEPTH_FUNC), driver.bound(glow::DEPTH_WRITEMASK) != 0)),
+            depth_test: (is_draw && driver.is_enabled(glow::DEPTH_TEST)).then(|| {
+                (
+                    driver.bound(glow::DEPTH_FUNC),
+                    driver.bound(glow::DEPTH_WRITEMASK) != 0,
+                )
+            }),
             blends: is_draw && driver.is_enabled(glow::BLEND),
             textures,
             reads,
@@ -201,10 +246,16 @@ impl Facts {
             weight_ns: 0.0,
             disturbance: std::mem::take(&mut self.disturbance),
         };
-        if piece.program != 0 && self.programs.iter().all(|known| known.number != piece.program) {
+        if piece.program != 0
+            && self
+                .programs
+                .iter()
+                .all(|known| known.number != piece.program)
+        {
             self.programs.push(tracker.program(step, piece.program));
         }
-        // Only one query can count at a time, and the program's has made this draw one that does more.
+        // Only one query can count at a time, and the program's has made this draw one that does
+        // more.
         if is_draw
             && !does_more
             && let Some((target, query)) = pixel_query(driver).zip(driver.create_query())
@@ -226,8 +277,10 @@ impl Facts {
     }
 
     pub fn failed(&mut self, call: u64) {
-        if let Some(piece) =
-            self.pieces.last_mut().filter(|piece| piece.no == call || piece.followers.last() == Some(&call))
+        if let Some(piece) = self
+            .pieces
+            .last_mut()
+            .filter(|piece| piece.no == call || piece.followers.last() == Some(&call))
         {
             piece.does_more = true;
         }
@@ -238,8 +291,11 @@ impl Facts {
         for (index, query) in &self.queries {
             let piece = &mut self.pieces[*index];
             if piece.context == context.id {
-                piece.has_pixels =
-                    Some(context.unchecked(|driver| driver.reading_queries(|| driver.query_result(*query))) > 0);
+                piece.has_pixels = Some(
+                    context
+                        .unchecked(|driver| driver.reading_queries(|| driver.query_result(*query)))
+                        > 0,
+                );
             }
         }
     }
@@ -256,15 +312,24 @@ impl Facts {
             self.passes[*index].objects == objects
                 && !(self.passes[*index].has_drawn && clear_mask & glow::DEPTH_BUFFER_BIT != 0)
         };
-        let index = self.current_passes.get(&context.id).copied().filter(goes_on).unwrap_or_else(|| {
-            let earlier = self.passes.iter().filter(|other| other.objects == objects).count();
-            let mut pass = context.unchecked(|_| SeenPass::of(context, objects, state));
-            if earlier > 0 {
-                pass.name += &format!(" ({})", earlier + 1);
-            }
-            self.passes.push(pass);
-            self.passes.len() - 1
-        });
+        let index = self
+            .current_passes
+            .get(&context.id)
+            .copied()
+            .filter(goes_on)
+            .unwrap_or_else(|| {
+                let earlier = self
+                    .passes
+                    .iter()
+                    .filter(|other| other.objects == objects)
+                    .count();
+                let mut pass = context.unchecked(|_| SeenPass::of(context, objects, state));
+                if earlier > 0 {
+                    pass.name += &format!(" ({})", earlier + 1);
+                }
+                self.passes.push(pass);
+                self.passes.len() - 1
+            });
         self.current_passes.insert(context.id, index);
         self.passes[index].has_drawn |= step.operation == Operation::Draw;
         Some(index)
@@ -276,7 +341,8 @@ impl SeenPass {
         let driver = &context.driver;
         let target = context.render_target();
         let is_object = driver.draw_framebuffer() != 0;
-        let storage = |buffer| driver.attachment(driver.attachment_point(buffer).filter(|_| is_object)?);
+        let storage =
+            |buffer| driver.attachment(driver.attachment_point(buffer).filter(|_| is_object)?);
         let window = context.window_storage().filter(|_| target == 0);
         let buffers = context.window_buffers();
         let window_depth = window
@@ -284,20 +350,32 @@ impl SeenPass {
             .map(|(color, (format, _))| Attachment { format, ..color });
         let color = window.or_else(|| storage(Buffer::Color(0)));
         let depth = window_depth.or_else(|| storage(Buffer::Depth));
-        let size = color.or(depth).map(|storage| storage.size).unwrap_or_default();
-        let label =
-            state.find(Space::Gl(Class::Framebuffer), target.into()).and_then(|id| state.object(id).label.clone());
+        let size = color
+            .or(depth)
+            .map(|storage| storage.size)
+            .unwrap_or_default();
+        let label = state
+            .find(Space::Gl(Class::Framebuffer), target.into())
+            .and_then(|id| state.object(id).label.clone());
         Self {
             context: context.id,
-            name: label
-                .unwrap_or_else(|| if target == 0 { "window".into() } else { format!("framebuffer {target}, {size}") }),
+            name: label.unwrap_or_else(|| {
+                if target == 0 {
+                    "window".into()
+                } else {
+                    format!("framebuffer {target}, {size}")
+                }
+            }),
             is_window: target == 0,
             objects,
             size,
             color,
             has_one_color: storage(Buffer::Color(1)).is_none(),
             depth,
-            images: is_object.then(|| driver.attached_images()).flatten().unwrap_or_default(),
+            images: is_object
+                .then(|| driver.attached_images())
+                .flatten()
+                .unwrap_or_default(),
             has_drawn: false,
         }
     }
@@ -311,17 +389,30 @@ fn texture_uses(step: &Step, tracker: &mut Tracker) -> Vec<TextureUse> {
         let binding = texture_binding(sampled.target)?;
         let object = tracker.state.object(sampled.texture);
         let base = object.storage.base()?;
-        let (live, sampling) = step
-            .context
-            .unchecked(|driver| driver.on_unit(unit, || (driver.bound(binding), driver.sampling(sampled.target))));
-        let name = object.label.clone().unwrap_or_else(|| format!("texture {}", object.name));
+        let (live, sampling) = step.context.unchecked(|driver| {
+            driver.on_unit(unit, || {
+                (driver.bound(binding), driver.sampling(sampled.target))
+            })
+        });
+        let name = object
+            .label
+            .clone()
+            .unwrap_or_else(|| format!("texture {}", object.name));
         Some(TextureUse {
             unit,
             target: sampled.target,
             live,
             object: sampled.texture,
-            name: format!("{name}, {} {}", base.size, format_name(base.internal_format)),
-            storage: Attachment { size: base.size, format: base.internal_format, samples: 0 },
+            name: format!(
+                "{name}, {} {}",
+                base.size,
+                format_name(base.internal_format)
+            ),
+            storage: Attachment {
+                size: base.size,
+                format: base.internal_format,
+                samples: 0,
+            },
             sampling,
             is_loaded: object.storage.is_loaded,
             compares: sampled.compares,

@@ -1,7 +1,8 @@
 //! Tries changes on a frame that is replayed again and again, and measures what each saves.
 //!
 //! The real run gives the facts, and another their rough weights. Each change that those suggest is
-//! then run once for its picture, and timed in turn with the unchanged frame until it is known well enough.
+//! then run once for its picture, and timed in turn with the unchanged frame until it is known well
+//! enough.
 
 mod candidate;
 mod coalescing;
@@ -89,7 +90,8 @@ pub struct TrialResults {
     pub warnings: Vec<Warning>,
 }
 
-/// What a run of the frame is for. Indices are into the candidates, or into those that are on trial.
+/// What a run of the frame is for. Indices are into the candidates, or into those that are on
+/// trial.
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Reaching,
@@ -142,13 +144,18 @@ pub struct Trials {
 }
 
 fn picture(contexts: &mut Contexts) -> Option<Picture> {
-    contexts.current().and_then(|context| context.window_picture().or_else(|| context.picture()))
+    contexts
+        .current()
+        .and_then(|context| context.window_picture().or_else(|| context.picture()))
 }
 
 impl Trials {
     pub fn new(plan: TrialPlan) -> Self {
         Self {
-            results: TrialResults { frame: plan.frame, ..TrialResults::default() },
+            results: TrialResults {
+                frame: plan.frame,
+                ..TrialResults::default()
+            },
             plan,
             frames_ended: 0,
             tracker: Tracker::default(),
@@ -156,7 +163,9 @@ impl Trials {
             started: Instant::now(),
             purpose: Purpose::Reaching,
             edits: Rc::default(),
-            queue: VecDeque::from([Purpose::Warming, Purpose::Weighing].map(|purpose| (purpose, Edits::default()))),
+            queue: VecDeque::from(
+                [Purpose::Warming, Purpose::Weighing].map(|purpose| (purpose, Edits::default())),
+            ),
             candidates: Vec::new(),
             on_trial: Vec::new(),
             has_tried_together: false,
@@ -179,12 +188,23 @@ impl Trials {
         match self.purpose {
             Purpose::Reaching | Purpose::Done => return false,
             Purpose::Timing => {
-                return self.pace.run_ends(contexts).map(|time_ns| self.schedule.record(time_ns)).is_some();
+                return self
+                    .pace
+                    .run_ends(contexts)
+                    .map(|time_ns| self.schedule.record(time_ns))
+                    .is_some();
             }
             Purpose::Learning => {
-                contexts.ids().into_iter().for_each(|id| _ = contexts.visit(id, |context| self.facts.collect(context)));
+                contexts
+                    .ids()
+                    .into_iter()
+                    .for_each(|id| _ = contexts.visit(id, |context| self.facts.collect(context)));
                 self.real_picture = picture(contexts);
-                self.pace.overlaps &= self.facts.pieces.windows(2).all(|pair| pair[0].context == pair[1].context);
+                self.pace.overlaps &= self
+                    .facts
+                    .pieces
+                    .windows(2)
+                    .all(|pair| pair[0].context == pair[1].context);
             }
             Purpose::Warming => self.usual_failures = self.usual_failures.max(self.failures),
             Purpose::Weighing => self.think_of_changes(contexts),
@@ -196,7 +216,8 @@ impl Trials {
             }
             Purpose::Picturing(index) => self.put_on_trial(index, picture(contexts)),
             Purpose::Confirming => {
-                self.results.frame_ns = (picture(contexts) == self.real_picture).then(|| self.schedule.frame_ns());
+                self.results.frame_ns =
+                    (picture(contexts) == self.real_picture).then(|| self.schedule.frame_ns());
                 self.purpose = Purpose::Done;
                 return false;
             }
@@ -205,7 +226,9 @@ impl Trials {
     }
 
     fn think_of_changes(&mut self, contexts: &mut Contexts) {
-        let mut candidates = self.facts.lossless_changes(&self.facts.costliest_passes(), contexts);
+        let mut candidates = self
+            .facts
+            .lossless_changes(&self.facts.costliest_passes(), contexts);
         if self.plan.scope >= Scope::TradeOffs {
             candidates.extend(self.facts.trade_offs(contexts));
         }
@@ -213,12 +236,17 @@ impl Trials {
             candidates.extend(self.facts.tiny_textures(contexts));
         }
         let mut preparation = Edits::default();
-        candidates.iter().for_each(|candidate| preparation.merge(&candidate.preparation));
+        candidates
+            .iter()
+            .for_each(|candidate| preparation.merge(&candidate.preparation));
         self.queue.push_back((Purpose::Preparing, preparation));
-        for (index, proof) in
-            candidates.iter().enumerate().filter_map(|(index, candidate)| Some((index, candidate.proof.clone()?)))
+        for (index, proof) in candidates
+            .iter()
+            .enumerate()
+            .filter_map(|(index, candidate)| Some((index, candidate.proof.clone()?)))
         {
-            self.checkpoints.extend(proof.checkpoint.map(|call| (call, None)));
+            self.checkpoints
+                .extend(proof.checkpoint.map(|call| (call, None)));
             self.queue.push_back((Purpose::Proving(index), proof.edits));
         }
         self.candidates = candidates.into_iter().map(Some).collect();
@@ -226,25 +254,39 @@ impl Trials {
 
     /// Joins the parts that have been proved, and queues a run for each change's picture.
     fn queue_pictures(&mut self) {
-        let mut all: Vec<_> = mem::take(&mut self.candidates).into_iter().flatten().collect();
+        let mut all: Vec<_> = mem::take(&mut self.candidates)
+            .into_iter()
+            .flatten()
+            .collect();
         for change in [Change::NeedlessClears, Change::UnusedPasses] {
-            let parts: Vec<_> = all.extract_if(.., |candidate| candidate.change == change).collect();
+            let parts: Vec<_> = all
+                .extract_if(.., |candidate| candidate.change == change)
+                .collect();
             let mut subjects: Vec<_> = parts.iter().map(|part| part.subject.as_str()).collect();
             subjects.dedup();
-            all.extend((!parts.is_empty()).then(|| Candidate::of_all(change, subjects.join("; "), &parts)));
+            all.extend(
+                (!parts.is_empty()).then(|| Candidate::of_all(change, subjects.join("; "), &parts)),
+            );
         }
-        all.into_iter().for_each(|candidate| self.queue_picture(candidate));
+        all.into_iter()
+            .for_each(|candidate| self.queue_picture(candidate));
     }
 
     fn queue_picture(&mut self, candidate: Candidate) {
         let mut edits = candidate.edits.clone();
-        candidate.presentation.iter().for_each(|presentation| edits.merge(presentation));
-        self.queue.push_back((Purpose::Picturing(self.candidates.len()), edits));
+        candidate
+            .presentation
+            .iter()
+            .for_each(|presentation| edits.merge(presentation));
+        self.queue
+            .push_back((Purpose::Picturing(self.candidates.len()), edits));
         self.candidates.push(Some(candidate));
     }
 
     fn put_on_trial(&mut self, index: usize, picture: Option<Picture>) {
-        let Some(candidate) = self.candidates[index].take() else { return };
+        let Some(candidate) = self.candidates[index].take() else {
+            return;
+        };
         if self.failures > self.usual_failures {
             return self.results.trials.push(candidate.into_trial(None));
         }
@@ -257,7 +299,12 @@ impl Trials {
         let edits = Rc::new(self.facts.coalesced(&candidate.edits));
         let control = candidate.control.clone().map(Rc::new);
 
-        self.on_trial.push(OnTrial { candidate, edits, control, pixels_changed });
+        self.on_trial.push(OnTrial {
+            candidate,
+            edits,
+            control,
+            pixels_changed,
+        });
     }
 
     fn queue_together(&mut self) {
@@ -266,7 +313,13 @@ impl Trials {
                 && trial.pixels_changed == Some(0.0)
                 && self.schedule.saving(*index).value > 0.0
         };
-        let parts: Vec<_> = self.on_trial.iter().enumerate().filter(helps).map(|(_, trial)| &trial.candidate).collect();
+        let parts: Vec<_> = self
+            .on_trial
+            .iter()
+            .enumerate()
+            .filter(helps)
+            .map(|(_, trial)| &trial.candidate)
+            .collect();
         if !parts.is_empty() {
             let mut names: Vec<_> = parts.iter().map(|part| part.change.name()).collect();
             names.dedup();
@@ -279,15 +332,22 @@ impl Trials {
         if self.queue.is_empty() && awaits_pictures {
             self.queue_pictures();
         }
-        let limit = self.plan.time_limit.mul_f64(if self.has_tried_together { 1.0 } else { 1.0 - TOGETHER_SHARE });
+        let limit = self.plan.time_limit.mul_f64(if self.has_tried_together {
+            1.0
+        } else {
+            1.0 - TOGETHER_SHARE
+        });
         let (purpose, edits) = match self.queue.pop_front() {
             Some((purpose, edits)) => (purpose, Rc::new(self.facts.coalesced(&edits))),
             None => match self.schedule.next(self.started.elapsed() < limit) {
                 Some(Arm::Unchanged) => (Purpose::Timing, Rc::default()),
-                Some(Arm::Changed(index)) => (Purpose::Timing, Rc::clone(&self.on_trial[index].edits)),
-                Some(Arm::Control(index)) => {
-                    (Purpose::Timing, self.on_trial[index].control.clone().unwrap_or_default())
+                Some(Arm::Changed(index)) => {
+                    (Purpose::Timing, Rc::clone(&self.on_trial[index].edits))
                 }
+                Some(Arm::Control(index)) => (
+                    Purpose::Timing,
+                    self.on_trial[index].control.clone().unwrap_or_default(),
+                ),
                 None if self.has_tried_together => (Purpose::Confirming, Rc::default()),
                 None => {
                     self.has_tried_together = true;
@@ -308,7 +368,9 @@ impl Trials {
     fn weigh(&mut self, context: &Context, call: u64, start: Instant) {
         context.driver.flush_vertices();
         context.driver.finish();
-        let later = self.facts.pieces[self.weighed..].iter().position(|piece| piece.no == call);
+        let later = self.facts.pieces[self.weighed..]
+            .iter()
+            .position(|piece| piece.no == call);
         if let Some(offset) = later {
             self.weighed += offset;
             self.facts.pieces[self.weighed].weight_ns = start.elapsed().as_nanos() as f64;
@@ -349,9 +411,12 @@ impl Observer for Trials {
         let is_weighed = self.purpose == Purpose::Weighing && step.operation.is_gpu_work();
         self.open = Some((no, is_weighed.then(Instant::now)));
         if let Some(edits) = self.edits.before.get(&no) {
-            edits.iter().for_each(|edit| edit.apply(step, &mut self.undo));
-            let has_failed =
-                step.context.unchecked(|driver| self.checks_errors() && driver.next_error() != glow::NO_ERROR);
+            edits
+                .iter()
+                .for_each(|edit| edit.apply(step, &mut self.undo));
+            let has_failed = step
+                .context
+                .unchecked(|driver| self.checks_errors() && driver.next_error() != glow::NO_ERROR);
             self.failures += usize::from(has_failed);
         }
         Issue::Call
@@ -359,7 +424,9 @@ impl Observer for Trials {
 
     #[inline]
     fn stop(&mut self, context: &Context) {
-        let Some((no, start)) = self.open.take() else { return };
+        let Some((no, start)) = self.open.take() else {
+            return;
+        };
         if self.purpose == Purpose::Learning {
             self.facts.stop(context);
         }
@@ -374,18 +441,27 @@ impl Observer for Trials {
             }
         }
         if let Some(edits) = self.edits.after.get(&no) {
-            context.unchecked(|_| edits.iter().for_each(|edit| edit.apply_to(context, &mut Vec::new())));
+            context.unchecked(|_| {
+                edits
+                    .iter()
+                    .for_each(|edit| edit.apply_to(context, &mut Vec::new()))
+            });
         }
         match self.purpose {
             Purpose::Preparing => {
-                _ = self.checkpoints.get_mut(&no).map(|target| *target = context.peek(Buffer::Color(0)))
+                _ = self
+                    .checkpoints
+                    .get_mut(&no)
+                    .map(|target| *target = context.peek(Buffer::Color(0)))
             }
             Purpose::Proving(index)
-                if self.candidates[index].as_ref().and_then(|candidate| candidate.proof.as_ref()?.checkpoint)
+                if self.candidates[index]
+                    .as_ref()
+                    .and_then(|candidate| candidate.proof.as_ref()?.checkpoint)
                     == Some(no) =>
             {
-                self.has_diverged =
-                    self.checkpoints[&no].is_none() || self.checkpoints[&no] != context.peek(Buffer::Color(0));
+                self.has_diverged = self.checkpoints[&no].is_none()
+                    || self.checkpoints[&no] != context.peek(Buffer::Color(0));
             }
             _ => {}
         }
@@ -411,7 +487,8 @@ impl Observer for Trials {
     }
 
     fn checkpoint(&mut self) {
-        self.facts.begin(self.tracker.state.clone(), &self.plan.read_by_others);
+        self.facts
+            .begin(self.tracker.state.clone(), &self.plan.read_by_others);
         self.purpose = Purpose::Learning;
         self.started = Instant::now();
     }
@@ -443,7 +520,9 @@ impl Observer for Trials {
                 samples: self.schedule.samples(index),
                 pixels_changed: trial.pixels_changed,
             };
-            self.results.trials.push(trial.candidate.into_trial(Some(saving)));
+            self.results
+                .trials
+                .push(trial.candidate.into_trial(Some(saving)));
         }
         self.results.overlaps = self.pace.overlaps;
         self.results.programs = mem::take(&mut self.facts.programs);
@@ -452,6 +531,12 @@ impl Observer for Trials {
 
 impl Candidate {
     fn into_trial(self, saving: Option<Saving>) -> Trial {
-        Trial { change: self.change, subject: self.subject, calls: self.calls, programs: self.programs, saving }
+        Trial {
+            change: self.change,
+            subject: self.subject,
+            calls: self.calls,
+            programs: self.programs,
+            saving,
+        }
     }
 }

@@ -19,7 +19,12 @@ pub struct Pace {
 
 impl Pace {
     pub fn new() -> Self {
-        Self { overlaps: true, fence: None, start: Instant::now(), intervals_ns: Vec::new() }
+        Self {
+            overlaps: true,
+            fence: None,
+            start: Instant::now(),
+            intervals_ns: Vec::new(),
+        }
     }
 
     pub fn run_starts(&mut self) {
@@ -28,15 +33,24 @@ impl Pace {
         }
     }
 
-    /// Ends a run. Gives the time of a frame once there have been enough runs in a row with the same edits.
+    /// Ends a run. Gives the time of a frame once there have been enough runs in a row with the
+    /// same edits.
     ///
-    /// Overlapping runs end when their calls are made and the run before is done. So the first of a block
-    /// still has the last block's GPU time in it, and the others take the longer of the CPU's time and the GPU's.
+    /// Overlapping runs end when their calls are made and the run before is done. So the first of a
+    /// block still has the last block's GPU time in it, and the others take the longer of the CPU's
+    /// time and the GPU's.
     pub fn run_ends(&mut self, contexts: &mut Contexts) -> Option<f64> {
         let fence = |context: &mut Context| {
-            context.driver.set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0]).filter(|fence| *fence != 0)
+            context
+                .driver
+                .set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0])
+                .filter(|fence| *fence != 0)
         };
-        let new = if self.overlaps { contexts.current().and_then(fence) } else { None };
+        let new = if self.overlaps {
+            contexts.current().and_then(fence)
+        } else {
+            None
+        };
         self.overlaps = new.is_some();
         let earlier = std::mem::replace(&mut self.fence, new);
         match contexts.current().filter(|_| self.overlaps) {
@@ -47,10 +61,14 @@ impl Pace {
                     context.driver.delete_sync(*fence);
                 });
             }
-            None => contexts.ids().into_iter().for_each(|id| _ = contexts.visit(id, |context| context.driver.finish())),
+            None => contexts
+                .ids()
+                .into_iter()
+                .for_each(|id| _ = contexts.visit(id, |context| context.driver.finish())),
         }
         let now = Instant::now();
-        self.intervals_ns.push((now - std::mem::replace(&mut self.start, now)).as_nanos() as f64);
+        self.intervals_ns
+            .push((now - std::mem::replace(&mut self.start, now)).as_nanos() as f64);
         let timed = &self.intervals_ns[usize::from(self.overlaps)..];
         let total = timed.iter().sum::<f64>();
         let count = timed.len() as f64;

@@ -10,7 +10,8 @@ const LEAST_SAMPLES: usize = 6;
 const MOST_SAMPLES: usize = 300;
 /// So many changes share one run of the unchanged frame.
 const GROUP: usize = 3;
-/// As shares of the frame: a margin that is enough for any change, and one that is for a large saving.
+/// As shares of the frame: a margin that is enough for any change, and one that is for a large
+/// saving.
 const FINE_MARGIN: f64 = 0.015;
 pub const COARSE_MARGIN: f64 = 0.028;
 
@@ -35,7 +36,11 @@ pub struct Schedule {
 impl Schedule {
     /// Changes count from 0.
     pub fn add(&mut self, has_control: bool) {
-        let control = if has_control { Arm::Control(self.changes.len()) } else { Arm::Unchanged };
+        let control = if has_control {
+            Arm::Control(self.changes.len())
+        } else {
+            Arm::Unchanged
+        };
         self.changes.push((control, Vec::new()));
     }
 
@@ -57,7 +62,8 @@ impl Schedule {
         let margin = saving.margin(MISS);
         let is_known = margin <= FINE_MARGIN * frame_ns
             || (margin <= COARSE_MARGIN * frame_ns
-                && (saving.value.abs() > 2.0 * margin || self.samples(change) >= 4 * LEAST_SAMPLES));
+                && (saving.value.abs() > 2.0 * margin
+                    || self.samples(change) >= 4 * LEAST_SAMPLES));
         match self.samples(change) {
             count if count < LEAST_SAMPLES / 2 => true,
             count if count < LEAST_SAMPLES => has_time,
@@ -74,21 +80,33 @@ impl Schedule {
     }
 
     fn plan_round(&mut self, has_time: bool) {
-        let mut open: Vec<usize> =
-            (0..self.changes.len()).filter(|change| self.needs_more(*change, has_time)).collect();
+        let mut open: Vec<usize> = (0..self.changes.len())
+            .filter(|change| self.needs_more(*change, has_time))
+            .collect();
         // Each change meets other neighbours, and each place in a group, in turn.
         let turn = self.round % open.len().max(1);
         open.rotate_left(turn);
-        let (plain, controlled): (Vec<_>, Vec<_>) =
-            open.iter().partition(|change| self.changes[**change].0 == Arm::Unchanged);
+        let (plain, controlled): (Vec<_>, Vec<_>) = open
+            .iter()
+            .partition(|change| self.changes[**change].0 == Arm::Unchanged);
         let mut groups: Vec<Vec<Arm>> = plain
             .chunks(GROUP)
-            .map(|changes| changes.iter().map(|change| Arm::Changed(*change)).chain([Arm::Unchanged]).collect())
+            .map(|changes| {
+                changes
+                    .iter()
+                    .map(|change| Arm::Changed(*change))
+                    .chain([Arm::Unchanged])
+                    .collect()
+            })
             .collect();
         if groups.is_empty() && (!open.is_empty() || self.unchanged_ns.len() < LEAST_SAMPLES) {
             groups.push(vec![Arm::Unchanged]);
         }
-        groups.extend(controlled.into_iter().map(|change| vec![Arm::Control(change), Arm::Changed(change)]));
+        groups.extend(
+            controlled
+                .into_iter()
+                .map(|change| vec![Arm::Control(change), Arm::Changed(change)]),
+        );
         for mut group in groups {
             let turn = self.round % group.len();
             group.rotate_left(turn);
@@ -100,12 +118,17 @@ impl Schedule {
     /// The time of a frame under the arm that [`Self::next`] gave.
     pub fn record(&mut self, time_ns: f64) {
         self.times_ns.push(time_ns);
-        let Some(group) = self.groups.pop_front() else { return };
+        let Some(group) = self.groups.pop_front() else {
+            return;
+        };
         if self.times_ns.len() < group.len() {
             return self.groups.push_front(group);
         }
         let times: Vec<_> = group.into_iter().zip(self.times_ns.drain(..)).collect();
-        let control_ns = times.iter().find(|(arm, _)| !matches!(arm, Arm::Changed(_))).map_or(0.0, |(_, time)| *time);
+        let control_ns = times
+            .iter()
+            .find(|(arm, _)| !matches!(arm, Arm::Changed(_)))
+            .map_or(0.0, |(_, time)| *time);
         for (arm, time_ns) in times {
             match arm {
                 Arm::Changed(change) => self.changes[change].1.push(control_ns - time_ns),
@@ -120,20 +143,29 @@ impl Schedule {
 mod tests {
     use super::*;
 
-    /// Frames of 10 ms on a machine that drifts by a third. Each change has a saving and a noise, and the last a control.
+    /// Frames of 10 ms on a machine that drifts by a third. Each change has a saving and a noise,
+    /// and the last a control.
     fn run(changes: &[(f64, f64)], mut runs_in_time: usize) -> Schedule {
         let mut schedule = Schedule::default();
         (0..changes.len()).for_each(|index| schedule.add(index + 1 == changes.len()));
         let mut seed = 1_u64;
         for step in 0.. {
-            let Some(arm) = schedule.next(runs_in_time > 0) else { break };
-            seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+            let Some(arm) = schedule.next(runs_in_time > 0) else {
+                break;
+            };
+            seed = seed
+                .wrapping_mul(6_364_136_223_846_793_005)
+                .wrapping_add(1_442_695_040_888_963_407);
             let noise = (seed >> 40) as f64 / f64::from(1 << 23) - 1.0;
             let time = match arm {
                 Arm::Unchanged => 10e6,
                 Arm::Control(_) => 12e6,
                 Arm::Changed(index) => {
-                    let base = if index + 1 == changes.len() { 12e6 } else { 10e6 };
+                    let base = if index + 1 == changes.len() {
+                        12e6
+                    } else {
+                        10e6
+                    };
                     base - changes[index].0 + changes[index].1 * noise
                 }
             };
@@ -145,12 +177,19 @@ mod tests {
 
     #[test]
     fn savings_are_found_through_drift_and_runs_go_where_the_doubt_is() {
-        let changes = [(4e6, 0.0), (0.0, 0.0), (1e6, 2e6), (-0.5e6, 0.1e6), (3e6, 0.1e6)];
+        let changes = [
+            (4e6, 0.0),
+            (0.0, 0.0),
+            (1e6, 2e6),
+            (-0.5e6, 0.1e6),
+            (3e6, 0.1e6),
+        ];
         let schedule = run(&changes, usize::MAX);
         for (index, (saving, _)) in changes.into_iter().enumerate() {
             let found = schedule.saving(index);
             assert!(
-                found.margin(MISS) < 0.03 * schedule.frame_ns() && (found.value - saving).abs() < 0.3e6,
+                found.margin(MISS) < 0.03 * schedule.frame_ns()
+                    && (found.value - saving).abs() < 0.3e6,
                 "{index}: {found:?}"
             );
         }

@@ -28,7 +28,11 @@ fn narrower(format: u32) -> Option<u32> {
     })
 }
 
-fn with_driver<T>(contexts: &mut Contexts, id: ContextId, body: impl FnOnce(&Driver) -> Option<T>) -> Option<T> {
+fn with_driver<T>(
+    contexts: &mut Contexts,
+    id: ContextId,
+    body: impl FnOnce(&Driver) -> Option<T>,
+) -> Option<T> {
     contexts.visit(id, |context| context.unchecked(body))?
 }
 
@@ -41,10 +45,15 @@ impl Facts {
     ) -> Vec<K> {
         let mut weights = FxHashMap::<K, f64>::default();
         for piece in &self.pieces {
-            keys(piece).into_iter().for_each(|key| *weights.entry(key).or_default() += piece.weight_ns);
+            keys(piece)
+                .into_iter()
+                .for_each(|key| *weights.entry(key).or_default() += piece.weight_ns);
         }
         let whole: f64 = self.pieces.iter().map(|piece| piece.weight_ns).sum();
-        let mut weights: Vec<_> = weights.into_iter().filter(|(_, weight)| *weight >= LEAST_SHARE * whole).collect();
+        let mut weights: Vec<_> = weights
+            .into_iter()
+            .filter(|(_, weight)| *weight >= LEAST_SHARE * whole)
+            .collect();
         weights.sort_by(|one, other| other.1.total_cmp(&one.1).then(one.0.cmp(&other.0)));
         weights.into_iter().take(most).map(|(key, _)| key).collect()
     }
@@ -57,12 +66,25 @@ impl Facts {
         let mut all = Vec::new();
         for pass in self.costliest_passes() {
             all.extend(self.half_resolution(pass, contexts));
-            all.extend(self.with_other_images(Change::NoMultisampling, pass, contexts, |storage| {
-                (storage.samples > 0).then_some(Attachment { samples: 0, ..storage })
-            }));
-            all.extend(self.with_other_images(Change::NarrowFormat, pass, contexts, |storage| {
-                Some(Attachment { format: narrower(storage.format)?, ..storage })
-            }));
+            all.extend(self.with_other_images(
+                Change::NoMultisampling,
+                pass,
+                contexts,
+                |storage| {
+                    (storage.samples > 0).then_some(Attachment {
+                        samples: 0,
+                        ..storage
+                    })
+                },
+            ));
+            all.extend(
+                self.with_other_images(Change::NarrowFormat, pass, contexts, |storage| {
+                    Some(Attachment {
+                        format: narrower(storage.format)?,
+                        ..storage
+                    })
+                }),
+            );
         }
         // Passes on one target would have the same change tried twice.
         let mut seen = Vec::new();
@@ -73,9 +95,12 @@ impl Facts {
                 true
             }
         });
-        for program in self
-            .costliest(MOST_PROGRAMS, |piece| piece.operation.runs_program().then_some((piece.context, piece.program)))
-        {
+        for program in self.costliest(MOST_PROGRAMS, |piece| {
+            piece
+                .operation
+                .runs_program()
+                .then_some((piece.context, piece.program))
+        }) {
             all.extend(self.cheap_filtering(program, contexts));
             all.extend(self.mipmaps(program, contexts));
         }
@@ -98,27 +123,54 @@ impl Facts {
             let shrink = |texture: &TextureUse| {
                 (texture.object == object && !texture.compares).then_some(())?;
                 let create = |driver: &Driver| {
-                    Some(driver.create_tiny_texture(texture.target, texture_binding(texture.target)?))
+                    Some(
+                        driver
+                            .create_tiny_texture(texture.target, texture_binding(texture.target)?),
+                    )
                 };
                 tiny = tiny.or_else(|| with_driver(contexts, context, create));
-                Some(vec![Edit::Texture { unit: texture.unit, target: texture.target, texture: tiny? }])
+                Some(vec![Edit::Texture {
+                    unit: texture.unit,
+                    target: texture.target,
+                    texture: tiny?,
+                }])
             };
-            all.extend(self.with_other_textures(Change::TinyTexture, |piece| piece.context == context, shrink));
+            all.extend(self.with_other_textures(
+                Change::TinyTexture,
+                |piece| piece.context == context,
+                shrink,
+            ));
         }
         all
     }
 
     fn half_resolution(&self, index: usize, contexts: &mut Contexts) -> Option<Candidate> {
         let pass = &self.passes[index];
-        let pieces =
-            || self.pieces_of(index).filter(|piece| matches!(piece.operation, Operation::Draw | Operation::Clear));
-        let last = pieces().next_back().filter(|_| pieces().any(|piece| piece.operation == Operation::Draw))?;
-        let mut candidate = Candidate::new(Change::HalfResolution, format!("pass {}", pass.name), pieces());
+        let pieces = || {
+            self.pieces_of(index)
+                .filter(|piece| matches!(piece.operation, Operation::Draw | Operation::Clear))
+        };
+        let last = pieces()
+            .next_back()
+            .filter(|_| pieces().any(|piece| piece.operation == Operation::Draw))?;
+        let mut candidate = Candidate::new(
+            Change::HalfResolution,
+            format!("pass {}", pass.name),
+            pieces(),
+        );
         pieces().for_each(|piece| candidate.edits.add_before(piece.no, Edit::Halve));
-        let color = pass.color.filter(|color| color.samples == 0 && pass.has_one_color);
+        let color = pass
+            .color
+            .filter(|color| color.samples == 0 && pass.has_one_color);
         let spare = with_driver(contexts, pass.context, |driver| {
-            let storage = Attachment { size: halved(pass.size), ..color? };
-            driver.capabilities.blits.then(|| driver.create_copy_target(storage, glow::COLOR_ATTACHMENT0))
+            let storage = Attachment {
+                size: halved(pass.size),
+                ..color?
+            };
+            driver
+                .capabilities
+                .blits
+                .then(|| driver.create_copy_target(storage, glow::COLOR_ATTACHMENT0))
         });
         // Unless it is scaled up, most of the target still has the picture of the run before.
         candidate.presentation = spare.map(|spare| {
@@ -140,51 +192,93 @@ impl Facts {
         let pass = &self.passes[index];
         let mut substitutes = FxHashMap::<(bool, u32), AttachedImage>::default();
         for image in &pass.images {
-            if let Some(storage) =
-                other(image.storage).filter(|_| !substitutes.contains_key(&(image.is_texture, image.name)))
+            if let Some(storage) = other(image.storage)
+                .filter(|_| !substitutes.contains_key(&(image.is_texture, image.name)))
             {
                 substitutes.insert(
                     (image.is_texture, image.name),
-                    with_driver(contexts, pass.context, |driver| driver.create_image_like(image, storage))?,
+                    with_driver(contexts, pass.context, |driver| {
+                        driver.create_image_like(image, storage)
+                    })?,
                 );
             }
         }
         let substitute = |image: &AttachedImage| {
-            substitutes.get(&(image.is_texture, image.name)).map(|found| AttachedImage { point: image.point, ..*found })
+            substitutes
+                .get(&(image.is_texture, image.name))
+                .map(|found| AttachedImage {
+                    point: image.point,
+                    ..*found
+                })
         };
         let is_changed = |index: &usize| {
             self.passes[*index].context == pass.context
-                && self.passes[*index].images.iter().any(|image| substitute(image).is_some())
+                && self.passes[*index]
+                    .images
+                    .iter()
+                    .any(|image| substitute(image).is_some())
         };
         let changed: Vec<usize> = (0..self.passes.len()).filter(is_changed).collect();
         let format = format_name(pass.images.iter().find_map(substitute)?.storage.format);
         let subject = format!(
             "pass {}{}",
             pass.name,
-            if change == Change::NarrowFormat { format!(", as {format}") } else { String::new() }
+            if change == Change::NarrowFormat {
+                format!(", as {format}")
+            } else {
+                String::new()
+            }
         );
-        let mut candidate = Candidate::new(change, subject, changed.iter().flat_map(|index| self.pieces_of(*index)));
+        let mut candidate = Candidate::new(
+            change,
+            subject,
+            changed.iter().flat_map(|index| self.pieces_of(*index)),
+        );
         for index in changed {
             for original in &self.passes[index].images {
                 let first = self.pieces_of(index).next()?;
                 substitute(original).inspect(|substitute| {
-                    candidate.edits.add_before(first.no, Edit::Attach { original: *original, substitute: *substitute })
+                    candidate.edits.add_before(
+                        first.no,
+                        Edit::Attach {
+                            original: *original,
+                            substitute: *substitute,
+                        },
+                    )
                 });
             }
         }
         let mut samplers = FxHashMap::default();
-        for piece in self.pieces.iter().filter(|piece| piece.context == pass.context) {
-            for (texture, image) in
-                piece.textures.iter().filter_map(|texture| Some((texture, substitutes.get(&(true, texture.live))?)))
+        for piece in self
+            .pieces
+            .iter()
+            .filter(|piece| piece.context == pass.context)
+        {
+            for (texture, image) in piece
+                .textures
+                .iter()
+                .filter_map(|texture| Some((texture, substitutes.get(&(true, texture.live))?)))
             {
                 let sampler = *samplers.entry(texture.sampling).or_insert_with(|| {
-                    with_driver(contexts, pass.context, |driver| driver.create_sampler(texture.sampling))
+                    with_driver(contexts, pass.context, |driver| {
+                        driver.create_sampler(texture.sampling)
+                    })
                 });
                 candidate.edits.add_before(
                     piece.no,
-                    Edit::Texture { unit: texture.unit, target: texture.target, texture: image.name },
+                    Edit::Texture {
+                        unit: texture.unit,
+                        target: texture.target,
+                        texture: image.name,
+                    },
                 );
-                candidate.edits.add_before(piece.no, Edit::Sampler { unit: texture.unit, sampler: sampler? });
+                candidate.edits.add_before(
+                    piece.no,
+                    Edit::Sampler {
+                        unit: texture.unit,
+                        sampler: sampler?,
+                    },
+                );
             }
         }
         Some(candidate)
@@ -202,21 +296,39 @@ impl Facts {
             .iter()
             .filter(|piece| chosen(piece))
             .flat_map(|piece| piece.textures.iter().map(move |texture| (piece, texture)));
-        let edited: Vec<_> = uses.filter_map(|(piece, texture)| Some((piece, texture, edit(texture)?))).collect();
-        let (_, first, _) =
-            edited.iter().max_by_key(|(piece, texture, _)| (piece.weight_ns as u64, texture.storage.size.area()))?;
-        let is_alone = edited.iter().all(|(_, texture, _)| texture.object == first.object);
+        let edited: Vec<_> = uses
+            .filter_map(|(piece, texture)| Some((piece, texture, edit(texture)?)))
+            .collect();
+        let (_, first, _) = edited.iter().max_by_key(|(piece, texture, _)| {
+            (piece.weight_ns as u64, texture.storage.size.area())
+        })?;
+        let is_alone = edited
+            .iter()
+            .all(|(_, texture, _)| texture.object == first.object);
         let mut pieces: Vec<_> = edited.iter().map(|(piece, ..)| *piece).collect();
         pieces.dedup_by_key(|piece| piece.no);
-        let mut candidate =
-            Candidate::new(change, format!("{}{}", first.name, if is_alone { "" } else { ", and others" }), pieces);
+        let mut candidate = Candidate::new(
+            change,
+            format!(
+                "{}{}",
+                first.name,
+                if is_alone { "" } else { ", and others" }
+            ),
+            pieces,
+        );
         for (piece, _, edits) in edited {
-            edits.into_iter().for_each(|edit| candidate.edits.add_before(piece.no, edit));
+            edits
+                .into_iter()
+                .for_each(|edit| candidate.edits.add_before(piece.no, edit));
         }
         Some(candidate)
     }
 
-    fn cheap_filtering(&self, (context, program): (ContextId, u32), contexts: &mut Contexts) -> Option<Candidate> {
+    fn cheap_filtering(
+        &self,
+        (context, program): (ContextId, u32),
+        contexts: &mut Contexts,
+    ) -> Option<Candidate> {
         let mut samplers = FxHashMap::default();
         self.with_other_textures(
             Change::CheapFiltering,
@@ -229,29 +341,44 @@ impl Facts {
                     _ => return None,
                 };
                 let sampling = texture.sampling.with_filter(filter);
-                let sampler = *samplers
-                    .entry(sampling)
-                    .or_insert_with(|| with_driver(contexts, context, |driver| driver.create_sampler(sampling)));
-                Some(vec![Edit::Sampler { unit: texture.unit, sampler: sampler? }])
+                let sampler = *samplers.entry(sampling).or_insert_with(|| {
+                    with_driver(contexts, context, |driver| driver.create_sampler(sampling))
+                });
+                Some(vec![Edit::Sampler {
+                    unit: texture.unit,
+                    sampler: sampler?,
+                }])
             },
         )
     }
 
-    fn mipmaps(&self, (context, program): (ContextId, u32), contexts: &mut Contexts) -> Option<Candidate> {
+    fn mipmaps(
+        &self,
+        (context, program): (ContextId, u32),
+        contexts: &mut Contexts,
+    ) -> Option<Candidate> {
         let mut copies = FxHashMap::default();
         self.with_other_textures(
             Change::Mipmaps,
             |piece| (piece.context, piece.program) == (context, program),
             |texture| {
-                let TextureUse { unit, target, storage, sampling, .. } = *texture;
-                let is_plain =
-                    texture.is_loaded && target == glow::TEXTURE_2D && !is_compressed(&format_name(storage.format));
+                let TextureUse {
+                    unit,
+                    target,
+                    storage,
+                    sampling,
+                    ..
+                } = *texture;
+                let is_plain = texture.is_loaded
+                    && target == glow::TEXTURE_2D
+                    && !is_compressed(&format_name(storage.format));
                 let filter = match sampling.min_filter() {
                     glow::LINEAR => glow::LINEAR_MIPMAP_NEAREST,
                     glow::NEAREST => glow::NEAREST_MIPMAP_NEAREST,
                     _ => return None,
                 };
-                (is_plain && storage.size.width.min(storage.size.height) >= LEAST_MIPMAPPED_SIDE).then_some(())?;
+                (is_plain && storage.size.width.min(storage.size.height) >= LEAST_MIPMAPPED_SIDE)
+                    .then_some(())?;
                 let create = |driver: &Driver| {
                     driver
                         .copy_with_mipmaps(texture.live, storage)
@@ -260,7 +387,14 @@ impl Facts {
                 let (copy, sampler) = (*copies
                     .entry((texture.live, sampling))
                     .or_insert_with(|| with_driver(contexts, context, create)))?;
-                Some(vec![Edit::Texture { unit, target, texture: copy }, Edit::Sampler { unit, sampler }])
+                Some(vec![
+                    Edit::Texture {
+                        unit,
+                        target,
+                        texture: copy,
+                    },
+                    Edit::Sampler { unit, sampler },
+                ])
             },
         )
     }

@@ -1,4 +1,5 @@
-//! Framebuffer 0 as one context sees it: the drawable's pbuffer where that can serve, and else a stand-in.
+//! Framebuffer 0 as one context sees it: the drawable's pbuffer where that can serve, and else a
+//! stand-in.
 
 mod backup;
 mod sizing;
@@ -40,11 +41,15 @@ impl Window {
     /// The live name of the trace's framebuffer 0.
     #[inline]
     pub fn framebuffer(&self) -> u32 {
-        self.stand_in.as_ref().map_or(0, |stand_in| stand_in.framebuffer)
+        self.stand_in
+            .as_ref()
+            .map_or(0, |stand_in| stand_in.framebuffer)
     }
 
     fn multisampled(&self) -> Option<&StandIn> {
-        self.stand_in.as_ref().filter(|stand_in| stand_in.color.storage.samples > 0)
+        self.stand_in
+            .as_ref()
+            .filter(|stand_in| stand_in.color.storage.samples > 0)
     }
 
     /// Deleting a bound framebuffer binds the driver's framebuffer 0.
@@ -66,16 +71,31 @@ impl Context {
     /// The colour buffer of the window, if the context has one.
     pub(crate) fn window_storage(&self) -> Option<Attachment> {
         let drawable = self.window.draw.as_ref()?.borrow();
-        let linear = if drawable.format.buffers.alpha { glow::RGBA8 } else { glow::RGB8 };
+        let linear = if drawable.format.buffers.alpha {
+            glow::RGBA8
+        } else {
+            glow::RGB8
+        };
         Some(Attachment {
             size: drawable.size,
-            format: if drawable.encodes_srgb { glow::SRGB8_ALPHA8 } else { linear },
-            samples: drawable.format.samples.min(self.driver.capabilities.limits.samples),
+            format: if drawable.encodes_srgb {
+                glow::SRGB8_ALPHA8
+            } else {
+                linear
+            },
+            samples: drawable
+                .format
+                .samples
+                .min(self.driver.capabilities.limits.samples),
         })
     }
 
     pub(crate) fn window_buffers(&self) -> WindowBuffers {
-        self.window.draw.as_ref().map(|drawable| drawable.borrow().format.buffers).unwrap_or_default()
+        self.window
+            .draw
+            .as_ref()
+            .map(|drawable| drawable.borrow().format.buffers)
+            .unwrap_or_default()
     }
 
     /// The samples that the recording's window had, and the fewer that this one has.
@@ -90,13 +110,18 @@ impl Context {
         for drawable in self.window.draw.iter().chain(&self.window.read) {
             let mut drawable = drawable.borrow_mut();
             if drawable.pbuffer.buffers != self.egl.buffers {
-                drawable.pbuffer = self.process.display.create_pbuffer(drawable.size, self.egl.buffers)?;
+                drawable.pbuffer = self
+                    .process
+                    .display
+                    .create_pbuffer(drawable.size, self.egl.buffers)?;
                 drawable.uninitialised = true;
             }
         }
         self.realigned.mark_stale();
         match self.window.draw.as_ref().zip(self.window.read.as_ref()) {
-            Some((draw, read)) => self.egl.make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
+            Some((draw, read)) => self
+                .egl
+                .make_current(Some((&draw.borrow().pbuffer, &read.borrow().pbuffer)))?,
             None => self.egl.make_current(None)?,
         }
         if let Some(drawable) = self.window.draw.as_ref().filter(|_| self.list.is_none())
@@ -124,8 +149,10 @@ impl Context {
     /// GLES encodes for every sRGB target without being asked, and a linear window is never one.
     fn encode_as_es(&self) {
         if self.recorded_es && self.driver.capabilities.desktop((3, 0)) {
-            let linear =
-                self.window.target == 0 && self.window_storage().is_none_or(|color| color.format != glow::SRGB8_ALPHA8);
+            let linear = self.window.target == 0
+                && self
+                    .window_storage()
+                    .is_none_or(|color| color.format != glow::SRGB8_ALPHA8);
             if linear {
                 self.driver.disable(glow::FRAMEBUFFER_SRGB)
             } else {
@@ -144,7 +171,9 @@ impl Context {
                 observer.stop(self);
             }
             if swaps && self.swap_discards() && self.driver.capabilities.framebuffers {
-                self.unchecked(|driver| driver.discard_depth_and_stencil(self.window.framebuffer()));
+                self.unchecked(|driver| {
+                    driver.discard_depth_and_stencil(self.window.framebuffer())
+                });
             }
         }
         self.window.is_in_frame &= !swaps;
@@ -152,15 +181,22 @@ impl Context {
     }
 
     fn swap_discards(&self) -> bool {
-        self.window.draw.as_ref().is_some_and(|drawable| drawable.borrow().swap_discards)
+        self.window
+            .draw
+            .as_ref()
+            .is_some_and(|drawable| drawable.borrow().swap_discards)
     }
 
-    /// Lets the GPU fall no further behind than a swap chain would, which also bounds the driver's memory.
+    /// Lets the GPU fall no further behind than a swap chain would, which also bounds the driver's
+    /// memory.
     pub(in crate::replay) fn throttle(&mut self) {
         const FRAMES_AHEAD: usize = 2;
         let fences = &mut self.window.fences;
-        fences
-            .extend(self.driver.set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0]).filter(|fence| *fence != 0));
+        fences.extend(
+            self.driver
+                .set("glFenceSync", &[glow::SYNC_GPU_COMMANDS_COMPLETE, 0])
+                .filter(|fence| *fence != 0),
+        );
         if fences.len() > FRAMES_AHEAD {
             let oldest = fences.remove(0);
             self.driver.wait_for_sync(oldest);
@@ -170,7 +206,9 @@ impl Context {
 
     /// Fills the window's colour, alpha included, with one level.
     pub(crate) fn fill_window(&self, level: f32) {
-        self.unchecked(|driver| driver.wipe(self.window.framebuffer(), level, glow::COLOR_BUFFER_BIT));
+        self.unchecked(|driver| {
+            driver.wipe(self.window.framebuffer(), level, glow::COLOR_BUFFER_BIT)
+        });
     }
 
     /// The picture in the first buffer that is drawn to.
@@ -185,13 +223,17 @@ impl Context {
 
     /// As [`Self::picture_of`], for a window that has its size already.
     pub fn peek(&self, buffer: Buffer) -> Option<Picture> {
-        let is_discarded = self.window.target == 0 && !self.window.is_in_frame && self.swap_discards();
+        let is_discarded =
+            self.window.target == 0 && !self.window.is_in_frame && self.swap_discards();
         if is_discarded && !matches!(buffer, Buffer::Color(_)) {
             return None;
         }
         let window = self.window_storage().map(|color| color.size);
         let picture = self.unchecked(|driver| driver.read_buffer_of_target(buffer, window))?;
-        Some(Picture { opaque: self.window.target == 0 && !self.recorded_es, ..picture })
+        Some(Picture {
+            opaque: self.window.target == 0 && !self.recorded_es,
+            ..picture
+        })
     }
 
     /// The window's picture, whatever is bound.
@@ -199,9 +241,14 @@ impl Context {
         if self.window.target == 0 {
             return self.picture();
         }
-        let picture = self
-            .driver
-            .with_framebuffer(self.driver.draw_target(), self.window.framebuffer(), || self.peek(Buffer::Color(0)))?;
-        Some(Picture { opaque: !self.recorded_es, ..picture })
+        let picture = self.driver.with_framebuffer(
+            self.driver.draw_target(),
+            self.window.framebuffer(),
+            || self.peek(Buffer::Color(0)),
+        )?;
+        Some(Picture {
+            opaque: !self.recorded_es,
+            ..picture
+        })
     }
 }

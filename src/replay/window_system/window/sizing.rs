@@ -24,10 +24,16 @@ impl Context {
         self.window.has_viewport = true;
         self.settle(false);
         self.window.wanted = None;
-        let Some(drawable) = self.window.draw.as_ref().map(|drawable| drawable.borrow()) else { return };
+        let Some(drawable) = self.window.draw.as_ref().map(|drawable| drawable.borrow()) else {
+            return;
+        };
         let unknown = drawable.sizing == Sizing::Unknown;
         if unknown || (self.window.target == 0 && drawable.size.union(size) != drawable.size) {
-            self.window.wanted = Some(Wanted { size, doubtful: self.window.target != 0, scissor_set: false });
+            self.window.wanted = Some(Wanted {
+                size,
+                doubtful: self.window.target != 0,
+                scissor_set: false,
+            });
         }
         drop(drawable);
         if by_tracer {
@@ -37,7 +43,11 @@ impl Context {
 
     pub(in crate::replay) fn scissor_set(&mut self, size: Size) {
         self.window_size_told(size);
-        let unknown = self.window.draw.as_ref().is_some_and(|drawable| drawable.borrow().sizing == Sizing::Unknown);
+        let unknown = self
+            .window
+            .draw
+            .as_ref()
+            .is_some_and(|drawable| drawable.borrow().sizing == Sizing::Unknown);
         if let Some(wanted) = &mut self.window.wanted {
             wanted.scissor_set = true;
             // This pair is the tracer's, in a trace too old to say so.
@@ -71,16 +81,24 @@ impl Context {
     /// `sure` of a viewport that a framebuffer object may have been meant by.
     pub(super) fn settle(&mut self, sure: bool) {
         if self.window.target == 0
-            && let Some(wanted) = self.window.wanted.take_if(|wanted| sure || !wanted.doubtful)
+            && let Some(wanted) = self
+                .window
+                .wanted
+                .take_if(|wanted| sure || !wanted.doubtful)
         {
             self.grow_window(wanted.size, !wanted.scissor_set);
         }
     }
 
     pub(in crate::replay) fn grow_window(&mut self, least: Size, reset_scissor: bool) {
-        let Some(shared) = self.window.draw.clone() else { return };
+        let Some(shared) = self.window.draw.clone() else {
+            return;
+        };
         let mut drawable = shared.borrow_mut();
-        if drawable.sizing == Sizing::Fixed || least.area() == 0 || least.width.max(least.height) > MAX_SIDE {
+        if drawable.sizing == Sizing::Fixed
+            || least.area() == 0
+            || least.width.max(least.height) > MAX_SIDE
+        {
             return;
         }
         drawable.sizing = Sizing::Growing;
@@ -88,10 +106,12 @@ impl Context {
         drop(drawable);
         if self.resize_window(&shared, size) {
             if reset_scissor {
-                self.driver.scissor(0, 0, size.width as i32, size.height as i32);
+                self.driver
+                    .scissor(0, 0, size.width as i32, size.height as i32);
             }
             if !self.window.has_viewport {
-                self.driver.viewport(0, 0, size.width as i32, size.height as i32);
+                self.driver
+                    .viewport(0, 0, size.width as i32, size.height as i32);
             }
         }
     }
@@ -102,7 +122,9 @@ impl Context {
         if size == drawable.size {
             return false;
         }
-        let Ok(pbuffer) = self.process.display.create_pbuffer(size, self.egl.buffers) else { return false };
+        let Ok(pbuffer) = self.process.display.create_pbuffer(size, self.egl.buffers) else {
+            return false;
+        };
         let _replaced = mem::replace(&mut drawable.pbuffer, pbuffer);
         drawable.size = size;
         drawable.uninitialised = true;
@@ -112,9 +134,15 @@ impl Context {
         true
     }
 
-    /// Shrinks the window to the size that the program has been told, unless that would lose a frame's work.
+    /// Shrinks the window to the size that the program has been told, unless that would lose a
+    /// frame's work.
     pub(in crate::replay) fn shrink_window(&mut self) {
-        let Some(shared) = self.window.draw.clone().filter(|_| !self.window.is_in_frame && self.list.is_none()) else {
+        let Some(shared) = self
+            .window
+            .draw
+            .clone()
+            .filter(|_| !self.window.is_in_frame && self.list.is_none())
+        else {
             return;
         };
         let next_size = shared.borrow_mut().next_size.take();

@@ -6,7 +6,8 @@ use std::mem;
 use crate::gl::{Attachment, Driver, Renderbuffer, WindowBuffers};
 use crate::replay::Context;
 
-pub(super) const ALL_BUFFERS: u32 = glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
+pub(super) const ALL_BUFFERS: u32 =
+    glow::COLOR_BUFFER_BIT | glow::DEPTH_BUFFER_BIT | glow::STENCIL_BUFFER_BIT;
 
 /// A context's framebuffer objects around a [`StandInStorage`].
 pub(super) struct StandIn {
@@ -32,15 +33,28 @@ pub(super) struct Renderbuffers {
 
 impl Renderbuffers {
     pub fn new(driver: &Driver, color: Attachment, buffers: WindowBuffers) -> Self {
-        let depth_stencil = buffers
-            .depth_stencil()
-            .map(|(format, point)| (driver.create_renderbuffer(Attachment { format, ..color }), point));
-        Self { color: driver.create_renderbuffer(color), depth_stencil }
+        let depth_stencil = buffers.depth_stencil().map(|(format, point)| {
+            (
+                driver.create_renderbuffer(Attachment { format, ..color }),
+                point,
+            )
+        });
+        Self {
+            color: driver.create_renderbuffer(color),
+            depth_stencil,
+        }
     }
 
     pub fn attach(&self, driver: &Driver, framebuffer: u32) {
         driver.attach(framebuffer, glow::COLOR_ATTACHMENT0, &self.color);
-        driver.attach(framebuffer, glow::DEPTH_STENCIL_ATTACHMENT, &Renderbuffer { name: 0, ..self.color });
+        driver.attach(
+            framebuffer,
+            glow::DEPTH_STENCIL_ATTACHMENT,
+            &Renderbuffer {
+                name: 0,
+                ..self.color
+            },
+        );
         if let Some((renderbuffer, point)) = &self.depth_stencil {
             driver.attach(framebuffer, *point, renderbuffer);
         }
@@ -51,14 +65,27 @@ impl StandInStorage {
     fn new(driver: &Driver, color: Attachment, buffers: WindowBuffers) -> Self {
         Self {
             drawn: Renderbuffers::new(driver, color, buffers),
-            resolved: Renderbuffers::new(driver, Attachment { samples: 0, ..color }, buffers),
+            resolved: Renderbuffers::new(
+                driver,
+                Attachment {
+                    samples: 0,
+                    ..color
+                },
+                buffers,
+            ),
         }
     }
 
     pub fn delete(&self, driver: &Driver) {
-        for Renderbuffers { color, depth_stencil } in [self.drawn, self.resolved] {
+        for Renderbuffers {
+            color,
+            depth_stencil,
+        } in [self.drawn, self.resolved]
+        {
             driver.delete("glDeleteRenderbuffers", color.name);
-            depth_stencil.inspect(|(renderbuffer, _)| driver.delete("glDeleteRenderbuffers", renderbuffer.name));
+            depth_stencil.inspect(|(renderbuffer, _)| {
+                driver.delete("glDeleteRenderbuffers", renderbuffer.name)
+            });
         }
     }
 }
@@ -79,13 +106,23 @@ impl Context {
     /// Mesa lets a desktop context turn sRGB encoding on for any pbuffer.
     fn pbuffer_encodes(&self) -> bool {
         let encodes = |driver: &Driver, buffer| {
-            let about = [glow::READ_FRAMEBUFFER, buffer, glow::FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING];
+            let about = [
+                glow::READ_FRAMEBUFFER,
+                buffer,
+                glow::FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING,
+            ];
             driver.get::<u32>("glGetFramebufferAttachmentParameteriv", &about) == glow::SRGB
         };
         *self.window.pbuffer_encodes.get_or_init(|| {
-            let any = |driver: &Driver| [glow::BACK_LEFT, glow::FRONT_LEFT].iter().any(|each| encodes(driver, *each));
+            let any = |driver: &Driver| {
+                [glow::BACK_LEFT, glow::FRONT_LEFT]
+                    .iter()
+                    .any(|each| encodes(driver, *each))
+            };
             self.driver.capabilities.desktop((3, 0))
-                && self.unchecked(|driver| driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || any(driver)))
+                && self.unchecked(|driver| {
+                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || any(driver))
+                })
         })
     }
 
@@ -96,7 +133,9 @@ impl Context {
                 || buffers != self.egl.buffers
                 || (color.format == glow::SRGB8_ALPHA8 && !self.pbuffer_encodes())
         };
-        let color = self.window_storage().filter(|color| needed(color) && self.driver.capabilities.blits);
+        let color = self
+            .window_storage()
+            .filter(|color| needed(color) && self.driver.capabilities.blits);
         let driver = &self.driver;
         let before = self.window.framebuffer();
         let Some((color, drawable)) = color.zip(self.window.draw.as_ref()) else {
@@ -107,12 +146,18 @@ impl Context {
             return;
         };
         let mut group = self.group.borrow_mut();
-        let storage =
-            group.stand_ins.entry(drawable.borrow().id).or_insert_with(|| StandInStorage::new(driver, color, buffers));
+        let storage = group
+            .stand_ins
+            .entry(drawable.borrow().id)
+            .or_insert_with(|| StandInStorage::new(driver, color, buffers));
         if storage.drawn.color.storage != color {
             mem::replace(storage, StandInStorage::new(driver, color, buffers)).delete(driver);
         }
-        let attached = self.window.stand_in.as_ref().map(|stand_in| (stand_in.color.name, stand_in.color.storage));
+        let attached = self
+            .window
+            .stand_in
+            .as_ref()
+            .map(|stand_in| (stand_in.color.name, stand_in.color.storage));
         if attached == Some((storage.drawn.color.name, color)) {
             return;
         }
@@ -130,7 +175,9 @@ impl Context {
 
     /// Follows `glEnable(GL_FRAMEBUFFER_SRGB)`. Until then a capable window is like any other.
     pub(in crate::replay) fn start_srgb(&mut self) {
-        let Some(drawable) = self.window.draw.clone() else { return };
+        let Some(drawable) = self.window.draw.clone() else {
+            return;
+        };
         let capable = drawable.borrow().format.srgb;
         let size = drawable.borrow().size;
         if capable && !mem::replace(&mut drawable.borrow_mut().encodes_srgb, true) {
@@ -138,7 +185,9 @@ impl Context {
             let stand_in = self.window.framebuffer();
             if stand_in != 0 {
                 self.unchecked(|driver| {
-                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || driver.blit_to(stand_in, size, ALL_BUFFERS))
+                    driver.with_framebuffer(glow::READ_FRAMEBUFFER, 0, || {
+                        driver.blit_to(stand_in, size, ALL_BUFFERS)
+                    })
                 });
             }
         }
@@ -147,7 +196,9 @@ impl Context {
     /// The live name for one of the window's buffers, such as `GL_BACK`.
     pub(in crate::replay) fn window_buffer(&self, buffer: u32) -> u32 {
         match (buffer, self.window.stand_in.is_some()) {
-            (glow::FRONT_LEFT..=glow::FRONT_AND_BACK | glow::COLOR, true) => glow::COLOR_ATTACHMENT0,
+            (glow::FRONT_LEFT..=glow::FRONT_AND_BACK | glow::COLOR, true) => {
+                glow::COLOR_ATTACHMENT0
+            }
             (glow::DEPTH, true) => glow::DEPTH_ATTACHMENT,
             (glow::STENCIL, true) => glow::STENCIL_ATTACHMENT,
             _ => buffer,
@@ -157,9 +208,11 @@ impl Context {
     /// Resolves a multisampled stand-in, and gives the framebuffer that holds the result.
     pub(super) fn resolve(&self, buffers: u32) -> Option<u32> {
         let stand_in = self.window.multisampled()?;
-        self.driver.with_framebuffer(glow::READ_FRAMEBUFFER, stand_in.framebuffer, || {
-            self.driver.blit_to(stand_in.resolved, stand_in.color.storage.size, buffers);
-        });
+        self.driver
+            .with_framebuffer(glow::READ_FRAMEBUFFER, stand_in.framebuffer, || {
+                self.driver
+                    .blit_to(stand_in.resolved, stand_in.color.storage.size, buffers);
+            });
         Some(stand_in.resolved)
     }
 
@@ -169,14 +222,18 @@ impl Context {
             && self.driver.bound(glow::READ_FRAMEBUFFER_BINDING) == self.window.framebuffer()
             && let Some(resolved) = self.resolve(ALL_BUFFERS)
         {
-            self.driver.set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, resolved]);
+            self.driver
+                .set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, resolved]);
             self.window.redirected = true;
         }
     }
 
     pub(in crate::replay) fn end_window_read(&mut self) {
         if mem::take(&mut self.window.redirected) {
-            self.driver.set("glBindFramebuffer", &[glow::READ_FRAMEBUFFER, self.window.framebuffer()]);
+            self.driver.set(
+                "glBindFramebuffer",
+                &[glow::READ_FRAMEBUFFER, self.window.framebuffer()],
+            );
         }
     }
 }
