@@ -105,26 +105,36 @@ impl Facts {
         candidate
             .preparation
             .add_after(last.no, Edit::SaveDepth(at_end, depth.size));
-        candidate
-            .control
-            .get_or_insert_default()
-            .add_before(first.no, Edit::LoadDepth(at_start, depth.size));
+        let mut control = Edits::default();
+        control.add_before(first.no, Edit::LoadDepth(at_start, depth.size));
         candidate
             .edits
             .add_before(first.no, Edit::LoadDepth(at_end, depth.size));
-        let mut is_background = true;
-        for piece in covered() {
-            is_background &= piece.depth_test.is_none();
-            if is_background {
-                candidate.edits.add_before(piece.no, Edit::Behind(far));
-            }
-            if is_background || matches!(piece.depth_test, Some((glow::LESS | glow::GREATER, true)))
-            {
-                candidate
-                    .edits
-                    .add_before(piece.no, Edit::DepthFunction(passing_equal));
-            }
+        let background = covered().take_while(|piece| piece.depth_test.is_none());
+        for piece in background {
+            candidate.edits.add_before(piece.no, Edit::Behind(far));
+            candidate
+                .edits
+                .add_before(piece.no, Edit::DepthFunction(passing_equal));
         }
+        // Draws with no pixels get the new test too, so that it is set once and not around each.
+        // The control sets it as often, since no real fix pays for that.
+        let is_strict = |piece: &&SeenWork| {
+            matches!(piece.depth_test, Some((glow::LESS | glow::GREATER, true)))
+        };
+        let between = self
+            .pieces_of(index)
+            .skip_while(|piece| piece.no != first.no);
+        let between = between
+            .take_while(|piece| piece.no != last.no)
+            .chain([last]);
+        for piece in between.filter(is_strict).filter(is_ordinary) {
+            candidate
+                .edits
+                .add_before(piece.no, Edit::DepthFunction(passing_equal));
+            control.add_before(piece.no, Edit::DepthFunction(passing_equal));
+        }
+        candidate.control = Some(control);
         Some(candidate)
     }
 

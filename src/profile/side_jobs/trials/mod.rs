@@ -297,7 +297,10 @@ impl Trials {
             .map(|real| picture.map_or(1.0, |picture| real.share_beyond(&picture, 0)));
         self.schedule.add(candidate.control.is_some());
         let edits = Rc::new(self.facts.coalesced(&candidate.edits));
-        let control = candidate.control.clone().map(Rc::new);
+        let control = candidate
+            .control
+            .as_ref()
+            .map(|control| Rc::new(self.facts.coalesced(control)));
 
         self.on_trial.push(OnTrial {
             candidate,
