@@ -12,6 +12,9 @@ use crate::replay::{ContextId, Operation};
 /// time.
 const SURVEY_ALLOWANCE_NS: u64 = 250_000_000;
 const SURVEY_PARTS: u64 = 32;
+/// A frame that is timed finely is charged what it took beyond a skimmed one, but no more than this
+/// many times what empty spans lead to expect, since the rest is the frame's own.
+const MOST_UNDERESTIMATE: u64 = 8;
 /// So many of the first pieces of each kind are timed alone, whatever has been spent.
 const FIRST_OF_A_KIND: u32 = 3;
 /// One span in this many is followed by an empty one, and so are the first few on a target.
@@ -78,6 +81,9 @@ pub struct Cutter {
     spent_ns: u64,
     cut_cost_ns: u64,
     first_start_ns: Option<u64>,
+    /// When the latest segment whose results are in has ended, and how long the latest skimmed one took.
+    latest_end_ns: u64,
+    skimmed_ns: Option<u64>,
     /// By kind.
     sightings: Vec<u32>,
     spans_by_target: FxHashMap<(ContextId, u32), u64>,
@@ -95,6 +101,8 @@ impl Cutter {
             spent_ns: 0,
             cut_cost_ns: 0,
             first_start_ns: None,
+            latest_end_ns: 0,
+            skimmed_ns: None,
             sightings: Vec::new(),
             spans_by_target: FxHashMap::default(),
             in_subject: false,
@@ -187,10 +195,23 @@ impl Cutter {
                 .and_then(|span| span.end_ns)
                 .unwrap_or(0)
                 .max(segment.cpu_end_ns);
-            self.disturbs |= !is_negligible(
-                segment.spans.len() as u64 * self.cut_cost_ns,
-                end_ns - segment.cpu_start_ns,
-            );
+            let expected_ns = segment.spans.len() as u64 * self.cut_cost_ns;
+            self.disturbs |= !is_negligible(expected_ns, end_ns - segment.cpu_start_ns);
+            let start_ns =
+                std::mem::replace(&mut self.latest_end_ns, end_ns).max(segment.cpu_start_ns);
+            self.charge_excess(segment, end_ns.saturating_sub(start_ns), expected_ns);
+        }
+    }
+
+    /// Cutting around real work costs several times what an empty span does.
+    fn charge_excess(&mut self, segment: &Segment, duration_ns: u64, expected_ns: u64) {
+        if segment.spans.len() < segment.pieces().count() {
+            self.skimmed_ns = Some(duration_ns);
+        } else if let Some(skimmed_ns) = self.skimmed_ns {
+            let excess_ns = duration_ns
+                .saturating_sub(skimmed_ns)
+                .min(MOST_UNDERESTIMATE * expected_ns);
+            self.spent_ns += excess_ns.saturating_sub(expected_ns);
         }
     }
 }
