@@ -11,6 +11,11 @@ const LEAST_WORTH: f64 = 0.01;
 const COLUMNS: &str = "change subject saved_ns margin_ns frame_ns saved pixels_changed result samples call_count call calls programs advice";
 const BRIEF_COLUMNS: &str = "change subject saved_ns margin_ns saved pixels_changed result";
 
+fn first_calls(trial: &Trial) -> String {
+    let calls = trial.calls.iter().take(CALLS_SHOWN);
+    calls.map(u64::to_string).collect::<Vec<_>>().join(" ")
+}
+
 impl Change {
     /// As the subject of a sentence.
     pub fn in_words(self) -> &'static str {
@@ -173,12 +178,7 @@ impl<'a> Advice<'a> {
                     .saving
                     .map_or(Cell::Missing, |saving| Cell::finite(kind, value(saving)))
             };
-            let calls: Vec<_> = trial
-                .calls
-                .iter()
-                .take(CALLS_SHOWN)
-                .map(u64::to_string)
-                .collect();
+            let calls = first_calls(trial);
             vec![
                 trial.change.name().into(),
                 trial.subject.as_str().into(),
@@ -193,7 +193,7 @@ impl<'a> Advice<'a> {
                 Cell::count(trial.saving.map(|saving| saving.samples as u64)),
                 Cell::Count(trial.calls.len() as u64),
                 trial.calls.first().copied().map(Cell::Id).into(),
-                calls.join(" ").into(),
+                calls.into(),
                 self.programs(trial, &names).into(),
                 trial.change.advice().into(),
             ]
@@ -263,12 +263,7 @@ impl<'a> Advice<'a> {
         let names = program_names(&self.results.programs);
         let mut steps = Vec::new();
         for trial in single.iter().filter(|trial| self.saves(trial)) {
-            let calls: Vec<_> = trial
-                .calls
-                .iter()
-                .take(CALLS_SHOWN)
-                .map(u64::to_string)
-                .collect();
+            let calls = first_calls(trial);
             let more = (trial.calls.len() > CALLS_SHOWN)
                 .then(|| format!(" and {} more", trial.calls.len() - CALLS_SHOWN));
             let place = trial
@@ -287,7 +282,7 @@ impl<'a> Advice<'a> {
             ));
             steps.push(format!(
                 "  Calls {}{}",
-                calls.join(" "),
+                calls,
                 String::from_iter([more, place, programs].into_iter().flatten())
             ));
         }

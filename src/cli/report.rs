@@ -124,12 +124,36 @@ impl Arguments {
         request.options.measures = Measures::default();
         request.shader_cache = Default::default();
         request.replaying.preload = false;
-        let measurement = self
+        let mut measurement = self
             .measuring
             .replaying
             .measurement(trace, request, Shown::BAR);
 
         let mut illustrations = Illustrations::default();
+        let quoted = highlights.quoted_calls(study).collect();
+        let last_call = study
+            .profile
+            .frames
+            .last()
+            .map_or(0, |frame| frame.totals.last_call);
+        let (calls, photos) = thread::scope(|scope| {
+            let calls = scope.spawn(|| call_texts(trace, &quoted, last_call));
+            let photos = measurement.photograph(&highlights.shots, highlights.last_frame);
+            (calls.join().expect("reading does not panic"), photos)
+        });
+        illustrations.calls = calls;
+        match photos {
+            Ok((photos, skipped)) => {
+                illustrations.photos = Some(photos);
+                // The frame that changes are tried on is one of the pictures'.
+                if !skipped.is_empty() {
+                    measurement = measurement.skipping(skipped);
+                }
+            }
+            Err(error) => illustrations
+                .notes
+                .push(format!("There are no pictures: {}", cause(error)?)),
+        }
         // A saved profile may be of another driver, whose savings this one cannot tell.
         if let Some((frame, scope)) =
             trial_plan(study).filter(|_| is_fresh && about.failure.is_none())
@@ -146,31 +170,6 @@ impl Arguments {
                     .notes
                     .push(format!("No savings were measured: {}", cause(error)?)),
             }
-        }
-        let tried = illustrations
-            .trials
-            .iter()
-            .flat_map(|results| &results.trials);
-        let quoted = highlights
-            .quoted_calls(study)
-            .chain(tried.filter_map(|trial| trial.calls.first().copied()))
-            .collect();
-        let last_call = study
-            .profile
-            .frames
-            .last()
-            .map_or(0, |frame| frame.totals.last_call);
-        let (calls, photos) = thread::scope(|scope| {
-            let calls = scope.spawn(|| call_texts(trace, &quoted, last_call));
-            let photos = measurement.photograph(&highlights.shots, highlights.last_frame);
-            (calls.join().expect("reading does not panic"), photos)
-        });
-        illustrations.calls = calls;
-        match photos {
-            Ok(photos) => illustrations.photos = Some(photos),
-            Err(error) => illustrations
-                .notes
-                .push(format!("There are no pictures: {}", cause(error)?)),
         }
         illustrations
             .notes

@@ -4,6 +4,7 @@ use super::{Error, Measurement, Request, SideJob, SideResult};
 use crate::gl::Buffer;
 use crate::profile::{Inspection, Photo, Profile, Shot, Shots, Sight};
 use crate::replay::FrameRange;
+use crate::state::CallBits;
 
 pub struct Seen {
     pub sights: Vec<Sight>,
@@ -20,8 +21,13 @@ pub enum Likeness {
 }
 
 impl Measurement<'_> {
-    /// Replays up to the frame `last` for a report's pictures.
-    pub fn photograph(&self, shots: &Shots, last: u64) -> Result<Vec<(Shot, Photo)>, Error> {
+    /// Replays up to the frame `last` for a report's pictures. Also gives the draws that none of
+    /// their frames needs.
+    pub fn photograph(
+        &self,
+        shots: &Shots,
+        last: u64,
+    ) -> Result<(Vec<(Shot, Photo)>, CallBits), Error> {
         let mut photographing = self.clone();
         let request = &mut photographing.request;
         request.replaying.frames = FrameRange {
@@ -29,8 +35,10 @@ impl Measurement<'_> {
             last: last.min(request.replaying.frames.last),
         };
         request.side_job = Some(SideJob::Photograph(shots.clone()));
-        match photographing.run::<Error>(&mut |_| Ok(()))? {
-            (_, Some(SideResult::Photos(photos))) => Ok(photos),
+        let (result, skipped) =
+            photographing.untimed(|replay| replay.run::<Error>(&mut |_| Ok(())))?;
+        match result? {
+            (_, Some(SideResult::Photos(photos))) => Ok((photos, skipped)),
             (about, _) => Err(Error::Failed {
                 file: self.input.name.clone(),
                 cause: about.failure.unwrap_or_default(),

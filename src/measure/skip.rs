@@ -36,17 +36,71 @@ impl Input {
     }
 }
 
+/// Draws that the calls give no reason to make.
+#[derive(Default)]
+struct Skippable {
+    calls: CallBits,
+    /// The frames that must draw over all of their window, for the calls to be left out.
+    covering: Vec<u64>,
+}
+
 impl Measurement<'_> {
     /// The same, for running more than once.
-    pub fn with_skips_found(mut self) -> Result<Self, Error> {
-        if self.request.skips {
-            self.request.replaying.skipped = self.skippable()?;
-            self.request.skips = false;
+    pub fn with_skips_found(self) -> Result<Self, Error> {
+        if !self.request.skips {
+            return Ok(self);
         }
-        Ok(self)
+        let skippable = self.skippable()?;
+        let is_safe = self.covers_window(&skippable);
+        Ok(self.skipping(if is_safe {
+            skippable.calls
+        } else {
+            CallBits::default()
+        }))
     }
 
-    fn skippable(&self) -> Result<CallBits, Error> {
+    /// Does a job that times nothing while its skips are still being checked, and again if they
+    /// were not safe. Also gives the calls that it has left out.
+    pub(super) fn untimed<T: Send>(
+        &self,
+        job: impl Fn(&Self) -> T + Sync,
+    ) -> Result<(T, CallBits), Error> {
+        let skippable = self.skippable()?;
+        let hopeful = self.clone().skipping(skippable.calls.clone());
+        let (result, is_safe) = self.at_once(|| job(&hopeful), || self.covers_window(&skippable));
+        Ok(match is_safe {
+            true => (result, skippable.calls),
+            false => (
+                job(&self.clone().skipping(CallBits::default())),
+                CallBits::default(),
+            ),
+        })
+    }
+
+    /// The same, with these calls left out and no others looked for.
+    pub fn skipping(mut self, calls: CallBits) -> Self {
+        self.request.replaying.skipped = calls;
+        self.request.skips = false;
+        self
+    }
+
+    /// Replays in this process take turns, since there is one GL thread.
+    fn at_once<A: Send, B>(
+        &self,
+        one: impl FnOnce() -> A + Send,
+        other: impl FnOnce() -> B,
+    ) -> (A, B) {
+        match self.runner {
+            Runner::Worker(_) => thread::scope(|scope| {
+                let one = scope.spawn(one);
+                let other = other();
+                (one.join().expect("a replay's parent does not panic"), other)
+            }),
+            _ => (one(), other()),
+        }
+    }
+
+    fn skippable(&self) -> Result<Skippable, Error> {
         let Request {
             replaying,
             shader_cache,
@@ -68,7 +122,7 @@ impl Measurement<'_> {
         let is_selective = replaying.snapshots.is_some() || replaying.ignored.is_some();
         let is_late = runs.iter().any(|run| *run.start() > 2);
         if !is_late || is_selective || *shader_cache == ShaderCache::Cold {
-            return Ok(CallBits::default());
+            return Ok(Skippable::default());
         }
         self.input.spool()?;
         // The frame before each run is drawn too, so that the first one meets the caches and the
@@ -87,25 +141,23 @@ impl Measurement<'_> {
             replaying.frame_end,
             last,
         )?;
-        let is_safe = match slice.assumed_windows.len() {
-            _ if slice.assumes_more => false,
-            0 => true,
-            1 => {
-                slice.skippable.len() >= LEAST_WORTH_PROBING
-                    && self.covers_window(&lead_ins, &slice.skippable)
-            }
-            _ => false,
+        let covering = match slice.assumed_windows.len() {
+            _ if slice.assumes_more => return Ok(Skippable::default()),
+            0 => Vec::new(),
+            1 if slice.skippable.len() >= LEAST_WORTH_PROBING => lead_ins,
+            _ => return Ok(Skippable::default()),
         };
-        Ok(if is_safe {
-            slice.skippable
-        } else {
-            CallBits::default()
+        Ok(Skippable {
+            calls: slice.skippable,
+            covering,
         })
     }
 
-    /// Whether each of these frames ends on the same picture over black as over white.
-    fn covers_window(&self, frames: &[u64], skipped: &CallBits) -> bool {
-        let frames: Vec<_> = frames
+    /// Whether each of the frames that must cover it ends on the same picture over black as over
+    /// white.
+    fn covers_window(&self, skippable: &Skippable) -> bool {
+        let frames: Vec<_> = skippable
+            .covering
             .iter()
             .map(|frame| FrameRange {
                 first: *frame,
@@ -119,7 +171,7 @@ impl Measurement<'_> {
         probe.request.replaying = Options {
             frames: *last,
             repeats: 0,
-            skipped: skipped.clone(),
+            skipped: skippable.calls.clone(),
             ..probe.request.replaying
         };
         probe.request.options.measures.gpu = false;
@@ -133,14 +185,7 @@ impl Measurement<'_> {
                 .map(|seen| seen.sights)
                 .filter(|sights| sights.len() == frames.len())
         };
-        let (black, white) = match self.runner {
-            Runner::Worker(_) => thread::scope(|scope| {
-                let black = scope.spawn(|| over(0.0));
-                let white = over(1.0);
-                (black.join().ok().flatten(), white)
-            }),
-            _ => (over(0.0), over(1.0)),
-        };
+        let (black, white) = self.at_once(|| over(0.0), || over(1.0));
         black.is_some() && black == white
     }
 }
