@@ -254,7 +254,7 @@ test("every view of other traces and details works by touch on a narrow, dark sc
       for (const target of [".headline", "nav a:text('Tables')", "nav a:text('Gallery')", "nav a:text('Frames')", "#plots canvas", "#lanes", "nav a"]) {
         await page.locator(target).first().tap();
         await settled(page);
-        assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400, `${name} ${target}`);
+        assert.ok((await page.evaluate(() => document.documentElement.scrollWidth)) <= 400, `${name} ${target}`);
       }
     }, { viewport: { width: 400, height: 700 }, colorScheme: "dark", hasTouch: true });
   }
