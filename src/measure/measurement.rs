@@ -18,8 +18,6 @@ use crate::profile::{
 };
 use crate::replay::Problem;
 
-const CENSUS_NICENESS: i32 = 10;
-
 #[derive(Clone)]
 pub struct Measurement<'a> {
     pub input: &'a Input,
@@ -288,12 +286,7 @@ impl Progress<'_> {
         let frame_end = self.request.replaying.frame_end;
         thread::scope(|scope| {
             let census = reader.map(|reader| {
-                scope.spawn(move || {
-                    // Linux gives each thread its own priority. At the replay's, this would displace
-                    // a software renderer's thread, and all the others would wait for that.
-                    let _ = rustix::process::nice(CENSUS_NICENESS);
-                    Contents::read(reader, frames, frame_end, interrupted)
-                })
+                scope.spawn(move || Contents::read(reader, frames, frame_end, interrupted))
             });
             let survey = plan
                 .survey
