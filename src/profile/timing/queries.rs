@@ -12,6 +12,10 @@ use crate::replay::Context;
 /// How many frames the CPU may run ahead of the GPU, as a swap chain would allow.
 const FRAMES_AHEAD: usize = 2;
 
+/// Once llvmpipe has had 64 batches queued, it waits for each before it takes the next, for as long as
+/// the context lives (`lp_setup_get_empty_scene`). Some are left for the program's changes of target.
+const MOST_BATCHES_AHEAD: usize = 48;
+
 #[inline]
 pub fn nanos_since(origin: Instant) -> u64 {
     let elapsed = origin.elapsed();
@@ -24,6 +28,8 @@ pub struct Queries {
     free_timestamps: Vec<Query>,
     free_counts: Vec<Query>,
     in_flight: VecDeque<InFlight>,
+    /// The timestamps among those that have not been waited for.
+    unawaited: VecDeque<Query>,
     /// Those that have been flushed and not read.
     runs: VecDeque<Run>,
     /// When the latest run ended.
@@ -87,6 +93,9 @@ impl Queries {
     fn read_one(&mut self, driver: &Driver) -> Option<usize> {
         match self.in_flight.pop_front()? {
             InFlight::Timestamp(query) => {
+                if self.unawaited.front() == Some(&query) {
+                    self.unawaited.pop_front();
+                }
                 self.free_timestamps.push(query);
                 self.results.push_back(Some(driver.query_result(query)));
                 return Some(self.results.len() - 1);
@@ -215,9 +224,9 @@ impl Gpu for LiveGpu<'_> {
     #[inline]
     fn timestamp(&mut self) {
         self.release_vertices();
-        let issued = self
-            .record_timestamp()
-            .map_or(InFlight::Lost, InFlight::Timestamp);
+        let query = self.record_timestamp();
+        self.queries.unawaited.extend(query);
+        let issued = query.map_or(InFlight::Lost, InFlight::Timestamp);
         self.queries.in_flight.push_back(issued);
     }
 
@@ -227,6 +236,15 @@ impl Gpu for LiveGpu<'_> {
 
     fn finish(&mut self) {
         self.driver.finish();
+    }
+
+    fn limit_batches(&mut self) {
+        let unawaited = &mut self.queries.unawaited;
+        let excess = unawaited.len().saturating_sub(MOST_BATCHES_AHEAD);
+        if let Some(query) = unawaited.drain(..excess).next_back() {
+            self.driver
+                .reading_queries(|| self.driver.query_result(query));
+        }
     }
 }
 

@@ -5,8 +5,9 @@
 use std::collections::VecDeque;
 
 use super::cuts::{Cut, Cuts, Cutter, Piece};
-use crate::profile::Calibration;
-use crate::profile::{EmptySpan, Segment, SegmentEnd, SegmentId, Span, Timing};
+use crate::profile::{
+    Architecture, Calibration, EmptySpan, Segment, SegmentEnd, SegmentId, Span, Timing,
+};
 use crate::replay::{ContextId, Operation};
 
 /// The current context, as far as timing goes.
@@ -18,6 +19,8 @@ pub trait Gpu {
     fn timestamp(&mut self);
     fn flush(&mut self);
     fn finish(&mut self);
+    /// Waits until no more flushed timestamps are queued than the driver can bear.
+    fn limit_batches(&mut self) {}
 }
 
 /// Where a result goes.
@@ -132,6 +135,9 @@ impl Stopwatch {
         }
         self.cut.before = self.span.is_none();
         if self.cut.before {
+            if timing == Timing::Flush && method.architecture == Architecture::Software {
+                gpu.limit_batches();
+            }
             self.begin_span(gpu, piece.context, timing, timing != method.timing);
         }
         self.cut
