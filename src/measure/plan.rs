@@ -174,7 +174,7 @@ impl Request {
                     plan.frame, plan.time_limit
                 )
             }
-            Some(SideJob::Photograph(_)) => "taking pictures".into(),
+            Some(SideJob::Photograph(..)) => "taking pictures".into(),
             _ => "replaying".into(),
         };
         Replay {

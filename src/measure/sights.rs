@@ -1,10 +1,13 @@
 //! Replays a trace for its pictures, and checks whether another one draws the same.
 
+use super::skip::{BLACK, Skippable, WHITE};
 use super::{Error, Measurement, Request, SideJob, SideResult};
 use crate::gl::Buffer;
 use crate::profile::{Inspection, Photo, Profile, Shot, Shots, Sight};
 use crate::replay::FrameRange;
 use crate::state::CallBits;
+
+type Photos = Vec<(Shot, Photo)>;
 
 pub struct Seen {
     pub sights: Vec<Sight>,
@@ -23,22 +26,40 @@ pub enum Likeness {
 impl Measurement<'_> {
     /// Replays up to the frame `last` for a report's pictures. Also gives the draws that none of
     /// their frames needs.
-    pub fn photograph(
-        &self,
-        shots: &Shots,
-        last: u64,
-    ) -> Result<(Vec<(Shot, Photo)>, CallBits), Error> {
+    pub fn photograph(&self, shots: &Shots, last: u64) -> Result<(Photos, CallBits), Error> {
         let mut photographing = self.clone();
         let request = &mut photographing.request;
         request.replaying.frames = FrameRange {
             first: 0,
             last: last.min(request.replaying.frames.last),
         };
-        request.side_job = Some(SideJob::Photograph(shots.clone()));
-        let (result, skipped) =
-            photographing.untimed(|replay| replay.run::<Error>(&mut |_| Ok(())))?;
-        match result? {
-            (_, Some(SideResult::Photos(photos))) => Ok((photos, skipped)),
+        let nothing = Skippable::default();
+        request.side_job = Some(SideJob::Photograph(
+            shots.clone(),
+            nothing.inspection(BLACK),
+        ));
+        // Skips are nearly always safe, so the pictures are taken in one of the two replays that
+        // check them.
+        let skippable = photographing.skippable()?;
+        let (taken, over_white) = self.at_once(
+            || photographing.shoot(shots, &skippable),
+            || photographing.probe(&skippable, WHITE),
+        );
+        let (photos, over_black) = taken?;
+        Ok(match skippable.is_safe(&over_black, &over_white) {
+            true => (photos, skippable.calls),
+            false => (photographing.shoot(shots, &nothing)?.0, nothing.calls),
+        })
+    }
+
+    fn shoot(&self, shots: &Shots, skippable: &Skippable) -> Result<(Photos, Vec<Sight>), Error> {
+        let mut shooting = self.clone().skipping(skippable.calls.clone());
+        shooting.request.side_job = Some(SideJob::Photograph(
+            shots.clone(),
+            skippable.inspection(BLACK),
+        ));
+        match shooting.run::<Error>(&mut |_| Ok(()))? {
+            (_, Some(SideResult::Photos(photos, sights))) => Ok((photos, sights)),
             (about, _) => Err(Error::Failed {
                 file: self.input.name.clone(),
                 cause: about.failure.unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::thread;
 
 use super::{Error, Input, Measurement, Request, Runner, SideJob, interrupted};
-use crate::profile::{Inspection, Moments, ShaderCache};
+use crate::profile::{Inspection, Moments, ShaderCache, Sight};
 use crate::replay::{FrameEnd, FrameRange, Options};
 use crate::state::{CallBits, Forgetting, Slice, Slicer, State, Wanted};
 
@@ -38,10 +38,28 @@ impl Input {
 
 /// Draws that the calls give no reason to make.
 #[derive(Default)]
-struct Skippable {
-    calls: CallBits,
-    /// The frames that must draw over all of their window, for the calls to be left out.
-    covering: Vec<u64>,
+pub(super) struct Skippable {
+    pub calls: CallBits,
+    /// The frames that must end on the same picture over black as over white, for the calls to be left out.
+    covering: Vec<FrameRange>,
+}
+
+pub(super) const BLACK: f32 = 0.0;
+pub(super) const WHITE: f32 = 1.0;
+
+impl Skippable {
+    /// Looks at the frames that must cover the window, after filling that with a level of grey.
+    pub fn inspection(&self, level: f32) -> Inspection {
+        Inspection {
+            frames: self.covering.clone(),
+            moments: Moments::Frames,
+            fill: Some(level),
+        }
+    }
+
+    pub fn is_safe(&self, over_black: &[Sight], over_white: &[Sight]) -> bool {
+        over_black.len() == self.covering.len() && over_black == over_white
+    }
 }
 
 impl Measurement<'_> {
@@ -51,30 +69,16 @@ impl Measurement<'_> {
             return Ok(self);
         }
         let skippable = self.skippable()?;
-        let is_safe = self.covers_window(&skippable);
+        let (black, white) = self.at_once(
+            || self.probe(&skippable, BLACK),
+            || self.probe(&skippable, WHITE),
+        );
+        let is_safe = skippable.is_safe(&black, &white);
         Ok(self.skipping(if is_safe {
             skippable.calls
         } else {
             CallBits::default()
         }))
-    }
-
-    /// Does a job that times nothing while its skips are still being checked, and again if they
-    /// were not safe. Also gives the calls that it has left out.
-    pub(super) fn untimed<T: Send>(
-        &self,
-        job: impl Fn(&Self) -> T + Sync,
-    ) -> Result<(T, CallBits), Error> {
-        let skippable = self.skippable()?;
-        let hopeful = self.clone().skipping(skippable.calls.clone());
-        let (result, is_safe) = self.at_once(|| job(&hopeful), || self.covers_window(&skippable));
-        Ok(match is_safe {
-            true => (result, skippable.calls),
-            false => (
-                job(&self.clone().skipping(CallBits::default())),
-                CallBits::default(),
-            ),
-        })
     }
 
     /// The same, with these calls left out and no others looked for.
@@ -85,7 +89,7 @@ impl Measurement<'_> {
     }
 
     /// Replays in this process take turns, since there is one GL thread.
-    fn at_once<A: Send, B>(
+    pub(super) fn at_once<A: Send, B>(
         &self,
         one: impl FnOnce() -> A + Send,
         other: impl FnOnce() -> B,
@@ -100,7 +104,7 @@ impl Measurement<'_> {
         }
     }
 
-    fn skippable(&self) -> Result<Skippable, Error> {
+    pub(super) fn skippable(&self) -> Result<Skippable, Error> {
         let Request {
             replaying,
             shader_cache,
@@ -109,7 +113,7 @@ impl Measurement<'_> {
         } = &self.request;
         let FrameRange { first, last } = replaying.frames;
         let (runs, also): (Vec<_>, Vec<_>) = match side_job {
-            Some(SideJob::Photograph(shots)) => (
+            Some(SideJob::Photograph(shots, _)) => (
                 shots.frames().map(|frame| frame..=frame).collect(),
                 shots
                     .texture_frames
@@ -144,7 +148,13 @@ impl Measurement<'_> {
         let covering = match slice.assumed_windows.len() {
             _ if slice.assumes_more => return Ok(Skippable::default()),
             0 => Vec::new(),
-            1 if slice.skippable.len() >= LEAST_WORTH_PROBING => lead_ins,
+            1 if slice.skippable.len() >= LEAST_WORTH_PROBING => lead_ins
+                .into_iter()
+                .map(|frame| FrameRange {
+                    first: frame,
+                    last: frame,
+                })
+                .collect(),
             _ => return Ok(Skippable::default()),
         };
         Ok(Skippable {
@@ -153,19 +163,10 @@ impl Measurement<'_> {
         })
     }
 
-    /// Whether each of the frames that must cover it ends on the same picture over black as over
-    /// white.
-    fn covers_window(&self, skippable: &Skippable) -> bool {
-        let frames: Vec<_> = skippable
-            .covering
-            .iter()
-            .map(|frame| FrameRange {
-                first: *frame,
-                last: *frame,
-            })
-            .collect();
-        let Some(last) = frames.last() else {
-            return true;
+    /// A replay that fails has seen nothing.
+    pub(super) fn probe(&self, skippable: &Skippable, level: f32) -> Vec<Sight> {
+        let Some(last) = skippable.covering.last() else {
+            return Vec::new();
         };
         let mut probe = self.clone();
         probe.request.replaying = Options {
@@ -175,17 +176,7 @@ impl Measurement<'_> {
             ..probe.request.replaying
         };
         probe.request.options.measures.gpu = false;
-        let over = |level| {
-            let seen = probe.inspect(Inspection {
-                frames: frames.clone(),
-                moments: Moments::Frames,
-                fill: Some(level),
-            });
-            seen.ok()
-                .map(|seen| seen.sights)
-                .filter(|sights| sights.len() == frames.len())
-        };
-        let (black, white) = self.at_once(|| over(0.0), || over(1.0));
-        black.is_some() && black == white
+        let seen = probe.inspect(skippable.inspection(level));
+        seen.map(|seen| seen.sights).unwrap_or_default()
     }
 }

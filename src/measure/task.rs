@@ -22,7 +22,7 @@ pub struct Replay {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum SideJob {
     Experiment(ExperimentPlan),
-    Photograph(Shots),
+    Photograph(Shots, Inspection),
     Inspect(Inspection),
     Try(TrialPlan),
 }
@@ -30,7 +30,7 @@ pub enum SideJob {
 #[derive(Serialize, Deserialize)]
 pub enum SideResult {
     Findings(Box<Findings>),
-    Photos(Vec<(Shot, Photo)>),
+    Photos(Vec<(Shot, Photo)>, Vec<Sight>),
     Sights(Vec<Sight>),
     Trials(TrialResults),
 }
@@ -69,11 +69,14 @@ impl Replay {
                     Some(SideResult::Findings(Box::new(pair.0.findings))),
                 )
             }
-            Some(SideJob::Photograph(shots)) => {
-                let mut pair = (Photographer::new(shots), profiler);
+            Some(SideJob::Photograph(shots, inspection)) => {
+                let mut pair = (
+                    Photographer::new(shots),
+                    (Inspector::new(inspection), profiler),
+                );
                 (
                     replay(reader, options, &mut pair),
-                    Some(SideResult::Photos(pair.0.photos)),
+                    Some(SideResult::Photos(pair.0.photos, pair.1.0.sights)),
                 )
             }
             Some(SideJob::Try(plan)) => {

@@ -35,7 +35,7 @@ pub enum Wanted {
 pub enum Forgetting {
     Nothing,
     /// A window's colour is drawn anew in the frames that are not wanted, and in the first of each
-    /// run that is.
+    /// run that is. This is for skipping draws: [`Slice::kept`] then lacks most settings.
     Windows,
     /// So is any target that is drawn to in two frames running, up to this frame.
     TargetsUpTo(u64),
@@ -137,6 +137,18 @@ fn hash_of(value: impl Hash) -> u64 {
     // The hashes are added up, and Fx's own are nearly linear.
     let hash = hasher.finish();
     (hash ^ hash >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+}
+
+/// No draw can be needed for such a call's sake, so a replay that makes them all need not follow it.
+fn is_plain_setting(effects: &Effects) -> bool {
+    let owes_nothing_to_draws = |access: &Access| match access {
+        Access::Sets(..) | Access::Selects(_) => true,
+        Access::Needs(cell) => matches!(cell.key.part, Part::Build | Part::Existence),
+        _ => false,
+    };
+    matches!(effects.kind, Kind::Sets(_))
+        && !effects.is_from_list
+        && effects.accesses.iter().all(owes_nothing_to_draws)
 }
 
 impl Slicer {
@@ -381,6 +393,9 @@ impl Follower for Slicer {
         }
         if self.forgetting == Forgetting::Windows {
             self.follow_shaders(state, effects);
+            if is_plain_setting(effects) {
+                return;
+            }
         }
 
         let mut needs = Vec::new();

@@ -156,3 +156,22 @@ fn skipping_to_a_late_frame_changes_no_picture_or_count() {
         );
     }
 }
+
+#[test]
+fn a_reports_picture_has_what_only_an_early_frame_has_drawn() {
+    let mut script = Script::glx().with_square();
+    script.add("glUseProgram(11)  glClear(GL_COLOR_BUFFER_BIT)");
+    for frame in 0..40 {
+        for _ in 0..8 {
+            script.rectangle(0, 0);
+        }
+        let side = if frame == 1 { 64 } else { 0 };
+        script.rectangle(side, side);
+        script.swap();
+    }
+    let trace = script.save();
+    trace.run("report --frames 30-39");
+    let page = fs::read_to_string(trace.folder.path().join("report.html")).unwrap();
+    assert!(page.contains(r#"{"flat":[0,255,0,255]}"#));
+    assert!(!page.contains(r#"{"flat":[0,0,0,"#));
+}
