@@ -37,12 +37,12 @@ impl Feed {
             return self.run_repeating(replayer, options);
         }
         let mut batch = Batch::default();
-        let mut preload = options.preload;
+        let mut preload = options.preload || options.preload_bytes > 0;
         while self.next(&mut batch, replayer.observer) {
             if preload {
                 let reached = replayer.frames + replayer.count_frame_ends(&batch);
                 if reached >= options.frames.first {
-                    self.preload(replayer, reached, options.frames.last);
+                    self.preload(replayer, reached, options);
                     preload = false;
                 }
             }
@@ -79,10 +79,20 @@ impl Feed {
         })
     }
 
-    fn preload<O: Observer>(&mut self, replayer: &mut Replayer<O>, mut frame: u64, last: u64) {
+    fn preload<O: Observer>(
+        &mut self,
+        replayer: &mut Replayer<O>,
+        mut frame: u64,
+        options: &Options,
+    ) {
         let mut batch = Batch::default();
-        while frame <= last && self.read(&mut batch, replayer.observer) {
+        let mut bytes = 0;
+        while frame <= options.frames.last
+            && (options.preload || bytes < options.preload_bytes)
+            && self.read(&mut batch, replayer.observer)
+        {
             frame += replayer.count_frame_ends(&batch);
+            bytes += batch.footprint();
             self.preloaded.push_back(mem::take(&mut batch));
         }
     }

@@ -20,6 +20,9 @@ pub struct Options {
     pub frames: FrameRange,
     /// Decodes those frames before the first of them starts.
     pub preload: bool,
+    /// Without that, decodes as many of them as fit in this much memory.
+    #[doc(hidden)]
+    pub preload_bytes: usize,
     /// How many more times the last frame is replayed.
     pub repeats: u64,
     /// The calls after which to read the picture. The replay stops after the last.

@@ -1,5 +1,9 @@
 //! A repeated frame starts as the real one did, and a draw is charged with what it really uses.
 
+use glprof::replay::{Observer, Options, replay};
+use glprof::trace::{Call, Reader};
+
+use crate::run::Trace;
 use crate::script::{GREEN, Script, TEXTURED, VERTEX};
 
 const DRAW: &str = "glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)";
@@ -130,4 +134,32 @@ fn a_draw_has_only_the_textures_that_it_samples_with_its_samplers_filter() {
         [r#""texture unit 2" "1x1 RGBA, trilinear""#]
     );
     assert_eq!(explain(GREEN), [""; 0]);
+}
+
+#[derive(Default)]
+struct Reached(Vec<u64>);
+
+impl Observer for Reached {
+    fn reached(&mut self, call: Call) -> bool {
+        self.0.push(call.no());
+        true
+    }
+}
+
+#[test]
+fn every_call_is_made_in_order_however_much_is_decoded_beforehand() {
+    let trace = Trace::sample("harbour");
+    let calls = |preload_bytes| {
+        let reader = Reader::new(std::fs::File::open(&trace.path).unwrap()).unwrap();
+        let options = Options {
+            preload_bytes,
+            ..Options::default()
+        };
+        let mut reached = Reached::default();
+        replay(reader, &options, &mut reached).unwrap();
+        reached.0
+    };
+    let streamed = calls(0);
+    assert!(streamed.len() > 1000);
+    assert!(calls(1) == streamed && calls(usize::MAX) == streamed);
 }

@@ -22,6 +22,9 @@ use crate::measure::{
 use crate::profile::{About, Detail, Measures, Profile, ShaderCache, TimeLine};
 use crate::replay::{Problem, Replacement};
 
+/// Decoding competes with a software renderer for the cores, and would count against the trace that
+/// has more data. A saved profile was measured with it, so a trace that is set against one is too.
+const PRELOAD_BYTES: usize = 256 << 20;
 /// A trace with no more frames than this has its last one repeated, since its real run compiles
 /// shaders.
 const MOST_FRAMES_REPEATED: usize = 2;
@@ -208,6 +211,10 @@ pub fn run(
         };
         if let Some(measurements) = inputs[0].live().zip(inputs[1].live()) {
             rounds.changes = rounds.judge_pictures(measurements.into(), arguments, folder)?;
+        }
+        if let [SideInput::Live(before), SideInput::Live(after)] = inputs.as_mut_slice() {
+            before.request.replaying.preload_bytes = PRELOAD_BYTES;
+            after.request.replaying.preload_bytes = PRELOAD_BYTES;
         }
         warm_up(
             &mut inputs,
