@@ -56,9 +56,15 @@ pub trait Observer {
     /// A frame's last call has been made, and its work flushed.
     fn frame_end(&mut self, contexts: &mut Contexts) {}
 
-    /// Whether the GPU is waited for between the repeats to come, so that they do not overlap.
+    /// Whether the GPU is waited for between repeats that are only timed, so that they do not overlap.
     #[doc(hidden)]
     fn repeats_wait(&mut self, waits: bool) {}
+
+    /// Whether the next repeat must only do the same work, so that a window may keep other colours.
+    #[doc(hidden)]
+    fn only_times_next(&self) -> bool {
+        false
+    }
 
     /// The next frame will be repeated. Its first run is the real one.
     fn checkpoint(&mut self) {}
@@ -99,6 +105,7 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
         self.0.reached(call) && self.1.reached(call)
     }
 
+    #[inline]
     fn leaves_out(&mut self, call: Call) -> bool {
         self.0.leaves_out(call) || self.1.leaves_out(call)
     }
@@ -106,6 +113,10 @@ impl<Outer: Observer, Inner: Observer> Observer for (Outer, Inner) {
     fn repeats_wait(&mut self, waits: bool) {
         self.0.repeats_wait(waits);
         self.1.repeats_wait(waits);
+    }
+
+    fn only_times_next(&self) -> bool {
+        self.0.only_times_next() || self.1.only_times_next()
     }
 
     fn start(&mut self, step: &mut Step) -> Issue {

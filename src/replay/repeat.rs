@@ -23,12 +23,12 @@ pub(super) fn repeat<O: Observer>(
         replayer.contexts,
         &rewind.save,
         &mut Functions::new(),
-        rewind,
-        Context::save_window,
+        rewind.copies,
+        rewind.needs_windows.then_some(Context::save_window),
     )?;
     replayer
         .observer
-        .repeats_wait(rewind.needs_windows || rewind.copies);
+        .repeats_wait(rewind.work_needs_windows || rewind.copies);
     replayer.observer.checkpoint();
     // Planning its calls anew each time would hold the next run up.
     let mut restoring = Functions::new();
@@ -57,12 +57,16 @@ pub(super) fn repeat<O: Observer>(
         }
         if !is_last {
             replayer.contexts.rewind(replayer.observer);
+            let restores_windows = match replayer.observer.only_times_next() {
+                true => rewind.work_needs_windows,
+                false => rewind.needs_windows,
+            };
             run_script(
                 replayer.contexts,
                 &rewind.restore,
                 &mut restoring,
-                rewind,
-                Context::restore_window,
+                rewind.copies,
+                restores_windows.then_some(Context::restore_window),
             )?;
             replayer.observer.rewound();
         }
@@ -74,8 +78,8 @@ fn run_script(
     contexts: &mut Contexts,
     script: &[Batch],
     functions: &mut Functions,
-    rewind: &Rewind,
-    on_window: fn(&mut Context),
+    copies: bool,
+    on_window: Option<fn(&mut Context)>,
 ) -> Result<(), Halt> {
     let options = Options::default();
     let mut observer = Unwatched;
@@ -86,11 +90,11 @@ fn run_script(
     contexts.forget_thread(SCRIPT_THREAD);
     for id in contexts.ids() {
         contexts.visit(id, |context| {
-            if rewind.needs_windows {
+            if let Some(on_window) = on_window {
                 on_window(context);
             }
             // The copies must not count for the next run.
-            if rewind.needs_windows || rewind.copies {
+            if on_window.is_some() || copies {
                 context.driver.finish();
             }
         });

@@ -140,6 +140,9 @@ impl<'a, O: Observer> Replayer<'a, O> {
         let mut interval_due = true;
         let selective = self.options.snapshots.is_some() || self.options.ignored.is_some();
         for call in batch.calls() {
+            if self.observer.leaves_out(call) {
+                continue;
+            }
             if !self.observer.reached(call) {
                 return Err(Halt::Done);
             }
@@ -186,12 +189,11 @@ impl<'a, O: Observer> Replayer<'a, O> {
 
     #[inline(never)]
     fn call(&mut self, call: Call) -> Result<(), Halt> {
-        if self.observer.leaves_out(call)
-            || self
-                .options
-                .ignored
-                .as_ref()
-                .is_some_and(|set| set.contains(call))
+        if self
+            .options
+            .ignored
+            .as_ref()
+            .is_some_and(|set| set.contains(call))
         {
             self.count_towards_snapshots(call);
             return Ok(());

@@ -383,3 +383,19 @@ fn a_pointer_is_redundant_only_into_the_same_buffer() {
     };
     assert_eq!([calls(8), calls(9)], [Some((2, 0.0)), None]);
 }
+
+#[test]
+fn timed_runs_overlap_unless_what_the_window_had_could_change_their_work() {
+    for (setting, overlaps) in [("", true), ("glEnable(GL_DEPTH_TEST)", false)] {
+        let mut script = Script::glx().with_square();
+        script.add(format!("glUseProgram(11)  {setting}"));
+        for _ in 0..4 {
+            script.rectangle(10, 10);
+            script.rectangle(0, 0);
+            script.swap();
+        }
+        let text = script.save().run("explain --time-limit 0.2").text;
+        assert!(text.contains("It takes"), "{text}");
+        assert_eq!(!text.contains("could not overlap"), overlaps, "{text}");
+    }
+}

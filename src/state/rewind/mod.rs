@@ -58,6 +58,8 @@ pub struct Rewind {
     pub restore: Vec<Batch>,
     /// Whether the frame draws over what a window had.
     pub needs_windows: bool,
+    /// Whether that could change the work that it does, and not only its picture.
+    pub work_needs_windows: bool,
     /// Whether restoring gives the GPU work.
     pub copies: bool,
 }
@@ -221,12 +223,16 @@ impl Recorder {
                 &script.batches(),
             )
         });
+        let windows = || {
+            of_frame
+                .inherited()
+                .filter(|object| self.state.object(*object).space == super::Space::Window)
+        };
         Rewind {
             save: self.undo(save, &[&of_save]).batches(),
             restore: self.undo(restore, &[&of_restore, &of_frame]).batches(),
-            needs_windows: of_frame
-                .inherited()
-                .any(|object| self.state.object(object).space == super::Space::Window),
+            needs_windows: windows().next().is_some(),
+            work_needs_windows: windows().any(|window| of_frame.data[&window].bears_on_work),
             copies,
         }
     }

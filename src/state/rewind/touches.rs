@@ -16,6 +16,8 @@ pub(super) struct Data {
     pub writer: Option<ObjectId>,
     /// Whether anything has read it, or painted over a part of it, before replacing it.
     is_inherited: bool,
+    /// Whether what it had can bear on later work, and not only on the colours that are shown.
+    pub bears_on_work: bool,
     pub is_reallocated: bool,
     replaced: FxHashSet<Key>,
 }
@@ -100,7 +102,10 @@ impl Follower for Toucher {
             }
             let data = self.touches.data.entry(object).or_default();
             match *access {
-                Access::Uses(_) => data.is_inherited |= data.replaced.is_empty(),
+                Access::Uses(_) => {
+                    data.is_inherited |= data.replaced.is_empty();
+                    data.bears_on_work |= !matches!(effects.kind, Kind::Presents);
+                }
                 Access::Resets(_, Part::Uniform, _) => self.touches.relinked.push(object),
                 Access::Sets(cell, _) | Access::Ends(cell) if cell.key.part == Part::Mapping => {
                     data.writer = data.writer.or(effects.context);
@@ -117,8 +122,9 @@ impl Follower for Toucher {
                     if is_whole {
                         data.replaced.insert(image.key);
                     }
-                    data.is_inherited |=
-                        !data.is_reallocated && !data.replaced.contains(&image.key);
+                    let inherits = !data.is_reallocated && !data.replaced.contains(&image.key);
+                    data.is_inherited |= inherits;
+                    data.bears_on_work |= inherits && image.key.part != Part::Color;
                 }
                 _ => {}
             }

@@ -489,6 +489,10 @@ impl Observer for Trials {
         self.pace.overlaps = !waits;
     }
 
+    fn only_times_next(&self) -> bool {
+        self.purpose == Purpose::Timing
+    }
+
     fn checkpoint(&mut self) {
         self.facts
             .begin(self.tracker.state.clone(), &self.plan.read_by_others);
