@@ -13,8 +13,8 @@ use rustix::fs::Access;
 
 use crate::profile::file_name;
 
-/// In the cache. It has a folder for this build, with one copy of it under each name.
-const FOLDER: &str = "names";
+/// Beside the cache of timing checks. It has a folder for this build, with one copy of it under each name.
+const FOLDER: &str = "glprof-names";
 /// No name from a trace is this one, since those never start with a dot.
 const ORIGINAL: &str = ".glprof";
 
@@ -26,7 +26,7 @@ pub fn command(program: Option<&str>, cache: Option<&Path>) -> io::Result<Comman
     let Some(name) = program.map(file_name).filter(is_usable) else {
         return Ok(Command::new(own));
     };
-    let named = cache.and_then(|cache| named_copy(&own, &cache.join(FOLDER), name).ok());
+    let named = cache.and_then(|cache| named_copy(&own, &cache.with_file_name(FOLDER), name).ok());
     let mut command = Command::new(named.unwrap_or(own));
     command.arg0(name);
     Ok(command)
