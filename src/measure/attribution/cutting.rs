@@ -16,6 +16,9 @@ const LEAST_WORTH: u64 = 8;
 const MOST_MIXED: u64 = 64;
 /// The ends of a pass come before those of a run of the same length.
 const PASS_PREFERENCE: u64 = 4;
+/// How many times its own cost a cut adds while the calling thread displaces one of a software
+/// renderer's, for which the others then wait. Measured on llvmpipe with two cores.
+const CONTENDED_CUT: f64 = 8.0;
 const NEEDED: u64 = u64::MAX;
 
 /// The worth of a cut after each piece.
@@ -82,11 +85,8 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
     }
     worth.raise(last, NEEDED);
 
-    let issuing_ns = if architecture == Architecture::Software {
-        competing_ns(surveyed)
-    } else {
-        0
-    };
+    let issuing_ns = competing_ns(surveyed, architecture);
+    let factor = cut_factor(surveyed, architecture);
     let done_ns = weights.iter().scan(0, |sum, weight| {
         *sum += weight.ns;
         Some(*sum)
@@ -106,7 +106,8 @@ pub fn plan_cuts(surveyed: &Surveyed, architecture: Architecture, detail: Detail
         let changes_program = this.program != next.program && this.operation == next.operation;
         let stalls =
             *piece < early_pieces && passes[*piece] == passes[piece + 1] && !changes_program;
-        let cost_ns = weights[*piece].cut_cost_ns + if stalls { issuing_ns / 2 } else { 0 };
+        let own_ns = (weights[*piece].cut_cost_ns as f64 * factor) as u64;
+        let cost_ns = own_ns + if stalls { issuing_ns / 2 } else { 0 };
         left_ns
             .checked_sub(cost_ns)
             .map(|left| left_ns = left)
@@ -158,11 +159,21 @@ fn within_passes(worth: &mut Worth, surveyed: &Surveyed, calls: &[&TimedCall]) {
     }
 }
 
+/// What a cut costs the timed replay, over what an empty span has cost the survey.
+pub(super) fn cut_factor(surveyed: &Surveyed, architecture: Architecture) -> f64 {
+    let frame_ns = undisturbed_ns(surveyed).max(1);
+    let competing_ns = competing_ns(surveyed, architecture).min(frame_ns);
+    1.0 + CONTENDED_CUT * competing_ns as f64 / frame_ns as f64
+}
+
 /// How long the calling thread competes for the cores with a software renderer's own threads.
 ///
 /// It issues a later frame just as those start on this one, and displaces one of them. At a cut in
 /// that time, all the others wait for it.
-fn competing_ns(surveyed: &Surveyed) -> u64 {
+fn competing_ns(surveyed: &Surveyed, architecture: Architecture) -> u64 {
+    if architecture != Architecture::Software {
+        return 0;
+    }
     let segment = &surveyed.segment;
     let ended_late = segment
         .spans

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Surveyed;
+use super::cutting::cut_factor;
 use super::spans::{SegmentReading, SpanReader, SpanTime};
 use super::weights::Weight;
 use crate::profile::{Architecture, CallRecord, Measures, Segment, SegmentEnd, TimedCall, median};
@@ -194,13 +195,14 @@ impl TimeLine {
     ) {
         let pieces: Vec<(usize, &TimedCall)> = segment.pieces().collect();
         let is_survey = std::ptr::eq(segment, &surveyed.segment);
+        let factor = cut_factor(surveyed, self.architecture);
         for span in &reading.spans {
             let Some(time) = span.time else { continue };
             let pieces = &pieces[span.pieces.clone()];
             let weights = &surveyed.weights[span.pieces.clone()];
             let first = pieces[0];
             let last = weights[weights.len() - 1];
-            placed.overhead_ns += last.cut_cost_ns;
+            placed.overhead_ns += (last.cut_cost_ns as f64 * factor) as u64;
             // Our own timestamp is no work of the program's, but work does hide within it.
             let floor_ns: u64 = weights.iter().map(Weight::floor_ns).sum();
             let read_ns = time
