@@ -37,12 +37,17 @@ impl Feed {
             return self.run_repeating(replayer, options);
         }
         let mut batch = Batch::default();
-        let mut preload = options.preload || options.preload_bytes > 0;
+        let most_bytes = if options.preload {
+            usize::MAX
+        } else {
+            options.preload_bytes
+        };
+        let mut preload = most_bytes > 0;
         while self.next(&mut batch, replayer.observer) {
             if preload {
                 let reached = replayer.frames + replayer.count_frame_ends(&batch);
                 if reached >= options.frames.first {
-                    self.preload(replayer, reached, options);
+                    self.preload(replayer, reached, options.frames.last, most_bytes);
                     preload = false;
                 }
             }
@@ -83,14 +88,12 @@ impl Feed {
         &mut self,
         replayer: &mut Replayer<O>,
         mut frame: u64,
-        options: &Options,
+        last: u64,
+        most_bytes: usize,
     ) {
         let mut batch = Batch::default();
         let mut bytes = 0;
-        while frame <= options.frames.last
-            && (options.preload || bytes < options.preload_bytes)
-            && self.read(&mut batch, replayer.observer)
-        {
+        while frame <= last && bytes < most_bytes && self.read(&mut batch, replayer.observer) {
             frame += replayer.count_frame_ends(&batch);
             bytes += batch.footprint();
             self.preloaded.push_back(mem::take(&mut batch));

@@ -56,7 +56,8 @@ pub trait Observer {
     /// A frame's last call has been made, and its work flushed.
     fn frame_end(&mut self, contexts: &mut Contexts) {}
 
-    /// Whether the GPU is waited for between repeats that are only timed, so that they do not overlap.
+    /// Whether the GPU is waited for between repeats that are only timed, so that they do not
+    /// overlap.
     #[doc(hidden)]
     fn repeats_wait(&mut self, waits: bool) {}
 

@@ -13,7 +13,8 @@ use rustix::fs::Access;
 
 use crate::profile::file_name;
 
-/// Beside the cache of timing checks. It has a folder for this build, with one copy of it under each name.
+/// Beside the cache of timing checks. It has a folder for this build, with one copy of it under
+/// each name.
 const FOLDER: &str = "glprof-names";
 /// No name from a trace is this one, since those never start with a dot.
 const ORIGINAL: &str = ".glprof";
