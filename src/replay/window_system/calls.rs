@@ -2,10 +2,10 @@
 //!
 //! Swaps end frames by their names alone, and the calls that are not listed here only ask.
 
-use super::Contexts;
-use super::contexts::{LEGACY, NAMELESS};
 use super::drawable::MAX_SIDE;
 use super::formats::{Attributes, Config, DESCRIPTOR_SIZES, Format};
+use super::recorded::LEGACY;
+use super::{Contexts, NAMELESS};
 use crate::gl::{self, Class, ContextRequest, EglImage, Profile, Size};
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Observer, Problem};
@@ -355,7 +355,10 @@ impl<'a> Request<'a> {
             } else {
                 |size| &mut size.height
             };
-            self.contexts.side_told(handle, side, answer.bits() as u32);
+            self.contexts
+                .drawables
+                .side_told(handle, side, answer.bits() as u32);
+            self.contexts.apply_told_size(handle);
         }
         Ok(())
     }
@@ -436,7 +439,8 @@ impl<'a> Request<'a> {
         self.contexts.switch(self.call.thread(), self.observer)?;
         let source = self
             .contexts
-            .drawable(handle)
+            .drawables
+            .get(handle)
             .cloned()
             .filter(|_| self.succeeded());
         let Some((source, context)) = source.zip(self.contexts.current_on(self.call.thread()))

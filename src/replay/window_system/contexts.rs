@@ -7,32 +7,18 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::NAMELESS;
 use super::calls::{Handler, Request};
-use super::drawable::{Drawable, SharedDrawable, Sizing};
+use super::drawable::SharedDrawable;
+use super::drawables::Drawables;
 use super::formats::{Config, Format, Formats};
-use crate::gl::constant;
-use crate::gl::{self, ContextRequest, Display, Driver, EglContext, Profile, Size, WindowBuffers};
+use super::recorded::{LEGACY, Recorded};
+
+use crate::gl::{self, ContextRequest, Display, Size};
 use crate::replay::context::{CommonState, ShareGroup};
 use crate::replay::warning::Handled;
 use crate::replay::{Context, ContextId, Error, Observer, Options, Samples};
 use crate::trace::Call;
-
-pub(super) const LEGACY: ContextRequest = ContextRequest {
-    profile: Profile::Compatibility,
-    version: (1, 0),
-};
-
-/// The handle of a context or a drawable whose creation has no result, until a call uses a new one.
-pub(super) const NAMELESS: u64 = u64::MAX;
-
-/// A context as the trace has described it.
-struct Recorded {
-    request: ContextRequest,
-    format: Format,
-    group: Rc<RefCell<ShareGroup>>,
-    /// It goes once no thread has it current.
-    destroyed: bool,
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Thread {
@@ -50,17 +36,16 @@ pub struct Contexts {
     idle: FxHashMap<ContextId, Box<Context>>,
     recorded: FxHashMap<ContextId, Recorded>,
     handles: FxHashMap<u64, ContextId>,
-    drawables: FxHashMap<u64, SharedDrawable>,
+    pub(super) drawables: Drawables,
     threads: FxHashMap<u32, Thread>,
     /// As they were when a frame began that will run again.
     threads_before_frame: FxHashMap<u32, Thread>,
     pub(super) formats: Formats,
     /// The drawable that each of CGL's contexts and WGL's device contexts stands for.
     pub(super) aliases: FxHashMap<u64, u64>,
-    /// The width and height that the trace has been told for each drawable.
-    told_sizes: FxHashMap<u64, Size>,
+
     next_context: ContextId,
-    next_drawable: u64,
+
     any_was_current: bool,
     process: Rc<CommonState>,
 }
@@ -80,14 +65,14 @@ impl Contexts {
             idle: FxHashMap::default(),
             recorded: FxHashMap::default(),
             handles: FxHashMap::default(),
-            drawables: FxHashMap::default(),
+            drawables: Drawables::default(),
             threads: FxHashMap::default(),
             threads_before_frame: FxHashMap::default(),
             formats: Formats::default(),
             aliases: FxHashMap::default(),
-            told_sizes: FxHashMap::default(),
+
             next_context: 0,
-            next_drawable: 0,
+
             any_was_current: false,
             process: Rc::new(process),
         })
@@ -217,8 +202,9 @@ impl Contexts {
             self.leave(observer);
             let mut context = match self.idle.remove(&id) {
                 Some(context) => context,
-                None => self.realise(id, draw.as_ref())?,
+                None => self.recorded[&id].realise(id, &self.process, draw.as_ref())?,
             };
+            self.any_was_current = true;
             context.window.draw = draw;
             context.window.read = read;
             self.current.insert(context).make_current()?;
@@ -236,95 +222,6 @@ impl Contexts {
             observer.leaving(&context);
             self.idle.insert(context.id, context);
         }
-    }
-
-    fn realise(
-        &mut self,
-        id: ContextId,
-        drawable: Option<&SharedDrawable>,
-    ) -> Result<Box<Context>, gl::Error> {
-        let Recorded {
-            request,
-            group,
-            format,
-            ..
-        } = &self.recorded[&id];
-        let recorded_es = request.profile == Profile::Es;
-        let on_desktop = recorded_es && self.process.options.es_on_desktop;
-        let request = &match self.process.options.force_core && !recorded_es {
-            true => ContextRequest {
-                profile: Profile::Core,
-                version: request.version.max((3, 2)),
-            },
-            false => *request,
-        };
-        let buffers = drawable.map_or(format.buffers, |drawable| drawable.borrow().pbuffer.buffers);
-        let create = |request| self.create(request, buffers, group.borrow().anchor.as_deref());
-        // A driver may have GLES alone.
-        let egl = Rc::new(if on_desktop {
-            create(LEGACY).or_else(|_| create(*request))
-        } else {
-            create(*request)
-        }?);
-        group
-            .borrow_mut()
-            .anchor
-            .get_or_insert_with(|| Rc::clone(&egl));
-        // The first drawable gives a context its viewport and its draw buffer.
-        match drawable.map(|drawable| drawable.borrow()) {
-            Some(drawable) => egl.make_current(Some((&drawable.pbuffer, &drawable.pbuffer)))?,
-            None => egl.make_current(None)?,
-        }
-        let driver = Driver::load(&self.process.display)?;
-        if on_desktop && request.version.0 >= 2 && !driver.capabilities.is_es() {
-            // What GLES always has on.
-            for capability in [
-                glow::PROGRAM_POINT_SIZE,
-                constant::POINT_SPRITE,
-                glow::TEXTURE_CUBE_MAP_SEAMLESS,
-            ] {
-                driver.enable(capability);
-            }
-        }
-        self.any_was_current = true;
-        Ok(Box::new(Context::new(
-            id,
-            egl,
-            driver,
-            Rc::clone(&self.process),
-            Rc::clone(group),
-            recorded_es,
-        )))
-    }
-
-    /// Programs ask for more than they use, so a driver that is too old gets the least of the
-    /// profile. Each call that it lacks is then reported.
-    fn create(
-        &self,
-        request: ContextRequest,
-        buffers: WindowBuffers,
-        share: Option<&EglContext>,
-    ) -> Result<EglContext, gl::Error> {
-        let display = &self.process.display;
-        display
-            .create_context(request, buffers, share)
-            .or_else(|error| {
-                let version = match request.profile {
-                    Profile::Compatibility => (1, 0),
-                    Profile::Core => (3, 2),
-                    Profile::Es => (request.version.0.clamp(1, 2), 0),
-                };
-                // Distributions have begun to leave GLES 1 out, which is nearly a subset of desktop
-                // GL.
-                let least = if (request.profile, version.0) == (Profile::Es, 1) {
-                    LEGACY
-                } else {
-                    ContextRequest { version, ..request }
-                };
-                display
-                    .create_context(least, buffers, share)
-                    .map_err(|_| error)
-            })
     }
 
     pub(super) fn format(&self, config: Config) -> Format {
@@ -450,40 +347,15 @@ impl Contexts {
         format: Format,
         size: Option<Size>,
     ) -> Result<SharedDrawable, gl::Error> {
-        self.next_drawable += 1;
-        let drawable = Drawable::new(
-            &self.process.display,
-            self.next_drawable,
-            format,
-            size.or(self.process.options.size),
-        )?;
         self.destroy_drawable(handle);
-        self.drawables.insert(handle, Rc::clone(&drawable));
-        Ok(drawable)
+        let size = size.or(self.process.options.size);
+        self.drawables
+            .add(handle, &self.process.display, format, size)
     }
 
-    pub(super) fn drawable(&self, handle: u64) -> Option<&SharedDrawable> {
-        self.drawables.get(&handle)
-    }
-
-    /// It lives on while it is current.
     pub(super) fn destroy_drawable(&mut self, handle: u64) {
-        if self.process.repeating.get() {
-            return;
-        }
-        self.told_sizes.remove(&handle);
-        if let Some(drawable) = self
-            .drawables
-            .remove(&handle)
-            .filter(|drawable| Rc::strong_count(drawable) == 1)
-            && let Some(context) = self.current()
-            && let Some(storage) = context
-                .group
-                .borrow_mut()
-                .stand_ins
-                .remove(&drawable.borrow().id)
-        {
-            storage.delete(&context.driver);
+        if !self.process.repeating.get() {
+            self.drawables.destroy(handle, self.current.as_deref());
         }
     }
 
@@ -503,11 +375,8 @@ impl Contexts {
         {
             self.handles.insert(context, id);
         }
-        if draw != 0
-            && !self.drawables.contains_key(&draw)
-            && let Some(drawable) = self.drawables.remove(&NAMELESS)
-        {
-            self.drawables.insert(draw, drawable);
+        if draw != 0 {
+            self.drawables.name_nameless(draw);
         }
         let id = (context != 0).then(|| match self.handles.get(&context) {
             Some(id) => *id,
@@ -517,7 +386,8 @@ impl Contexts {
         if let Some(id) = id.filter(|_| draw != 0) {
             let format = self.recorded[&id].format;
             let mut find = |handle| {
-                self.drawable(handle)
+                self.drawables
+                    .get(handle)
                     .cloned()
                     .map_or_else(|| self.add_drawable(handle, format, None), Ok)
             };
@@ -538,41 +408,10 @@ impl Contexts {
         Ok(())
     }
 
-    /// Follows the answer to a query for a drawable's width or height, which `side` picks.
-    pub(super) fn side_told(&mut self, handle: u64, side: fn(&mut Size) -> &mut u32, length: u32) {
-        let told_before =
-            std::mem::replace(side(self.told_sizes.entry(handle).or_default()), length);
-        // A size that is told again says nothing new, and a larger viewport may have grown the
-        // window since.
-        if let Some(drawable) = self
-            .drawables
-            .get(&handle)
-            .filter(|_| length != told_before && length > 0)
-        {
-            let mut drawable = drawable.borrow_mut();
-            let mut size = drawable.next_size.unwrap_or(drawable.size);
-            if drawable.sizing == Sizing::Growing && length < *side(&mut size) {
-                *side(&mut size) = length;
-                drawable.next_size = Some(size);
-            }
-        }
-        self.apply_told_size(handle);
-    }
-
-    fn apply_told_size(&mut self, handle: u64) {
-        if let Some((size, drawable)) = self
-            .told_sizes
-            .get(&handle)
-            .zip(self.drawables.get(&handle))
-            && let Some(context) = self.current.as_mut()
-            && context
-                .window
-                .draw
-                .as_ref()
-                .is_some_and(|draw| Rc::ptr_eq(draw, drawable))
-        {
-            context.shrink_window();
-            context.window_size_told(*size);
+    /// Gives the current context the size that the trace has been told for a drawable, if it draws there.
+    pub(super) fn apply_told_size(&mut self, handle: u64) {
+        if let Some(context) = &mut self.current {
+            self.drawables.apply_told_size(handle, context);
         }
     }
 
