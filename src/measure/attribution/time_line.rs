@@ -195,7 +195,12 @@ impl TimeLine {
     ) {
         let pieces: Vec<(usize, &TimedCall)> = segment.pieces().collect();
         let is_survey = std::ptr::eq(segment, &surveyed.segment);
-        let factor = cut_factor(surveyed, self.architecture);
+        // A survey that stands in has been found to pay no more for its cuts than for empty spans.
+        let factor = if is_survey {
+            1.0
+        } else {
+            cut_factor(surveyed, self.architecture)
+        };
         for span in &reading.spans {
             let Some(time) = span.time else { continue };
             let pieces = &pieces[span.pieces.clone()];
