@@ -115,13 +115,17 @@ impl Queries {
         None
     }
 
-    fn is_ready(&self, run: Run, driver: &Driver) -> bool {
-        match run.queries.checked_sub(1).map(|last| &self.in_flight[last]) {
-            Some(InFlight::Timestamp(query) | InFlight::Count { query, .. }) => {
-                driver.is_query_ready(*query)
-            }
-            _ => true,
+    /// `run` is the oldest.
+    fn last_of(&self, run: Run) -> Option<Query> {
+        match self.in_flight[run.queries.checked_sub(1)?] {
+            InFlight::Timestamp(query) | InFlight::Count { query, .. } => Some(query),
+            InFlight::Lost => None,
         }
+    }
+
+    fn is_ready(&self, run: Run, driver: &Driver) -> bool {
+        self.last_of(run)
+            .is_none_or(|query| driver.is_query_ready(query))
     }
 }
 
@@ -181,6 +185,11 @@ impl LiveGpu<'_> {
             while let Some(&run) = queries.runs.front()
                 && (all || queries.runs.len() > FRAMES_AHEAD || queries.is_ready(run, driver))
             {
+                // Waking at each span's end would displace one of a software renderer's threads
+                // just as it starts on the next.
+                if let Some(last) = queries.last_of(run) {
+                    driver.query_result(last);
+                }
                 queries.runs.pop_front();
                 let read = (0..run.queries).filter_map(|_| queries.read_one(driver));
                 timestamps.extend(read.map(|index| (index, run.since_ns)));
