@@ -1,5 +1,7 @@
 //! Ranks the changes that were tried on a frame, and says what to do about each.
 
+use std::collections::BTreeSet;
+
 use super::naming::program_names;
 use super::table::{Cell, Section, Table};
 use crate::profile::{COARSE_MARGIN, Change, Places, Saving, Trial, TrialResults};
@@ -76,10 +78,8 @@ impl Change {
 
 impl Trial {
     pub fn keeps_picture(&self) -> bool {
-        self.change.should_keep_picture()
-            && self
-                .saving
-                .is_some_and(|saving| saving.pixels_changed == Some(0.0))
+        let pixels_changed = self.saving.and_then(|saving| saving.pixels_changed);
+        self.change.keeps_picture(pixels_changed)
     }
 }
 
@@ -219,7 +219,7 @@ impl<'a> Advice<'a> {
                 .is_empty()
                 .then(|| "None of the changes applies to it".into()),
         );
-        let unsure: Vec<_> = self
+        let unsure: BTreeSet<_> = self
             .ranked()
             .into_iter()
             .filter(|trial| self.result(trial.saving) == "unsure")
@@ -228,7 +228,7 @@ impl<'a> Advice<'a> {
         lines.extend((!unsure.is_empty()).then(|| {
             format!(
                 "Still unsure: {}. Allow more with --time-limit, or use a quieter machine",
-                unsure.join(", ")
+                Vec::from_iter(unsure).join(", ")
             )
         }));
         let values = vec![

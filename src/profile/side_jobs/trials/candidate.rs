@@ -51,6 +51,11 @@ impl Change {
     pub fn should_keep_picture(self) -> bool {
         self as u8 <= Self::Together as u8
     }
+
+    /// Whether it should, and has.
+    pub fn keeps_picture(self, pixels_changed: Option<f64>) -> bool {
+        self.should_keep_picture() && pixels_changed == Some(0.0)
+    }
 }
 
 /// What is done differently in one run of the frame.

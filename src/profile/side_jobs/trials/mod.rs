@@ -295,7 +295,9 @@ impl Trials {
             .as_ref()
             .filter(|_| candidate.presentation.is_some())
             .map(|real| picture.map_or(1.0, |picture| real.share_beyond(&picture, 0)));
-        self.schedule.add(candidate.control.is_some());
+        let keeps_picture = candidate.change.keeps_picture(pixels_changed);
+        self.schedule
+            .add(candidate.control.is_some(), keeps_picture);
         let edits = Rc::new(self.facts.coalesced(&candidate.edits));
         let control = candidate
             .control
@@ -312,8 +314,7 @@ impl Trials {
 
     fn queue_together(&mut self) {
         let helps = |(index, trial): &(usize, &OnTrial)| {
-            trial.candidate.change.should_keep_picture()
-                && trial.pixels_changed == Some(0.0)
+            trial.candidate.change.keeps_picture(trial.pixels_changed)
                 && self.schedule.saving(*index).value > 0.0
         };
         let parts: Vec<_> = self

@@ -7,6 +7,8 @@ use std::collections::VecDeque;
 use crate::statistics::{Estimate, MISS};
 
 const LEAST_SAMPLES: usize = 6;
+/// The best of many changes may have been lucky, so it gets this many even when time is up.
+const LEADER_SAMPLES: usize = 9;
 const MOST_SAMPLES: usize = 300;
 /// So many changes share one run of the unchanged frame.
 const GROUP: usize = 3;
@@ -22,10 +24,17 @@ pub enum Arm {
     Changed(usize),
 }
 
+struct Sampled {
+    /// What it is set against.
+    control: Arm,
+    keeps_picture: bool,
+    /// How much less time it took in each group.
+    savings_ns: Vec<f64>,
+}
+
 #[derive(Default)]
 pub struct Schedule {
-    /// By change: what it is set against, and how much less time it took in each group.
-    changes: Vec<(Arm, Vec<f64>)>,
+    changes: Vec<Sampled>,
     unchanged_ns: Vec<f64>,
     groups: VecDeque<Vec<Arm>>,
     /// Those of the first group so far.
@@ -35,13 +44,17 @@ pub struct Schedule {
 
 impl Schedule {
     /// Changes count from 0.
-    pub fn add(&mut self, has_control: bool) {
+    pub fn add(&mut self, has_control: bool, keeps_picture: bool) {
         let control = if has_control {
             Arm::Control(self.changes.len())
         } else {
             Arm::Unchanged
         };
-        self.changes.push((control, Vec::new()));
+        self.changes.push(Sampled {
+            control,
+            keeps_picture,
+            savings_ns: Vec::new(),
+        });
     }
 
     pub fn frame_ns(&self) -> f64 {
@@ -49,11 +62,26 @@ impl Schedule {
     }
 
     pub fn saving(&self, change: usize) -> Estimate {
-        Estimate::of_samples(&self.changes[change].1)
+        Estimate::of_samples(&self.changes[change].savings_ns)
     }
 
     pub fn samples(&self, change: usize) -> usize {
-        self.changes[change].1.len()
+        self.changes[change].savings_ns.len()
+    }
+
+    /// The change that would be advised first as things stand.
+    fn leader(&self) -> Option<usize> {
+        let saves = |change: &usize| {
+            let saving = self.saving(*change);
+            saving.value > saving.margin(MISS)
+        };
+        let rank = |change: &usize| {
+            (
+                self.changes[*change].keeps_picture,
+                self.saving(*change).value as i64,
+            )
+        };
+        (0..self.changes.len()).filter(saves).max_by_key(rank)
     }
 
     fn needs_more(&self, change: usize, has_time: bool) -> bool {
@@ -71,7 +99,7 @@ impl Schedule {
         }
     }
 
-    /// Without time, only a change that has next to no samples gets more.
+    /// Without time, only the leader and a change that has next to no samples get more.
     pub fn next(&mut self, has_time: bool) -> Option<Arm> {
         if self.groups.is_empty() {
             self.plan_round(has_time);
@@ -80,15 +108,18 @@ impl Schedule {
     }
 
     fn plan_round(&mut self, has_time: bool) {
+        let unconfirmed = self
+            .leader()
+            .filter(|leader| self.samples(*leader) < LEADER_SAMPLES);
         let mut open: Vec<usize> = (0..self.changes.len())
-            .filter(|change| self.needs_more(*change, has_time))
+            .filter(|change| Some(*change) == unconfirmed || self.needs_more(*change, has_time))
             .collect();
         // Each change meets other neighbours, and each place in a group, in turn.
         let turn = self.round % open.len().max(1);
         open.rotate_left(turn);
         let (plain, controlled): (Vec<_>, Vec<_>) = open
             .iter()
-            .partition(|change| self.changes[**change].0 == Arm::Unchanged);
+            .partition(|change| self.changes[**change].control == Arm::Unchanged);
         let mut groups: Vec<Vec<Arm>> = plain
             .chunks(GROUP)
             .map(|changes| {
@@ -131,7 +162,7 @@ impl Schedule {
             .map_or(0.0, |(_, time)| *time);
         for (arm, time_ns) in times {
             match arm {
-                Arm::Changed(change) => self.changes[change].1.push(control_ns - time_ns),
+                Arm::Changed(change) => self.changes[change].savings_ns.push(control_ns - time_ns),
                 Arm::Unchanged => self.unchanged_ns.push(time_ns),
                 Arm::Control(_) => {}
             }
@@ -145,10 +176,10 @@ mod tests {
 
     /// Frames of 10 ms on a machine that drifts by a third. Each change has a saving and a noise,
     /// and the last a control.
-    fn run(changes: &[(f64, f64)], mut runs_in_time: usize) -> Schedule {
+    fn run(changes: &[(f64, f64)], mut runs_in_time: usize, mut seed: u64) -> Schedule {
         let mut schedule = Schedule::default();
-        (0..changes.len()).for_each(|index| schedule.add(index + 1 == changes.len()));
-        let mut seed = 1_u64;
+        (0..changes.len()).for_each(|index| schedule.add(index + 1 == changes.len(), true));
+
         for step in 0.. {
             let Some(arm) = schedule.next(runs_in_time > 0) else {
                 break;
@@ -184,7 +215,7 @@ mod tests {
             (-0.5e6, 0.1e6),
             (3e6, 0.1e6),
         ];
-        let schedule = run(&changes, usize::MAX);
+        let schedule = run(&changes, usize::MAX, 1);
         for (index, (saving, _)) in changes.into_iter().enumerate() {
             let found = schedule.saving(index);
             assert!(
@@ -193,12 +224,30 @@ mod tests {
                 "{index}: {found:?}"
             );
         }
-        assert!(schedule.samples(0) == LEAST_SAMPLES && schedule.samples(2) > 5 * LEAST_SAMPLES);
+        assert!(schedule.samples(1) == LEAST_SAMPLES && schedule.samples(2) > 5 * LEAST_SAMPLES);
+    }
+
+    #[test]
+    fn without_time_the_best_of_many_changes_is_confirmed() {
+        let mut changes = [(0.0, 1e6); 10];
+        let is_misled = |seed: &u64| {
+            let schedule = run(&changes, 0, *seed);
+            schedule
+                .leader()
+                .is_some_and(|leader| schedule.saving(leader).value > 0.01 * 10e6)
+        };
+        let misled = (0..200).filter(is_misled).count();
+        assert!(misled <= 10, "{misled} of 200");
+
+        changes[4].0 = 4e6;
+        let schedule = run(&changes, 0, 1);
+        assert_eq!(schedule.leader(), Some(4));
+        assert!(schedule.saving(4).margin(MISS) < 1e6);
     }
 
     #[test]
     fn without_time_a_margin_stays_wide() {
-        let schedule = run(&[(1e6, 3e6), (0.0, 0.0)], 0);
+        let schedule = run(&[(1e6, 3e6), (0.0, 0.0)], 0, 1);
         assert!(schedule.samples(0) == 3 && schedule.saving(0).margin(MISS) > COARSE_MARGIN * 10e6);
     }
 }
