@@ -10,7 +10,8 @@ const CALLS_SHOWN: usize = 5;
 const PROGRAMS_SHOWN: usize = 3;
 /// A smaller share of the frame is no reason to change a program.
 const LEAST_WORTH: f64 = 0.01;
-const COLUMNS: &str = "change subject saved_ns margin_ns frame_ns saved pixels_changed result samples call_count call calls programs advice";
+const COLUMNS: &str = "change subject saved_ns margin_ns frame_ns saved pixels_changed result \
+    samples call_count call calls programs advice";
 const BRIEF_COLUMNS: &str = "change subject saved_ns margin_ns saved pixels_changed result";
 
 fn first_calls(trial: &Trial) -> String {
@@ -57,7 +58,8 @@ impl Change {
             Self::UnusedPasses => "Skip the pass in frames that do not use its result.",
             Self::StaticArrays => "Upload these vertices once, to buffer objects.",
             Self::Stalls => {
-                "Read into a pixel buffer and fetch it a frame later; use a fence in place of glFinish."
+                "Read into a pixel buffer and fetch it a frame later; use a fence in place of \
+                 glFinish."
             }
             Self::Together => "Make all of those changes.",
             Self::HalfResolution => "Draw the pass at half the width and height, and scale it up.",
@@ -65,12 +67,14 @@ impl Change {
                 "Give the target one sample, and smooth edges in a later pass if need be."
             }
             Self::NarrowFormat => {
-                "Give the target that format, if it needs neither the precision nor an alpha channel that this may lack."
+                "Give the target that format, if it needs neither the precision nor an alpha \
+                 channel that this may lack."
             }
             Self::CheapFiltering => "Sample the nearest mipmap, with no anisotropy.",
             Self::Mipmaps => "Generate mipmaps, and use a mipmap filter.",
             Self::TinyTexture => {
-                "This is the most that a smaller, compressed or less often sampled texture could save."
+                "This is the most that a smaller, compressed or less often sampled texture could \
+                 save."
             }
         }
     }
@@ -211,7 +215,9 @@ impl<'a> Advice<'a> {
             Cell::Time(self.frame_ns)
         )];
         lines.extend((!self.results.overlaps).then(|| {
-            "Its runs could not overlap as real frames may, so a stall at its end looks cheaper than it is".into()
+            "Its runs could not overlap as real frames may, so a stall at its end looks cheaper \
+             than it is"
+                .into()
         }));
         lines.extend(
             self.results

@@ -481,7 +481,8 @@ mod tests {
             (
                 [100, 5, 15, 100, 100, 100, 100],
                 0,
-                "shading 85.0%, geometry 5.0%, texturing 0.0%, blending 0.0%, and 10.0% that no experiment",
+                "shading 85.0%, geometry 5.0%, texturing 0.0%, blending 0.0%, and 10.0% that no \
+                 experiment",
             ),
             (
                 [100, 5, 15, 20, 95, 25, 100],

@@ -201,7 +201,8 @@ impl<'a> Memory<'a> {
             .collect();
 
         let mut table = Table::new(
-            "name kind size format count live_bytes peak_bytes growth_bytes_per_frame drawn_to call",
+            "name kind size format count live_bytes peak_bytes growth_bytes_per_frame drawn_to \
+             call",
         );
         for (figures, family) in families {
             let first = family[0];

@@ -44,14 +44,18 @@ pub fn circumstances(study: &Study) -> Section {
         "{} on {renderer}, {version}",
         counted(frames.len(), "frame")
     )];
-    lines.extend(timing.map(|timing| match slowdown.map(|slowdown| 100.0 * slowdown) {
-        Some(percent) if is_apart => format!(
-            "Timed by {timing} around each call, as glprof 0.1.0 did, which slowed frames by {percent:.0}%; \
-             frame times are from a replay without that, so calls may add up to more"
-        ),
-        Some(percent) => format!("Timed by {timing}, which slowed frames by about {percent:.0}%"),
-        None => format!("Timed by {timing}"),
-    }));
+    lines.extend(
+        timing.map(|timing| match slowdown.map(|slowdown| 100.0 * slowdown) {
+            Some(percent) if is_apart => format!(
+                "Timed by {timing} around each call, as glprof 0.1.0 did, which slowed frames by \
+             {percent:.0}%; frame times are from a replay without that, so calls may add up to more"
+            ),
+            Some(percent) => {
+                format!("Timed by {timing}, which slowed frames by about {percent:.0}%")
+            }
+            None => format!("Timed by {timing}"),
+        }),
+    );
     lines.extend(others.filter(|_| contended == Some(true)).map(|cores| {
         format!(
             "The machine was contended: other processes used {cores:.1} cores, so times run high"
@@ -133,7 +137,8 @@ pub fn frame_times(study: &Study) -> Section {
             "There are no steady frames: the recording ends while the program is loading".into()
         }
         false => format!(
-            "Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame {worst_frame})"
+            "Median {middle} ({rate} fps), p95 {p95}, p99 {p99}, worst {worst} (frame \
+             {worst_frame})"
         ),
     }];
     let mut idle = Cell::Missing;
@@ -142,7 +147,8 @@ pub fn frame_times(study: &Study) -> Section {
         idle = Cell::Share(1.0 - busy);
         verdict = bound.to_lowercase().into();
         lines.push(format!(
-            "Bound by the {bound} in {count} of {judged} frames; the GPU is busy {share} of the time and idle {idle}"
+            "Bound by the {bound} in {count} of {judged} frames; the GPU is busy {share} of the \
+             time and idle {idle}"
         ));
     }
     if study.loading > 0 {

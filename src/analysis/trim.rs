@@ -69,7 +69,10 @@ impl Trimmed {
             format!("All {compared} pictures compared are the same, alpha included"),
         ];
         lines.extend((*unsteady > 0).then(|| {
-            format!("{unsteady} depth or stencil buffers were not compared, since they differ between replays of the original")
+            format!(
+                "{unsteady} depth or stencil buffers were not compared, since they differ \
+                between replays of the original"
+            )
         }));
         let [before, after] = self
             .costs

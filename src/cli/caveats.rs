@@ -25,7 +25,8 @@ pub fn caveats(about: &About) {
     warn_of_problems(about);
     if about.lacks_frame_ends() {
         say(
-            "note: the program never ends a frame, so all of it is one; try --frame-end flush or --frame-end finish",
+            "note: the program never ends a frame, so all of it is one; \
+             try --frame-end flush or --frame-end finish",
         );
     }
 }

@@ -30,8 +30,19 @@ pub struct Arguments {
     #[arg(long, value_name = "REGEX")]
     grep: Option<Regex>,
     /// Show each call's thread
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "no", default_missing_value = "yes", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        action = ArgAction::Set,
+        num_args = 0..=1,
+        require_equals = true
+    )]
+    #[arg(
+        default_value = "no",
+        default_missing_value = "yes",
+        value_parser = BoolishValueParser::new(),
+        hide_possible_values = true
+    )]
     thread_ids: bool,
     /// When to use colour
     #[arg(long, alias = "colour", value_name = "WHEN", num_args = 0..=1, require_equals = true)]

@@ -48,7 +48,12 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", requires = "subject")]
     replace_shader: Option<ShaderFile>,
     /// Write its shaders into this folder, and replay nothing
-    #[arg(long, value_name = "FOLDER", requires = "subject", conflicts_with_all = ["replace_shader", "pictures", "source", "output"])]
+    #[arg(
+        long,
+        value_name = "FOLDER",
+        requires = "subject",
+        conflicts_with_all = ["replace_shader", "pictures", "source", "output"]
+    )]
     write_shaders: Option<PathBuf>,
     /// Print its shaders too
     #[arg(long, requires = "subject")]
@@ -58,7 +63,13 @@ pub struct Arguments {
     #[arg(long, value_name = "PREFIX", requires = "subject")]
     pictures: Option<String>,
     /// How often each experiment on a call or a program is run
-    #[arg(long, value_name = "N", default_value = "12", requires = "subject", value_parser = clap::value_parser!(u64).range(3..=1000))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "12",
+        requires = "subject",
+        value_parser = clap::value_parser!(u64).range(3..=1000)
+    )]
     runs: u64,
     /// With no subject, how long changes may be tried for [default: 45]
     #[arg(long, value_name = "SECONDS", conflicts_with = "subject", value_parser = seconds)]
@@ -74,7 +85,8 @@ pub struct Arguments {
 
 fn inexact(frame: u64) -> String {
     format!(
-        "frame {frame} does not repeat exactly, so experiments on it would tell nothing about the real one"
+        "frame {frame} does not repeat exactly, so experiments on it would tell nothing about the \
+         real one"
     )
 }
 

@@ -22,9 +22,8 @@ pub struct Pages {
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
-#[command(
-    after_help = "Example:\n  glprof completions bash > ~/.local/share/bash-completion/completions/glprof"
-)]
+#[command(after_help = "Example:\n  glprof completions bash > \
+        ~/.local/share/bash-completion/completions/glprof")]
 pub struct Completions {
     shell: clap_complete::Shell,
 }

@@ -30,7 +30,13 @@ pub struct Replaying {
     #[arg(long, value_name = "N")]
     pub samples: Option<Samples>,
     /// Replay the last frame N more times; without N, until interrupted
-    #[arg(long = "loop", value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "-1")]
+    #[arg(
+        long = "loop",
+        value_name = "N",
+        num_args = 0..=1,
+        require_equals = true,
+        default_missing_value = "-1"
+    )]
     pub repeats: Option<i64>,
     /// Decode the measured frames into memory first, so that no decoding falls within them
     #[arg(long)]
@@ -59,7 +65,12 @@ pub struct Measuring {
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     counters: Vec<String>,
     /// Replay N times, and give each record its median and spread
-    #[arg(long, value_name = "N", default_value = "1", value_parser = clap::value_parser!(u32).range(1..=200))]
+    #[arg(
+        long,
+        value_name = "N",
+        default_value = "1",
+        value_parser = clap::value_parser!(u32).range(1..=200)
+    )]
     pub runs: u32,
     #[command(flatten)]
     pub replaying: Replaying,

@@ -136,13 +136,15 @@ fn account(
     let [time_before, time_after] = times.map(|time| Cell::time(Some(time)));
     let lines = vec![
         format!(
-            "Removed {share} of {} calls: {redundant} redundant state changes and {queries} queries",
+            "Removed {share} of {} calls: {redundant} redundant state changes and {queries} \
+             queries",
             removed.calls
         ),
         format!("All {pictures} pictures compared are the same"),
         format!("The file went from {size_before} to {size_after}"),
         format!(
-            "One replay of each took {time_before} and {time_after} of CPU time; `glprof compare` says whether that is sure"
+            "One replay of each took {time_before} and {time_after} of CPU time; \
+             `glprof compare` says whether that is sure"
         ),
     ];
     let values = vec![

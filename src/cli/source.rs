@@ -74,7 +74,8 @@ impl OpenedInput {
                 .map_err(anyhow::Error::from)
         } else if text.starts_with("# call ") || text.starts_with("kind,frame,") {
             bail!(
-                "{} is a profile in a format that cannot be read back; save it with `glprof profile --format json`",
+                "{} is a profile in a format that cannot be read back; \
+                 save it with `glprof profile --format json`",
                 input.name
             )
         } else if let Some(format) = LogFormat::of(&start).filter(|_| input.reader().is_err()) {

@@ -102,34 +102,31 @@ impl Arguments {
             );
             return Ok(());
         }
-        let (profile, fresh) = match OpenedInput::open(
-            &self.input,
-            self.measuring.replaying.frames,
-        )? {
-            OpenedInput::Log(log) => {
-                let frames = self.measuring.replaying.frames.map(|_| "--frames");
-                refuse_idle(
-                    frames.into_iter().chain(self.measuring.given()),
-                    "a driver's log",
-                )?;
-                if !log.has_frame_ends() {
-                    say(
-                        "note: no frame ends in this log, so all is frame 0; only a program with a real window gives frames",
-                    );
+        let (profile, fresh) =
+            match OpenedInput::open(&self.input, self.measuring.replaying.frames)? {
+                OpenedInput::Log(log) => {
+                    let frames = self.measuring.replaying.frames.map(|_| "--frames");
+                    refuse_idle(
+                        frames.into_iter().chain(self.measuring.given()),
+                        "a driver's log",
+                    )?;
+                    if !log.has_frame_ends() {
+                        say("note: no frame ends in this log, so all is frame 0; \
+                         only a program with a real window gives frames");
+                    }
+                    return out.finish(self.render(&self.of_log(&log)?)?);
                 }
-                return out.finish(self.render(&self.of_log(&log)?)?);
-            }
-            OpenedInput::Saved(profile) => {
-                refuse_idle(self.measuring.given(), "a saved profile")?;
-                (*profile, false)
-            }
-            OpenedInput::Trace(input) => {
-                self.require(self.measuring.detail)?;
-                let profile = usable(&self.measuring.for_analysis(&input))?;
-                caveats(&profile.about);
-                (profile, true)
-            }
-        };
+                OpenedInput::Saved(profile) => {
+                    refuse_idle(self.measuring.given(), "a saved profile")?;
+                    (*profile, false)
+                }
+                OpenedInput::Trace(input) => {
+                    self.require(self.measuring.detail)?;
+                    let profile = usable(&self.measuring.for_analysis(&input))?;
+                    caveats(&profile.about);
+                    (profile, true)
+                }
+            };
         self.require(profile.about.detail)?;
         out.is_partial = fresh && profile.about.failure.is_some();
         out.finish(self.of_profile(&profile)?)?;

@@ -31,7 +31,9 @@ const FRAMES_OF_HISTORY: u64 = 3;
 #[command(after_help = "Examples:
   glprof trim game.trace --frames 500-509 -o fight.trace
   glprof trim game.trace --call 48213 -o water.trace")]
-#[command(mut_arg("frames", |frames| frames.help("The frames to keep").required_unless_present("call")))]
+#[command(
+    mut_arg("frames", |frames| frames.help("The frames to keep").required_unless_present("call"))
+)]
 pub struct Arguments {
     /// The trace, or - for standard input
     trace: PathBuf,

@@ -540,7 +540,8 @@ impl Progress<'_> {
                 .is_some_and(|(one, other)| !one.resembles(other))
         };
         if self.about.failure.is_none() && timed.iter().any(differs) {
-            let note = "two replays ended on different pictures, so the counts may not be those of the work that was timed";
+            let note = "two replays ended on different pictures, so the counts may not be those \
+                of the work that was timed";
             self.about.notes.push(note.into());
         }
     }
@@ -551,9 +552,14 @@ impl Progress<'_> {
         sink: &mut EventSink<E>,
     ) -> Result<(), E> {
         if let Some(survey) = &mut join.survey {
-            self.about.notes.extend(survey.pictures_differ_at.map(|frame| {
-                format!("pixel counts are missing from frame {frame} on: GLES cannot count them, and a desktop context draws another picture")
-            }));
+            self.about
+                .notes
+                .extend(survey.pictures_differ_at.map(|frame| {
+                    format!(
+                        "pixel counts are missing from frame {frame} on: GLES cannot count them, \
+                    and a desktop context draws another picture"
+                    )
+                }));
             // A label may come after the last work.
             if self.about.failure.is_none() {
                 while survey.next_up_to(LAST_SEGMENT, &mut join.events).is_some() {}

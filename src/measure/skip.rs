@@ -40,7 +40,7 @@ impl Input {
 #[derive(Default)]
 pub(super) struct Skippable {
     pub calls: CallBits,
-    /// The frames that must end on the same picture over black as over white, for the calls to be left out.
+    /// The calls are left out only if these frames end alike over black and over white.
     covering: Vec<FrameRange>,
 }
 

@@ -182,7 +182,8 @@ pub fn list(counters: &[Counter]) -> String {
                 };
                 let width = if name == "opengl" { "INT64" } else { "DOUBLE" };
                 text += &format!(
-                    "    Metric #{number}: {metric} (type: CNT_TYPE_{kind}, num. type: CNT_NUM_{width}).\n           Description: \n"
+                    "    Metric #{number}: {metric} (type: CNT_TYPE_{kind}, num. \
+                     type: CNT_NUM_{width}).\n           Description: \n"
                 );
             }
         }

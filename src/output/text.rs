@@ -111,7 +111,8 @@ impl Text {
                 "# memory",
                 &[no],
                 &format!(
-                    "{virtual_bytes} {virtual_growth_bytes} {resident_bytes} {resident_growth_bytes}"
+                    "{virtual_bytes} {virtual_growth_bytes} {resident_bytes} \
+                     {resident_growth_bytes}"
                 ),
             );
         }
@@ -192,7 +193,10 @@ pub struct Glretrace(pub Measures);
 
 impl Exporter for Glretrace {
     fn begin(&mut self, out: &mut Vec<u8>) {
-        out.extend_from_slice(b"# call no gpu_start gpu_dura cpu_start cpu_dura vsize_start vsize_dura rss_start rss_dura pixels program name\n");
+        out.extend_from_slice(
+            b"# call no gpu_start gpu_dura cpu_start cpu_dura vsize_start \
+            vsize_dura rss_start rss_dura pixels program name\n",
+        );
     }
 
     fn event(&mut self, event: &Event, out: &mut Vec<u8>) {

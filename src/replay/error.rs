@@ -9,15 +9,18 @@ pub enum Error {
     #[error(transparent)]
     Trace(#[from] trace::Error),
     #[error(
-        "this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; use apitrace's d3dretrace"
+        "this is a Direct3D trace, and glprof replays OpenGL and OpenGL ES; \
+         use apitrace's d3dretrace"
     )]
     Direct3d,
     #[error(
-        "the trace has no GL calls: its program ended before it drew, or draws through another API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
+        "the trace has no GL calls: its program ended before it drew, or draws through another \
+         API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
     )]
     NoCalls,
     #[error(
-        "none of the trace's {0} GL calls has a context: record it again with the other of `apitrace trace --api egl` and `--api gl`"
+        "none of the trace's {0} GL calls has a context: record it again with the other of \
+         `apitrace trace --api egl` and `--api gl`"
     )]
     NoContext(u64),
     #[error("call {0}: {1}")]

@@ -39,8 +39,8 @@ pub enum Support {
 
 /// Commands that name memory or callbacks of the recorded process, and draw nothing.
 const HINTS: &str = "glDebugMessageCallback glDebugMessageControl glDebugMessageEnable \
-    glVertexArrayRange glFlushVertexArrayRange glTextureRange glPixelDataRange glFlushPixelDataRange \
-    glQueryMatrixx glFrameTerminator glTestObject glFinishObject";
+    glVertexArrayRange glFlushVertexArrayRange glTextureRange glPixelDataRange \
+    glFlushPixelDataRange glQueryMatrixx glFrameTerminator glTestObject glFinishObject";
 
 /// Queries that stall the program, write to a buffer or make an object.
 const ACTIVE_QUERIES: &str =

@@ -14,10 +14,11 @@ const VENDOR: &str =
 pub const FAMILIES: [(&str, &str); 5] = [
     (
         FOREIGN,
-        "EXT_memory_object EXT_memory_object_fd EXT_memory_object_win32 EXT_semaphore EXT_semaphore_fd \
-         EXT_semaphore_win32 EXT_win32_keyed_mutex EXT_external_buffer EXT_x11_sync_object ARB_cl_event \
-         NV_vdpau_interop NV_vdpau_interop2 NV_draw_vulkan_image NV_memory_attachment \
-         NV_memory_object_sparse NV_timeline_semaphore NV_video_capture NV_present_video",
+        "EXT_memory_object EXT_memory_object_fd EXT_memory_object_win32 EXT_semaphore \
+         EXT_semaphore_fd EXT_semaphore_win32 EXT_win32_keyed_mutex EXT_external_buffer \
+         EXT_x11_sync_object ARB_cl_event NV_vdpau_interop NV_vdpau_interop2 NV_draw_vulkan_image \
+         NV_memory_attachment NV_memory_object_sparse NV_timeline_semaphore NV_video_capture \
+         NV_present_video",
     ),
     (
         ADDRESSES,
@@ -30,19 +31,21 @@ pub const FAMILIES: [(&str, &str); 5] = [
     ),
     (
         RETIRED,
-        "APPLE_element_array APPLE_object_purgeable APPLE_vertex_program_evaluators ARB_matrix_palette \
-         ARB_vertex_blend ATI_element_array ATI_map_object_buffer ATI_vertex_array_object \
-         ATI_vertex_attrib_array_object EXT_coordinate_frame EXT_cull_vertex EXT_vertex_shader \
-         EXT_vertex_weighting IBM_vertex_array_lists INTEL_map_texture INTEL_parallel_arrays NV_evaluators \
-         NV_occlusion_query OES_matrix_palette SGIS_texture4D SGIX_async SGIX_igloo_interface \
-         SGIX_instruments SGIX_polynomial_ffd SUN_mesh_array SUN_triangle_list AMD_name_gen_delete",
+        "APPLE_element_array APPLE_object_purgeable APPLE_vertex_program_evaluators \
+         ARB_matrix_palette ARB_vertex_blend ATI_element_array ATI_map_object_buffer \
+         ATI_vertex_array_object ATI_vertex_attrib_array_object EXT_coordinate_frame \
+         EXT_cull_vertex EXT_vertex_shader EXT_vertex_weighting IBM_vertex_array_lists \
+         INTEL_map_texture INTEL_parallel_arrays NV_evaluators NV_occlusion_query \
+         OES_matrix_palette SGIS_texture4D SGIX_async SGIX_igloo_interface SGIX_instruments \
+         SGIX_polynomial_ffd SUN_mesh_array SUN_triangle_list AMD_name_gen_delete",
     ),
     (
         VENDOR,
-        "NV_path_rendering NV_gpu_multicast NVX_gpu_multicast2 NVX_linked_gpu_multicast NVX_progress_fence \
-         NV_shading_rate_image NV_transform_feedback NV_vertex_program AMD_framebuffer_sample_positions \
-         QCOM_extended_get QCOM_extended_get2 QCOM_framebuffer_foveated QCOM_frame_extrapolation \
-         QCOM_motion_estimation EXT_texture_storage_compression",
+        "NV_path_rendering NV_gpu_multicast NVX_gpu_multicast2 NVX_linked_gpu_multicast \
+         NVX_progress_fence NV_shading_rate_image NV_transform_feedback NV_vertex_program \
+         AMD_framebuffer_sample_positions QCOM_extended_get QCOM_extended_get2 \
+         QCOM_framebuffer_foveated QCOM_frame_extrapolation QCOM_motion_estimation \
+         EXT_texture_storage_compression",
     ),
 ];
 

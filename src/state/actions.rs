@@ -154,8 +154,8 @@ pub enum TextureAction {
 
 impl TextureAction {
     pub fn of(name: &str, operation: Operation) -> Option<Self> {
-        const MANY: &str = "BindTextures BindTextureUnit BindSamplers BindImageTextures BindBuffersBase BindBuffersRange \
-            BindVertexBuffers VertexArrayVertexBuffers";
+        const MANY: &str = "BindTextures BindTextureUnit BindSamplers BindImageTextures \
+            BindBuffersBase BindBuffersRange BindVertexBuffers VertexArrayVertexBuffers";
         let has = |part| name.contains(part);
         Some(match name {
             _ if is_listed(MANY, name) => Self::BindMany,

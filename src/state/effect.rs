@@ -10,13 +10,15 @@ use crate::gl::{Class, Command, CommandId, Field, Fields, Operation, Shape};
 use crate::trace::{Call, Value};
 
 /// Commands that change nothing which a later call could read.
-const WITHOUT_EFFECT: &str = "Flush Finish WaitSync TextureBarrier BlendBarrier MemoryBarrier MemoryBarrierByRegion \
-    CheckFramebufferStatus CheckNamedFramebufferStatus ValidateProgram ValidateProgramPipeline ReleaseShaderCompiler \
-    PushDebugGroup PopDebugGroup PushGroupMarker PopGroupMarker InsertEventMarker StringMarker DebugMessageInsert \
-    DebugMessageCallback DebugMessageControl ObjectPtrLabel ClientWaitSync GetSynciv InvalidateFramebuffer \
-    InvalidateSubFramebuffer InvalidateNamedFramebufferData InvalidateNamedFramebufferSubData DiscardFramebuffer \
-    InvalidateBufferData InvalidateBufferSubData InvalidateTexImage InvalidateTexSubImage PrioritizeTextures \
-    GenLists GenPrograms DeleteLists DeletePrograms MaxShaderCompilerThreads";
+const WITHOUT_EFFECT: &str = "Flush Finish WaitSync TextureBarrier BlendBarrier MemoryBarrier \
+    MemoryBarrierByRegion CheckFramebufferStatus CheckNamedFramebufferStatus ValidateProgram \
+    ValidateProgramPipeline ReleaseShaderCompiler PushDebugGroup PopDebugGroup PushGroupMarker \
+    PopGroupMarker InsertEventMarker StringMarker DebugMessageInsert DebugMessageCallback \
+    DebugMessageControl ObjectPtrLabel ClientWaitSync GetSynciv InvalidateFramebuffer \
+    InvalidateSubFramebuffer InvalidateNamedFramebufferData InvalidateNamedFramebufferSubData \
+    DiscardFramebuffer InvalidateBufferData InvalidateBufferSubData InvalidateTexImage \
+    InvalidateTexSubImage PrioritizeTextures GenLists GenPrograms DeleteLists DeletePrograms \
+    MaxShaderCompilerThreads";
 
 pub struct Effect {
     pub action: Action,

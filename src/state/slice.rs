@@ -139,7 +139,7 @@ fn hash_of(value: impl Hash) -> u64 {
     (hash ^ hash >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
 }
 
-/// No draw can be needed for such a call's sake, so a replay that makes them all need not follow it.
+/// No draw can be needed for such a call's sake, so a replay that makes them all can ignore it.
 fn is_plain_setting(effects: &Effects) -> bool {
     let owes_nothing_to_draws = |access: &Access| match access {
         Access::Sets(..) | Access::Selects(_) => true,

@@ -84,7 +84,8 @@ pub enum WindowCall {
 impl WindowCall {
     /// `None` for one that only asks what a replay has no use for.
     pub fn of(name: &str) -> Option<Self> {
-        const QUESTIONS: &str = "ProcAddress GetCurrent QueryString QueryExtension GetClientString QueryServerString QueryVersion GetError";
+        const QUESTIONS: &str = "ProcAddress GetCurrent QueryString QueryExtension \
+            GetClientString QueryServerString QueryVersion GetError";
         let current = |context, draw, read| Self::MakeCurrent {
             context,
             draw,

@@ -10,7 +10,8 @@ pub enum Error {
     #[error("cannot read the trace: {0}")]
     Io(io::Error),
     #[error(
-        "the trace is empty: its program ended before it drew, or draws through another API than the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
+        "the trace is empty: its program ended before it drew, or draws through another API than \
+         the one traced (`apitrace trace --api gl` is for GLX, `--api egl` for EGL)"
     )]
     Empty,
     #[error("this is not an apitrace file, or it is cut off within its first bytes")]

@@ -23,7 +23,8 @@ fn scene(setup: &str, frame: &str) -> Trace {
     script.program(
         21,
         VERTEX,
-        "uniform sampler2D image; void main() { gl_FragColor = texture2D(image, gl_FragCoord.xy / 64.0); }",
+        "uniform sampler2D image; void main() { gl_FragColor = texture2D(image, gl_FragCoord.xy / \
+         64.0); }",
     );
     script.program(
         31,
@@ -32,7 +33,8 @@ fn scene(setup: &str, frame: &str) -> Trace {
     );
     script.target(3, 64);
     script.add(format!(
-        "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR) {WINDOW} glUseProgram(11) {setup}"
+        "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR) {WINDOW} \
+         glUseProgram(11) {setup}"
     ));
     for _ in 0..3 {
         script.add(frame);
@@ -91,7 +93,8 @@ fn only_draws_that_do_nothing_are_culled() {
 #[test]
 fn hidden_pixels_go_unshaded_and_those_under_glass_stay() {
     let start = format!(
-        "glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT)  glUseProgram(11)  glDisable(GL_DEPTH_TEST) {} glUseProgram(31)  glEnable(GL_DEPTH_TEST)",
+        "glClear(GL_COLOR_BUFFER_BIT | GL_DEPTH_BUFFER_BIT)  glUseProgram(11)  \
+         glDisable(GL_DEPTH_TEST) {} glUseProgram(31)  glEnable(GL_DEPTH_TEST)",
         square(0, 64)
     );
     let layers = format!("{start} {} {}", square(4, 50), square(8, 40));
@@ -202,10 +205,13 @@ fn trade_offs_say_how_much_of_the_picture_they_change() {
         [Some(0.0), Some(0.0), Some(1.0)]
     );
 
-    let samples = "glBindRenderbuffer(GL_RENDERBUFFER, 1)  glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_RGBA8, 64, 64)
- glBindFramebuffer(GL_FRAMEBUFFER, 3)  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, 1)";
+    let samples = "glBindRenderbuffer(GL_RENDERBUFFER, 1)  \
+        glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_RGBA8, 64, 64)
+ glBindFramebuffer(GL_FRAMEBUFFER, 3)  glFramebufferRenderbuffer(GL_FRAMEBUFFER, \
+ GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, 1)";
     let edges = format!(
-        "{TARGET} {CLEAR} glUniform4f(40, 0.0, 0.0, 10.5, 64.0) {} glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0)
+        "{TARGET} {CLEAR} glUniform4f(40, 0.0, 0.0, 10.5, 64.0) {} \
+         glBindFramebuffer(GL_DRAW_FRAMEBUFFER, 0)
  glBlitFramebuffer(0, 0, 64, 64, 0, 0, 64, 64, GL_COLOR_BUFFER_BIT, GL_NEAREST)",
         DRAW.repeat(200)
     );
@@ -214,10 +220,12 @@ fn trade_offs_say_how_much_of_the_picture_they_change() {
         1.0 / 64.0
     );
 
-    let loaded = "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 256, 256, 0, GL_RGBA, GL_UNSIGNED_BYTE, zeros[262144])  glUseProgram(21)";
+    let loaded = "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 256, 256, 0, GL_RGBA, \
+        GL_UNSIGNED_BYTE, zeros[262144])  glUseProgram(21)";
     assert_eq!(tried("mipmaps", loaded, &square(0, 64)), Some((1, 0.0)));
     let trilinear = format!(
-        "{loaded} glGenerateMipmap(GL_TEXTURE_2D)  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR)"
+        "{loaded} glGenerateMipmap(GL_TEXTURE_2D)  \
+         glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR)"
     );
     assert_eq!(
         tried("cheap-filtering", &trilinear, &square(0, 64)),
@@ -237,13 +245,15 @@ fn every_experiment_on_a_draw_is_made_and_taken_back() {
     );
     for unit in 0..2 {
         script.add(format!(
-            "glActiveTexture({})  glBindTexture(GL_TEXTURE_2D, {})  glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, 2, 2)",
+            "glActiveTexture({})  glBindTexture(GL_TEXTURE_2D, {})  \
+             glTexStorage2D(GL_TEXTURE_2D, 1, GL_RGBA8, 2, 2)",
             0x84c0 + unit,
             unit + 1
         ));
     }
     script.add(format!(
-        "glGetUniformLocation(21, `other`) = 3  glUniform1i(3, 1)  glEnable(GL_BLEND)  glXSwapBuffers(*1, 7) {CLEAR}"
+        "glGetUniformLocation(21, `other`) = 3  glUniform1i(3, 1)  glEnable(GL_BLEND)  \
+         glXSwapBuffers(*1, 7) {CLEAR}"
     ));
     let draw = script.rectangle(8, 8);
     script.swap();
@@ -352,7 +362,8 @@ fn a_target_that_the_next_frame_shows_is_not_unused() {
         let [drawn, shown] = [3 + frame % 2, 4 - frame % 2];
         let draw = square(0, 64);
         script.add(format!(
-            "glBindTexture(GL_TEXTURE_2D, {shown}) glBindFramebuffer(GL_FRAMEBUFFER, {drawn}) glUseProgram(11) {draw}"
+            "glBindTexture(GL_TEXTURE_2D, {shown}) glBindFramebuffer(GL_FRAMEBUFFER, {drawn}) \
+             glUseProgram(11) {draw}"
         ));
         script.add(format!("{WINDOW} glUseProgram(21) {draw}"));
         script.swap();
@@ -371,7 +382,8 @@ fn a_target_that_the_next_frame_shows_is_not_unused() {
 fn a_pointer_is_redundant_only_into_the_same_buffer() {
     let point = |buffer| {
         format!(
-            "glBindBuffer(GL_ARRAY_BUFFER, {buffer}) glVertexAttribPointer(5, 2, GL_FLOAT, GL_FALSE, 0, NULL)"
+            "glBindBuffer(GL_ARRAY_BUFFER, {buffer}) glVertexAttribPointer(5, 2, GL_FLOAT, \
+             GL_FALSE, 0, NULL)"
         )
     };
     let calls = |second| {

@@ -36,20 +36,38 @@ fn a_refused_call_lets_no_recorded_address_through() {
     for calls in [
         format!("glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 999) {ELEMENTS}"),
         format!("glBindBuffer(GL_ARRAY_BUFFER, 0)  glBindBuffer(GL_ARRAY_BUFFER, 999) {POINTER}"),
-        "glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 999)  glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 4, 4, 0, GL_RGBA, GL_FLOAT, *0x1000)".into(),
-format!(
-            "glBindVertexArray(2)  glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  glBindVertexArray(1)  glBindVertexArray(999) {ELEMENTS}"
+        "glBindBuffer(GL_PIXEL_UNPACK_BUFFER, 999)  \
+         glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 4, 4, 0, GL_RGBA, GL_FLOAT, *0x1000)"
+            .into(),
+        format!(
+            "glBindVertexArray(2)  glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  \
+             glBindVertexArray(1)  glBindVertexArray(999) {ELEMENTS}"
         ),
     ] {
         let mut script = Script::default();
-        script.add("glXCreateContextAttribsARB(*1, *2, NULL, 1, [0x2091, 3, 0x2092, 3, 0]) = *0x50  glXMakeCurrent(*1, 7, *0x50) = 1
- glViewport(0, 0, 64, 64)  glGenVertexArrays(2, [1, 2])  glBindVertexArray(1)");
+        script.add(
+            "glXCreateContextAttribsARB(*1, *2, NULL, 1, [0x2091, 3, 0x2092, 3, 0]) = \
+            *0x50  glXMakeCurrent(*1, 7, *0x50) = 1
+ glViewport(0, 0, 64, 64)  glGenVertexArrays(2, [1, 2])  glBindVertexArray(1)",
+        );
         let mut script = script.with_square();
         script.add(&calls);
         script.swap();
         let trace = script.save();
-        for (mode, threaded) in MODES.into_iter().flat_map(|mode| [(mode, false), (mode, true)]) {
-            assert_eq!(attempt(&trace, mode, threaded).says("an address in the recorded process").code, Some(0), "{mode}: {calls}");
+        for (mode, threaded) in MODES
+            .into_iter()
+            .flat_map(|mode| [(mode, false), (mode, true)])
+        {
+            assert_eq!(
+                attempt(&trace, mode, threaded)
+                    .says(
+                        "an address in the recorded \
+                process"
+                    )
+                    .code,
+                Some(0),
+                "{mode}: {calls}"
+            );
         }
     }
 }
@@ -76,7 +94,8 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
             "characters",
         ),
         (
-            "glPixelStorei(GL_UNPACK_ROW_LENGTH, 100)  glDrawPixels(2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])",
+            "glPixelStorei(GL_UNPACK_ROW_LENGTH, 100)  \
+             glDrawPixels(2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])",
             "it reads 408 bytes",
         ),
         (
@@ -134,7 +153,8 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         ),
         (
             &format!(
-                "{CLIENT} glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5) glDrawElements(GL_POINTS, 8, GL_UNSIGNED_INT, NULL)"
+                "{CLIENT} glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5) glDrawElements(GL_POINTS, 8, \
+                 GL_UNSIGNED_INT, NULL)"
             ),
             "1065353217 elements",
         ),
@@ -156,7 +176,8 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
         ),
         ("glVertexPointer(2, 7, 0, NULL)", "its type is invalid"),
         (
-            "glSelectBuffer(8, *0x9000)  glRenderMode(GL_SELECT)  glDrawArrays(GL_POINTS, 0, 900000)",
+            "glSelectBuffer(8, *0x9000)  glRenderMode(GL_SELECT)  \
+             glDrawArrays(GL_POINTS, 0, 900000)",
             "900000 elements of a buffer",
         ),
         (
@@ -168,7 +189,8 @@ fn each_unsound_call_is_skipped_with_its_number_and_the_replay_goes_on() {
             "900000 elements of a buffer",
         ),
         (
-            "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 0x34560000, 16, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL)",
+            "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 0x34560000, 16, 0, GL_RGBA, \
+             GL_UNSIGNED_BYTE, NULL)",
             "past the limit",
         ),
         ("glWaitSync(*0x7f001000, 0, 0)", "never made"),
@@ -214,8 +236,10 @@ fn failures_in_the_driver_are_named_and_summed_up() {
     let mut script = Script::glx().with_square();
     let error = script.add("glEnable(1)");
     script.add("glEnable(1)".repeat(99));
-    let incomplete =
-        script.add("glGenFramebuffers(1, [3])  glBindFramebuffer(GL_FRAMEBUFFER, 3)  glClear(GL_COLOR_BUFFER_BIT)");
+    let incomplete = script.add(
+        "glGenFramebuffers(1, [3])  glBindFramebuffer(GL_FRAMEBUFFER, 3)  \
+            glClear(GL_COLOR_BUFFER_BIT)",
+    );
     let compile = script.calls.len() + 7;
     script.program(21, VERTEX, "void main() { nonsense; }");
     let output = script.save().run("profile");
@@ -260,25 +284,41 @@ fn varied() -> Script {
     let mut script = Script::glx().with_square();
     script.target(3, 16);
     script.add(
-        "glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])  glGenerateMipmap(GL_TEXTURE_2D)
+        "glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, 2, 2, GL_RGBA, GL_UNSIGNED_BYTE, zeros[16])  \
+         glGenerateMipmap(GL_TEXTURE_2D)
          glPixelStorei(GL_UNPACK_ROW_LENGTH, 2)  glDrawPixels(2, 2, GL_RGB, GL_FLOAT, zeros[48])
-         glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)  glBindFramebuffer(GL_FRAMEBUFFER, 0)
-         glMapBufferRange(GL_ARRAY_BUFFER, 0, 32, GL_MAP_WRITE_BIT) = *0x1000  memcpy(*0x1000, zeros[8], 8)
+         glGetTexImage(GL_TEXTURE_2D, 0, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)  \
+         glBindFramebuffer(GL_FRAMEBUFFER, 0)
+         glMapBufferRange(GL_ARRAY_BUFFER, 0, 32, GL_MAP_WRITE_BIT) = *0x1000  \
+         memcpy(*0x1000, zeros[8], 8)
          glUnmapBuffer(GL_ARRAY_BUFFER)  glGenQueries(1, [2])  glBeginQuery(GL_SAMPLES_PASSED, 2)
-         glUniform4fv(40, 1, [0.0, 0.0, 9.0, 9.0])  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)  glEndQuery(GL_SAMPLES_PASSED)
+         glUniform4fv(40, 1, [0.0, 0.0, 9.0, 9.0])  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)  \
+         glEndQuery(GL_SAMPLES_PASSED)
          glGetQueryObjectuiv(2, GL_QUERY_RESULT, [81])  glBeginConditionalRender(2, GL_QUERY_WAIT)
-         glBindBuffer(GL_ARRAY_BUFFER, 0)  glVertexAttribPointer(0, 2, GL_FLOAT, 0, 8, f32[0, 0, 1, 0, 0, 1, 1, 1])
-         glPushClientAttrib(2)  glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, u16[0, 1, 2])  glEndConditionalRender()
-         glMultiDrawArrays(GL_POINTS, [0, 2], [2, 2], 2)  glMultiDrawElements(GL_POINTS, [1, 1], GL_UNSIGNED_BYTE, [u8[0], u8[3]], 2)
-         glDisableVertexAttribArray(0)  glUseProgram(0)  glInterleavedArrays(GL_C3F_V3F, 0, zeros[72])  glDrawArrays(GL_TRIANGLES, 0, 3)
-         glPopClientAttrib()  glNewList(1, GL_COMPILE)  glBegin(GL_POINTS)  glVertex2fv([0.0, 0.0])  glArrayElement(1)  glEnd()
-         glEndList()  glCallLists(1, GL_UNSIGNED_BYTE, u8[1])  glLightfv(GL_LIGHT0, GL_POSITION, [0.0, 0.0, 1.0, 0.0])
-         glSelectBuffer(8, *0x9000)  glRenderMode(GL_SELECT)  glRectf(0.0, 0.0, 1.0, 1.0)  glRenderMode(GL_RENDER)
-         glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0) = *0x77  glClientWaitSync(*0x77, 1, 1000) = GL_ALREADY_SIGNALED
-         glDeleteSync(*0x77)  glObjectLabel(GL_TEXTURE, 3, 4, `name`)  glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)
-         glXSwapBuffers(*1, 7)  glXCreateNewContext(*1, *2, 0, *0x50, 1) = *0x51  @1 glXMakeCurrent(*1, 8, *0x51) = 1
-         @1 glViewport(0, 0, 40, 40)  @1 glClear(GL_COLOR_BUFFER_BIT)  glDeleteBuffers(1, [5])  glDeleteFramebuffers(1, [3])
-         glDrawArrays(GL_POINTS, 0, 2)  glXDestroyContext(*1, *0x51)  @1 glXMakeCurrent(*1, 0, NULL) = 1  glXSwapBuffers(*1, 7)",
+         glBindBuffer(GL_ARRAY_BUFFER, 0)  glVertexAttribPointer(0, 2, GL_FLOAT, 0, 8, f32[0, 0, \
+         1, 0, 0, 1, 1, 1])
+         glPushClientAttrib(2)  glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, u16[0, 1, 2])  \
+         glEndConditionalRender()
+         glMultiDrawArrays(GL_POINTS, [0, 2], [2, 2], 2)  \
+         glMultiDrawElements(GL_POINTS, [1, 1], GL_UNSIGNED_BYTE, [u8[0], u8[3]], 2)
+         glDisableVertexAttribArray(0)  glUseProgram(0)  \
+         glInterleavedArrays(GL_C3F_V3F, 0, zeros[72])  glDrawArrays(GL_TRIANGLES, 0, 3)
+         glPopClientAttrib()  glNewList(1, GL_COMPILE)  glBegin(GL_POINTS)  \
+         glVertex2fv([0.0, 0.0])  glArrayElement(1)  glEnd()
+         glEndList()  glCallLists(1, GL_UNSIGNED_BYTE, u8[1])  \
+         glLightfv(GL_LIGHT0, GL_POSITION, [0.0, 0.0, 1.0, 0.0])
+         glSelectBuffer(8, *0x9000)  glRenderMode(GL_SELECT)  glRectf(0.0, 0.0, 1.0, 1.0)  \
+         glRenderMode(GL_RENDER)
+         glFenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0) = *0x77  \
+         glClientWaitSync(*0x77, 1, 1000) = GL_ALREADY_SIGNALED
+         glDeleteSync(*0x77)  glObjectLabel(GL_TEXTURE, 3, 4, `name`)  \
+         glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)
+         glXSwapBuffers(*1, 7)  glXCreateNewContext(*1, *2, 0, *0x50, 1) = *0x51  \
+         @1 glXMakeCurrent(*1, 8, *0x51) = 1
+         @1 glViewport(0, 0, 40, 40)  @1 glClear(GL_COLOR_BUFFER_BIT)  glDeleteBuffers(1, [5])  \
+         glDeleteFramebuffers(1, [3])
+         glDrawArrays(GL_POINTS, 0, 2)  glXDestroyContext(*1, *0x51)  \
+         @1 glXMakeCurrent(*1, 0, NULL) = 1  glXSwapBuffers(*1, 7)",
     );
     script
 }
@@ -390,7 +430,10 @@ fn replay_here(script: &Script, observer: &mut impl Observer) -> Result<Outcome,
 #[test]
 fn an_observer_cannot_get_a_recorded_address_to_the_driver() {
     let mut script = Script::glx().with_square();
-    script.add("glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, *0x1000)");
+    script.add(
+        "glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 5)  \
+        glDrawElements(GL_TRIANGLES, 3, GL_UNSIGNED_SHORT, *0x1000)",
+    );
     let mut observer = Omitting("glBindBuffer", Vec::new());
     replay_here(&script, &mut observer).unwrap();
     assert!(

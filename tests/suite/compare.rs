@@ -280,8 +280,10 @@ fn a_driver_that_draws_another_picture_has_regressed() {
     script.rectangle(8, 8);
     script.program(21, VERTEX, TEXTURED);
     script.add(
-        "glBindTexture(GL_TEXTURE_2D, 9)  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST)
-         glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 1, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, u8[0, 0, 0, 255])",
+        "glBindTexture(GL_TEXTURE_2D, 9)  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, \
+         GL_NEAREST)
+         glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, 1, 1, 0, GL_RGBA, GL_UNSIGNED_BYTE, u8[0, 0, 0, \
+         255])",
     );
     let draw = script.rectangle(32, 32);
     script.swap();

@@ -88,14 +88,17 @@ fn the_three_forms_of_u_trace_agree() {
 
 #[test]
 fn freedrenos_text_log_has_five_phases() {
-    let log = "0000000000001000 +0: COMPUTE: START\nELAPSED: 11 ns\n0000000000002000 +5: END BLIT (TEXTURE)\nELAPSED: 22 ns\n\
-        END OF FRAME 6\n0000000000003000 +0: 0x1: rendering sysmem 64x64 (rgba8/none)\nELAPSED: 33 ns\n\
+    let log = "0000000000001000 +0: COMPUTE: START\nELAPSED: 11 ns\n0000000000002000 +5: END BLIT \
+        (TEXTURE)\nELAPSED: 22 ns\n\
+        END OF FRAME 6\n0000000000003000 +0: 0x1: rendering sysmem 64x64 (rgba8/none)\nELAPSED: \
+        33 ns\n\
         0000000000004000 +0: GMEM: cleared=5, gmem_reason=6, num_draws=40, samples=1\n\
         0000000000004000 +0: 0x2: rendering 1920x1080 tiles 3x2 (a/b)\n\
         0000000000004000 +0: cbuf[0]: {format = PIPE_FORMAT_B8G8R8A8_UNORM, width = 1920}\n\
         0000000000004001 +1: END LRZ CLEAR\n0000000000004003 +2: GMEM: END BINNING IB\n\
         0000000000004006 +3: TILE: END CLEAR/RESTORE\n0000000000004010 +4: TILE[0]: END DRAW IB\n\
-        0000000000004015 +5: TILE: END RESOLVE\n0000000000004055 +40: TILE[1]: END DRAW IB\nELAPSED: 55 ns\nEND OF FRAME 7\n";
+        0000000000004015 +5: TILE: END RESOLVE\n0000000000004055 +40: TILE[1]: END DRAW \
+        IB\nELAPSED: 55 ns\nEND OF FRAME 7\n";
     let text = tables(&gzipped(log));
     assert!(
         text.contains("\n6,22,0,0,11,33\n7,0,33,55,0,88\n"),
@@ -111,7 +114,9 @@ fn freedrenos_text_log_has_five_phases() {
 fn freedreno_says_that_a_pass_is_tiled_before_it_starts() {
     let pass = |how: &str, start: u64| {
         format!(
-            "0,0,{start},flush_batch,0x1: cleared=4, gmem_reason=0, num_draws=3\n0,0,{start},{how}\n0,0,{start},start_render_pass,width=64, height=32, nbins=2, \n0,0,{},end_render_pass,\n",
+            "0,0,{start},flush_batch,0x1: cleared=4, gmem_reason=0, \
+             num_draws=3\n0,0,{start},{how}\n0,0,{start},start_render_pass,width=64, height=32, \
+             nbins=2, \n0,0,{},end_render_pass,\n",
             2 * start
         )
     };

@@ -45,8 +45,8 @@ fn every_kind_of_value_is_printed_as_apitrace_prints_it() {
             .clean("dump --thread-ids")
             .text,
         "// process.name = \"C:\\\\game.exe\"\n\
-         0 @1b glThing(text = \"a\n\\\"b\\\"\\333\", mode = FIRST, mask = A | 0x2, one = &0.5, many = {-1, 2}, \
-         info = {at = 0xff}, data = blob(3), out = NULL) = 0.1 // fake\n\
+         0 @1b glThing(text = \"a\n\\\"b\\\"\\333\", mode = FIRST, mask = A | 0x2, one = &0.5, \
+         many = {-1, 2}, info = {at = 0xff}, data = blob(3), out = NULL) = 0.1 // fake\n\
          1 @0 glXSwapBuffers(dpy = ?) // incomplete\n\n"
     );
 }
@@ -54,7 +54,10 @@ fn every_kind_of_value_is_printed_as_apitrace_prints_it() {
 #[test]
 fn calls_are_chosen_by_set_name_and_verbosity() {
     let mut script = Script::glx();
-    script.add("glGetError() = 0  glGetError() = 1280  glIsEnabled(1) = 0  glClear(0)  glDrawArrays(0, 0, 0)");
+    script.add(
+        "glGetError() = 0  glGetError() = 1280  glIsEnabled(1) = 0  glClear(0)  \
+        glDrawArrays(0, 0, 0)",
+    );
     script.swap();
     let trace = script.save();
     fs::write(

@@ -88,7 +88,8 @@ fn labels_stay_text_everywhere() {
     const LABEL: &str = "=cmd|\"x\",<script>\x1b[2J\n*";
     let mut script = Script::glx().with_square();
     script.add(format!(
-        "glObjectLabel(GL_PROGRAM, 11, -1, `{LABEL}`)  glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, `{LABEL}`)"
+        "glObjectLabel(GL_PROGRAM, 11, -1, `{LABEL}`)  \
+         glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, `{LABEL}`)"
     ));
     script.rectangle(4, 4);
     let trace = script.save();

@@ -48,9 +48,24 @@ fn metrics_come_as_tables_with_a_row_for_what_follows_the_last_swap() {
             .count(),
         6
     );
-    retrace(&trace, &["--pframes", "opengl:[1,2]", "--pdrawcalls", "opengl:Pixels Drawn;GL_ARB_pipeline_statistics_query:vertices"])
-        .prints("#\tPixels Drawn\nframe\t4\nframe\t9\nframe\t16\nframe\t0\n\n#\tcall no\tprogram\tname\tPixels Drawn\tvertices\n")
-        .prints(&format!("call\t{}\t11\tglDrawArrays\t9\t4\nframe_end\n", draws[1]));
+    retrace(
+        &trace,
+        &[
+            "--pframes",
+            "opengl:[1,2]",
+            "--pdrawcalls",
+            "opengl:Pixels \
+        Drawn;GL_ARB_pipeline_statistics_query:vertices",
+        ],
+    )
+    .prints(
+        "#\tPixels Drawn\nframe\t4\nframe\t9\nframe\t16\nframe\t0\n\n#\tcall \
+            no\tprogram\tname\tPixels Drawn\tvertices\n",
+    )
+    .prints(&format!(
+        "call\t{}\t11\tglDrawArrays\t9\t4\nframe_end\n",
+        draws[1]
+    ));
     retrace(&trace, &["--pcalls", "opengl:CPU Duration"]).prints("\tglUniform4f\t");
     retrace(&trace, &["--list-metrics"]).prints("Metric #2: Pixels Drawn (type: CNT_TYPE_GENERIC");
     assert_eq!(

@@ -30,21 +30,25 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
         (
             "GL_TEXTURE_2D",
             format!(
-                "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 5, 3, {PIXELS})  glGenerateMipmap(GL_TEXTURE_2D)"
+                "glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA8, 5, 3, {PIXELS})  \
+                 glGenerateMipmap(GL_TEXTURE_2D)"
             ),
             4 * (15 + 2 + 1),
         ),
         (
             "GL_TEXTURE_2D",
             format!(
-                "glTexImage2D(GL_TEXTURE_2D, 0, GL_RG16F, 8, 8, {PIXELS})  glTexImage2D(GL_TEXTURE_2D, 1, GL_RG16F, 4, 4, {PIXELS})"
+                "glTexImage2D(GL_TEXTURE_2D, 0, GL_RG16F, 8, 8, {PIXELS})  \
+                 glTexImage2D(GL_TEXTURE_2D, 1, GL_RG16F, 4, 4, {PIXELS})"
             ),
             4 * 80,
         ),
         (
             "GL_TEXTURE_2D",
             format!(
-                "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAX_LEVEL, 1)  glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, 8, 8, {PIXELS})  glGenerateMipmap(GL_TEXTURE_2D)"
+                "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAX_LEVEL, 1)  \
+                 glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, 8, 8, {PIXELS})  \
+                 glGenerateMipmap(GL_TEXTURE_2D)"
             ),
             80,
         ),
@@ -84,7 +88,8 @@ fn sizes_are_exact_for_layers_levels_and_samples() {
         .zip(1..)
         .map(|((target, calls, _), name)| format!("glBindTexture({target}, {name}) {calls} "))
         .collect();
-    setup += "glBindRenderbuffer(GL_RENDERBUFFER, 1)  glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_DEPTH24_STENCIL8, 3, 3)";
+    setup += "glBindRenderbuffer(GL_RENDERBUFFER, 1)  \
+        glRenderbufferStorageMultisample(GL_RENDERBUFFER, 4, GL_DEPTH24_STENCIL8, 3, 3)";
     let rows = rows(&with_frames(&setup, |_| String::new()));
     let bytes = |name: &str| {
         rows.iter().find(|row| row["name"] == name).unwrap()["live_bytes"]
@@ -129,7 +134,8 @@ fn only_what_is_never_deleted_grows() {
         (
             &|_| {
                 format!(
-                    "{other_context} {} glXDestroyContext(*1, *0x51)  glXMakeCurrent(*1, 7, *0x50) = 1",
+                    "{other_context} {} glXDestroyContext(*1, *0x51)  \
+                     glXMakeCurrent(*1, 7, *0x50) = 1",
                     buffer(100, 1000)
                 )
             },
@@ -162,7 +168,8 @@ fn only_what_is_never_deleted_grows() {
 fn what_is_made_and_never_used_is_found() {
     let spare_program =
         "glCreateProgram() = 40  glAttachShader(40, 12)  glAttachShader(40, 13)  glLinkProgram(40)";
-    let texture = "glBindTexture(GL_TEXTURE_2D, 3)  glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA8, 256, 256)  glGenerateMipmap(GL_TEXTURE_2D)";
+    let texture = "glBindTexture(GL_TEXTURE_2D, 3)  \
+        glTexStorage2D(GL_TEXTURE_2D, 2, GL_RGBA8, 256, 256)  glGenerateMipmap(GL_TEXTURE_2D)";
     let idle = with_frames(
         &format!("{spare_program} {texture} glBindTexture(GL_TEXTURE_2D, 0)"),
         |_| String::new(),
@@ -173,7 +180,8 @@ fn what_is_made_and_never_used_is_found() {
     assert!(!idle.run("summary --frames 0-4").text.contains("never uses"));
     let used = with_frames(
         &format!(
-            "{spare_program} {texture} glUseProgram(40)  glDrawArrays(GL_POINTS, 0, 1)  glUseProgram(11)"
+            "{spare_program} {texture} glUseProgram(40)  glDrawArrays(GL_POINTS, 0, 1)  \
+             glUseProgram(11)"
         ),
         |_| String::new(),
     );
@@ -219,7 +227,8 @@ fn a_recording_that_only_loads_has_no_steady_frames() {
     let mut script = Script::glx().with_square();
     for _ in 0..4 {
         script.add(
-            "glCompileShader(12)  glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, 4, 4, 0, GL_RED, GL_UNSIGNED_BYTE, zeros[16])",
+            "glCompileShader(12)  glTexImage2D(GL_TEXTURE_2D, 0, GL_R8, 4, 4, 0, GL_RED, \
+             GL_UNSIGNED_BYTE, zeros[16])",
         );
         script.swap();
     }

@@ -18,10 +18,13 @@ fn glx_after(calls: &str) -> Script {
 fn every_kind_of_target_gets_the_samples_that_the_driver_has() {
     const ATTACH: &str = "glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 3, 0)";
     for storage in [
-"glBindRenderbuffer(GL_RENDERBUFFER, 3)  glRenderbufferStorageMultisample(GL_RENDERBUFFER, 64, GL_RGBA8, 64, 64)
+"glBindRenderbuffer(GL_RENDERBUFFER, 3)  glRenderbufferStorageMultisample(GL_RENDERBUFFER, 64, \
+ GL_RGBA8, 64, 64)
  glFramebufferRenderbuffer(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, 3)".to_owned(),
-format!("glBindTexture(GL_TEXTURE_2D_MULTISAMPLE, 3)  glTexImage2DMultisample(GL_TEXTURE_2D_MULTISAMPLE, 64, GL_RGBA8, 64, 64, 1) {ATTACH}"),
-format!("glCreateTextures(GL_TEXTURE_2D_MULTISAMPLE_ARRAY, 1, [3])  glTextureStorage3DMultisample(3, 64, GL_RGBA8, 64, 64, 1, 1) {ATTACH}"),
+format!("glBindTexture(GL_TEXTURE_2D_MULTISAMPLE, 3)  \
+    glTexImage2DMultisample(GL_TEXTURE_2D_MULTISAMPLE, 64, GL_RGBA8, 64, 64, 1) {ATTACH}"),
+format!("glCreateTextures(GL_TEXTURE_2D_MULTISAMPLE_ARRAY, 1, [3])  \
+    glTextureStorage3DMultisample(3, 64, GL_RGBA8, 64, 64, 1, 1) {ATTACH}"),
 "glFramebufferParameteri(GL_FRAMEBUFFER, GL_FRAMEBUFFER_DEFAULT_WIDTH, 64)
  glFramebufferParameteri(GL_FRAMEBUFFER, GL_FRAMEBUFFER_DEFAULT_HEIGHT, 64)
  glFramebufferParameteri(GL_FRAMEBUFFER, GL_FRAMEBUFFER_DEFAULT_SAMPLES, 64)".to_owned(),
@@ -51,12 +54,23 @@ fn a_range_at_any_offset_follows_its_buffer() {
     ] {
         let mut script = Script::glx().with_square();
         script.program(21, vertex, GREEN);
-        let first = script.add(format!("glBindBuffer(GL_UNIFORM_BUFFER, 8)  glBufferData(GL_UNIFORM_BUFFER, 20, f32[9, 0, 0, 3, 4], GL_STATIC_DRAW) {bind} {DRAW}"));
+        let first = script.add(format!(
+            "glBindBuffer(GL_UNIFORM_BUFFER, 8)  \
+            glBufferData(GL_UNIFORM_BUFFER, 20, f32[9, 0, 0, 3, 4], GL_STATIC_DRAW) {bind} \
+            {DRAW}"
+        ));
         let written = script.add(format!(
             "glBufferSubData(GL_UNIFORM_BUFFER, 12, 4, f32[5]) {DRAW}"
         ));
-        let mapped = script.add(format!("glMapBufferRange(GL_UNIFORM_BUFFER, 16, 4, GL_MAP_WRITE_BIT) = *0x1000  memcpy(*0x1000, f32[6], 4)  glUnmapBuffer(GL_UNIFORM_BUFFER) {DRAW}"));
-        let aligned = script.add(format!("glBufferSubData(GL_UNIFORM_BUFFER, 0, 16, f32[0, 0, 7, 7])  glBindBufferBase(GL_UNIFORM_BUFFER, 0, 8) {DRAW}"));
+        let mapped = script.add(format!(
+            "glMapBufferRange(GL_UNIFORM_BUFFER, 16, 4, \
+            GL_MAP_WRITE_BIT) = *0x1000  memcpy(*0x1000, f32[6], 4)  \
+            glUnmapBuffer(GL_UNIFORM_BUFFER) {DRAW}"
+        ));
+        let aligned = script.add(format!(
+            "glBufferSubData(GL_UNIFORM_BUFFER, 0, 16, f32[0, 0, 7, \
+            7])  glBindBufferBase(GL_UNIFORM_BUFFER, 0, 8) {DRAW}"
+        ));
         let output = script.save().run("profile");
         assert_eq!(
             [first, written, mapped, aligned].map(|draw| output.pixels(draw)),
@@ -75,7 +89,8 @@ fn what_a_shader_writes_to_an_unaligned_range_reaches_its_buffer() {
     script.program(21, vertex, GREEN);
     // The last corner of the square is at offset 24.
     script.add(
-        "glBindBufferRange(GL_SHADER_STORAGE_BUFFER, 0, 5, 24, 8)  glDrawArrays(GL_POINTS, 0, 1)  glUseProgram(11)",
+        "glBindBufferRange(GL_SHADER_STORAGE_BUFFER, 0, 5, 24, 8)  glDrawArrays(GL_POINTS, 0, 1)  \
+         glUseProgram(11)",
     );
     let draw = script.rectangle(10, 10);
     assert_eq!(script.save().run("profile").pixels(draw), 200);
@@ -84,12 +99,17 @@ fn what_a_shader_writes_to_an_unaligned_range_reaches_its_buffer() {
 #[test]
 fn an_iosurface_texture_can_be_drawn_to() {
     let mut script = Script::default();
-    script.add("CGLCreateContext(*2, NULL, [*0x50]) = 0  CGLSetCurrentContext(*0x50) = 0  glViewport(0, 0, 64, 64)");
+    script.add(
+        "CGLCreateContext(*2, NULL, [*0x50]) = 0  CGLSetCurrentContext(*0x50) = 0  \
+        glViewport(0, 0, 64, 64)",
+    );
     let mut script = script.with_square();
     script.add(
         "glBindTexture(GL_TEXTURE_RECTANGLE, 3)
- CGLTexImageIOSurface2D(*0x50, GL_TEXTURE_RECTANGLE, GL_RGBA8, 10, 6, GL_BGRA, GL_UNSIGNED_INT_8_8_8_8_REV, *9, 0) = 0
- glBindFramebuffer(GL_FRAMEBUFFER, 3)  glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, 3, 0)",
+ CGLTexImageIOSurface2D(*0x50, GL_TEXTURE_RECTANGLE, GL_RGBA8, 10, 6, GL_BGRA, \
+ GL_UNSIGNED_INT_8_8_8_8_REV, *9, 0) = 0
+ glBindFramebuffer(GL_FRAMEBUFFER, 3)  glFramebufferTexture(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, \
+ 3, 0)",
     );
     let draw = script.rectangle(64, 64);
     assert_eq!(script.save().run("profile").pixels(draw), 60);
@@ -100,7 +120,8 @@ fn the_draws_of_a_program_that_did_not_link_go_to_no_other() {
     for (status, pixels) in [(1, vec![]), (0, vec![Some(81)])] {
         let mut script = Script::glx().with_square();
         script.add(format!(
-            "glUniform4f(40, 0.0, 0.0, 2.0, 2.0)  glCreateProgram() = 30  glProgramBinary(30, 77, zeros[8], 8)
+            "glUniform4f(40, 0.0, 0.0, 2.0, 2.0)  glCreateProgram() = 30  \
+             glProgramBinary(30, 77, zeros[8], 8)
  glGetProgramiv(30, GL_LINK_STATUS, [{status}])  glUseProgram(30)"
         ));
         let orphan = script.rectangle(9, 9);
@@ -148,8 +169,10 @@ fn a_window_shrinks_between_frames_when_the_program_is_told_so() {
     let mut script = Script::gles().with_square();
     script.rectangle(64, 64);
     let swap = "eglSwapBuffers(*1, *7) = 1";
-    let during = script
-        .add(format!("eglQuerySurface(*1, *7, 0x3057, [20]) = 1  eglQuerySurface(*1, *7, 0x3056, [10]) = 1 {swap}"));
+    let during = script.add(format!(
+        "eglQuerySurface(*1, *7, 0x3057, [20]) = 1  \
+            eglQuerySurface(*1, *7, 0x3056, [10]) = 1 {swap}"
+    ));
     let after = script.add(format!("glViewport(0, 0, 20, 10) {DRAW} {swap}"));
     let trace = script.save();
     assert_eq!(

@@ -132,7 +132,8 @@ fn steering_characters_reach_no_output_raw() {
     let name = String::from_iter(STEERING);
     let mut script = Script::glx().with_square();
     script.add(format!(
-        "glObjectLabel(GL_PROGRAM, 11, -1, `a{name}`)  glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, `b{name}`)"
+        "glObjectLabel(GL_PROGRAM, 11, -1, `a{name}`)  \
+         glPushDebugGroup(GL_DEBUG_SOURCE_APPLICATION, 0, -1, `b{name}`)"
     ));
     script.rectangle(4, 4);
     let trace = Trace::new(&script.bytes_of(&name));

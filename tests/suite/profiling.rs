@@ -4,7 +4,8 @@ use crate::run::{Output, Trace};
 use crate::script::{Script, VERTEX};
 
 pub const COSTLY: &str = "precision highp float; void main() { vec2 at = gl_FragCoord.xy;
-    for (int round = 0; round < 2000; round++) at = sin(at.yx) + at * 0.5; gl_FragColor = vec4(at, 0.0, 1.0); }";
+    for (int round = 0; round < 2000; round++) at = sin(at.yx) + at * 0.5; \
+    gl_FragColor = vec4(at, 0.0, 1.0); }";
 
 /// Adds program 21, which is slow, and leaves it in use.
 pub fn costly(script: &mut Script) {
@@ -39,7 +40,8 @@ fn the_three_text_formats() {
     assert_eq!(
         after_header("profile"),
         format!(
-            "frame begin 0 T\ncall {clear} T _ 0 glClear\nuse shader program 11\ncall {draw} T 432 11 glDrawArrays\nframe end 0 T"
+            "frame begin 0 T\ncall {clear} T _ 0 glClear\nuse shader program 11\ncall {draw} T \
+             432 11 glDrawArrays\nframe end 0 T"
         )
     );
     assert!(
@@ -153,7 +155,10 @@ fn a_first_draws_compilation_is_kept_apart() {
 #[test]
 fn a_programs_own_queries_keep_working() {
     let mut script = Script::glx().with_square();
-    script.add("glGenQueries(3, [1, 2, 3])  glBeginQuery(GL_TIME_ELAPSED, 3)  glBeginQuery(GL_SAMPLES_PASSED, 1)");
+    script.add(
+        "glGenQueries(3, [1, 2, 3])  glBeginQuery(GL_TIME_ELAPSED, 3)  \
+        glBeginQuery(GL_SAMPLES_PASSED, 1)",
+    );
     let inside = [script.rectangle(2, 2), script.rectangle(3, 2)];
     script.add("glEndQuery(GL_SAMPLES_PASSED)  glBeginQuery(GL_ANY_SAMPLES_PASSED, 2)");
     script.rectangle(0, 0);
@@ -163,9 +168,12 @@ fn a_programs_own_queries_keep_working() {
     let hidden = script.rectangle(7, 7);
     // The first query's ten samples become the number of instances.
     let indirect = script.add(
-        "glEndConditionalRender()  glEndQuery(GL_TIME_ELAPSED)  glBindBuffer(GL_DRAW_INDIRECT_BUFFER, 9)
-         glBufferData(GL_DRAW_INDIRECT_BUFFER, 16, u32[4, 0, 0, 0], GL_STATIC_DRAW)  glBindBuffer(GL_QUERY_BUFFER, 9)
-         glGetQueryObjectuiv(1, GL_QUERY_RESULT, *4)  glDrawArraysIndirect(GL_TRIANGLE_STRIP, NULL)",
+        "glEndConditionalRender()  glEndQuery(GL_TIME_ELAPSED)  \
+         glBindBuffer(GL_DRAW_INDIRECT_BUFFER, 9)
+         glBufferData(GL_DRAW_INDIRECT_BUFFER, 16, u32[4, 0, 0, 0], GL_STATIC_DRAW)  \
+         glBindBuffer(GL_QUERY_BUFFER, 9)
+         glGetQueryObjectuiv(1, GL_QUERY_RESULT, *4)  \
+         glDrawArraysIndirect(GL_TRIANGLE_STRIP, NULL)",
     );
     let output = script.save().clean("profile");
     assert_eq!(
@@ -211,8 +219,10 @@ fn gles_pixels_are_counted_or_are_missing_with_the_reason_where_a_desktop_contex
     script.calls[1].arguments[3] = [0x3098, 1, 0x3038].into();
     script.calls.truncate(5);
     let draw = script.add(
-        "glOrthof(0.0, 64.0, 0.0, 64.0, -1.0, 1.0)  glScalex(131072, 65536, 65536)  glColor4x(65536, 0, 0, 65536)
-         glEnableClientState(GL_VERTEX_ARRAY)  glVertexPointer(2, GL_FLOAT, 0, f32[0, 0, 5, 0, 0, 7, 5, 7])
+        "glOrthof(0.0, 64.0, 0.0, 64.0, -1.0, 1.0)  glScalex(131072, 65536, 65536)  \
+         glColor4x(65536, 0, 0, 65536)
+         glEnableClientState(GL_VERTEX_ARRAY)  glVertexPointer(2, GL_FLOAT, 0, f32[0, 0, 5, 0, 0, \
+         7, 5, 7])
          glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)",
     );
     assert_eq!(script.save().clean("profile").pixels(draw), 70);
@@ -280,7 +290,8 @@ fn a_looped_frame_keeps_what_it_deletes_and_drops_what_it_makes() {
     let mut script = Script::glx().with_square();
     script.swap();
     let draw = script.add(
-        "glBindBuffer(GL_ARRAY_BUFFER, 5)  glVertexAttribPointer(0, 2, GL_FLOAT, 0, 0, NULL)  glUseProgram(11)
+        "glBindBuffer(GL_ARRAY_BUFFER, 5)  glVertexAttribPointer(0, 2, GL_FLOAT, 0, 0, NULL)  \
+         glUseProgram(11)
          glUniform4f(40, 0.0, 0.0, 6.0, 6.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)",
     );
     // Storage is immutable, so a texture that outlived its run would raise an error in the next.

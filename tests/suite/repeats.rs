@@ -65,8 +65,10 @@ fn data_and_mappings_are_restored() {
 fn a_window_that_is_drawn_over_is_restored() {
     let mut script = Script::glx().with_square();
     script.program(21, VERTEX, "void main() { gl_FragColor = vec4(0.2); }");
-    script
-        .add("glEnable(GL_BLEND)  glBlendFunc(GL_ONE, GL_ONE)  glEnable(GL_DEPTH_TEST)  glClear(GL_DEPTH_BUFFER_BIT)");
+    script.add(
+        "glEnable(GL_BLEND)  glBlendFunc(GL_ONE, GL_ONE)  glEnable(GL_DEPTH_TEST)  \
+            glClear(GL_DEPTH_BUFFER_BIT)",
+    );
     script.swap();
     let draw = script.rectangle(8, 8);
     script.swap();
@@ -108,8 +110,10 @@ fn a_draw_has_only_the_textures_that_it_samples_with_its_samplers_filter() {
         let mut script = Script::glx().with_square();
         script.program(21, VERTEX, fragment);
         script.add(format!(
-            "glBindTexture(GL_TEXTURE_2D, 8) {TEXEL} glActiveTexture(GL_TEXTURE2)  glBindTexture(GL_TEXTURE_2D, 9) {TEXEL}
-             glGenSamplers(1, [4])  glSamplerParameteri(4, GL_TEXTURE_MIN_FILTER, GL_LINEAR_MIPMAP_LINEAR)  glBindSampler(2, 4)"
+            "glBindTexture(GL_TEXTURE_2D, 8) {TEXEL} glActiveTexture(GL_TEXTURE2)  \
+             glBindTexture(GL_TEXTURE_2D, 9) {TEXEL}
+             glGenSamplers(1, [4])  glSamplerParameteri(4, GL_TEXTURE_MIN_FILTER, \
+             GL_LINEAR_MIPMAP_LINEAR)  glBindSampler(2, 4)"
         ));
         if fragment == TEXTURED {
             script.add("glGetUniformLocation(21, `image`) = 41  glUniform1i(41, 2)");

@@ -94,7 +94,8 @@ pub struct Script {
 pub const SIDE: u32 = 64;
 pub const VERTEX: &str = "attribute vec2 at; uniform vec4 box;
     void main() { gl_Position = vec4((box.xy + at * box.zw) / 32.0 - 1.0, 0.0, 1.0); }";
-pub const TEXTURED: &str = "uniform sampler2D image; void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 0.0) + texture2D(image, vec2(0.5)); }";
+pub const TEXTURED: &str = "uniform sampler2D image; void main() { gl_FragColor = vec4(0.0, 1.0, \
+    0.0, 0.0) + texture2D(image, vec2(0.5)); }";
 pub const GREEN: &str = "void main() { gl_FragColor = vec4(0.0, 1.0, 0.0, 1.0); }";
 
 impl Script {
@@ -113,7 +114,8 @@ impl Script {
         let mut script = Self::default();
         script.add(
             "eglCreateWindowSurface(*1, *2, 9, NULL) = *7
-             eglCreateContext(*1, *2, NULL, [0x3098, 2, 0x3038]) = *0x50  eglMakeCurrent(*1, *7, *7, *0x50) = 1",
+             eglCreateContext(*1, *2, NULL, [0x3098, 2, 0x3038]) = *0x50  \
+             eglMakeCurrent(*1, *7, *7, *0x50) = 1",
         );
         script.window_size(SIDE, SIDE);
         script
@@ -187,14 +189,18 @@ impl Script {
 
     /// Draws this many pixels from the bottom left corner.
     pub fn rectangle(&mut self, width: u32, height: u32) -> u64 {
-        self.add(format!("glUniform4f(40, 0.0, 0.0, {width}.0, {height}.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)"))
+        self.add(format!(
+            "glUniform4f(40, 0.0, 0.0, {width}.0, {height}.0)  \
+            glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)"
+        ))
     }
 
     /// Makes a framebuffer object around a texture of the same name, and leaves it bound.
     pub fn target(&mut self, name: u32, side: u32) {
         self.add(format!(
             "glGenTextures(1, [{name}])  glBindTexture(GL_TEXTURE_2D, {name})
-             glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, {side}, {side}, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL)
+             glTexImage2D(GL_TEXTURE_2D, 0, GL_RGBA, {side}, {side}, 0, GL_RGBA, \
+             GL_UNSIGNED_BYTE, NULL)
              glGenFramebuffers(1, [{name}])  glBindFramebuffer(GL_FRAMEBUFFER, {name})
              glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, {name}, 0)"
         ));

@@ -102,7 +102,8 @@ fn a_bind_that_undoes_direct_state_access_stays() {
     let mut script = Script::glx().with_square();
     script.add(
         "glGenVertexArrays(1, [2])  glBindVertexArray(2)  glCreateBuffers(2, [6, 7])
-         glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)  glVertexArrayElementBuffer(2, 7)  glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)",
+         glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)  glVertexArrayElementBuffer(2, 7)  \
+         glBindBuffer(GL_ELEMENT_ARRAY_BUFFER, 6)",
     );
     script.swap();
     script

@@ -10,7 +10,10 @@ fn story(clears: bool) -> (Trace, Vec<u64>) {
     let mut script = Script::glx().with_square();
     script.program(21, VERTEX, &TEXTURED.replace("1.0", "0.0"));
     script.target(3, 16);
-    script.add("glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST)  glClear(GL_COLOR_BUFFER_BIT)");
+    script.add(
+        "glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST)  \
+        glClear(GL_COLOR_BUFFER_BIT)",
+    );
     let mut draws = Vec::new();
     for frame in 0..10 {
         script.add("glUseProgram(11)");
@@ -95,7 +98,8 @@ fn one_draw_is_cut_out_with_what_it_needs() {
 fn a_list_that_is_kept_for_its_colour_keeps_the_push_around_it() {
     let mut script = Script::glx();
     script.add(
-        "glNewList(1, GL_COMPILE)  glTranslatef(9.0, 0.0, 0.0)  glColor3f(0.0, 1.0, 0.0)  glEndList()
+        "glNewList(1, GL_COMPILE)  glTranslatef(9.0, 0.0, 0.0)  glColor3f(0.0, 1.0, 0.0)  \
+         glEndList()
          glPushMatrix()  glCallList(1)  glPopMatrix()  glXSwapBuffers(*1, 7)
          glClear(GL_COLOR_BUFFER_BIT)  glRectf(0.0, 0.0, 1.0, 1.0)  glXSwapBuffers(*1, 7)",
     );
@@ -109,8 +113,10 @@ fn a_cut_that_differs_only_in_a_targets_alpha_is_not_kept() {
     let mut script = Script::glx().with_square();
     script.target(3, 16);
     script.add(
-        "glColorMask(0, 0, 0, 1)  glCreateProgram() = 21  glUseProgram(21)  glUniform4f(40, 0.0, 0.0, 9.0, 9.0)
-         glUseProgram(11)  glXSwapBuffers(*1, 7)  glClear(GL_COLOR_BUFFER_BIT)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)
+        "glColorMask(0, 0, 0, 1)  glCreateProgram() = 21  glUseProgram(21)  \
+         glUniform4f(40, 0.0, 0.0, 9.0, 9.0)
+         glUseProgram(11)  glXSwapBuffers(*1, 7)  glClear(GL_COLOR_BUFFER_BIT)  \
+         glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)
          glBindFramebuffer(GL_FRAMEBUFFER, 0)  glXSwapBuffers(*1, 7)",
     );
     let trace = script.save();

@@ -16,7 +16,8 @@ fn wgl_and_cgl_traces_replay() {
             "wglSwapLayerBuffers(*7, 1) = 1",
         ),
         (
-            "CGLChoosePixelFormat([5, 8, 32, 0], [*2], [1]) = 0  CGLCreateContext(*2, NULL, [*0x50]) = 0  CGLSetCurrentContext(*0x50) = 0",
+            "CGLChoosePixelFormat([5, 8, 32, 0], [*2], [1]) = 0  \
+             CGLCreateContext(*2, NULL, [*0x50]) = 0  CGLSetCurrentContext(*0x50) = 0",
             "CGLFlushDrawable(*0x50) = 0",
         ),
     ] {
@@ -35,11 +36,13 @@ fn wgl_and_cgl_traces_replay() {
 fn lists_are_shared_after_both_contexts_were_made() {
     for early in ["", "wglMakeCurrent(*7, *0x51) = 1  glFlush()"] {
         let mut script = started(&format!(
-            "wglCreateContext(*7) = *0x50  wglCreateContext(*7) = *0x51 {early} wglMakeCurrent(*7, *0x50) = 1"
+            "wglCreateContext(*7) = *0x50  wglCreateContext(*7) = *0x51 {early} \
+             wglMakeCurrent(*7, *0x50) = 1"
         ));
         script.window_size(SIDE, SIDE);
         let draw = script.add(
-            "glNewList(1, GL_COMPILE)  glRectf(0.0, 0.0, 1.0, 1.0)  glEndList()  wglShareLists(*0x50, *0x51) = 1
+            "glNewList(1, GL_COMPILE)  glRectf(0.0, 0.0, 1.0, 1.0)  glEndList()  \
+             wglShareLists(*0x50, *0x51) = 1
              wglMakeCurrent(*7, *0x51) = 1  glCallList(1)",
         );
         assert_eq!(script.save().clean("profile").pixels(draw), 1024);
@@ -50,14 +53,18 @@ fn lists_are_shared_after_both_contexts_were_made() {
 fn the_same_names_are_different_objects_in_unshared_contexts() {
     let mut script = Script::glx().with_square();
     script.add(
-        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1  glGenBuffers(2, [1, 2])",
+        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  glXMakeCurrent(*1, 8, *0x51) = 1  \
+         glGenBuffers(2, [1, 2])",
     );
     script.window_size(SIDE, SIDE);
     let mut script = script.with_square();
     script.add("glBufferSubData(GL_ARRAY_BUFFER, 0, 32, f32[0, 0, 2, 0, 0, 2, 2, 2])");
     let second = script.rectangle(5, 5);
     // The handle is then used again, for a context that has nothing.
-    script.add("glXDestroyContext(*1, *0x51)  glXMakeCurrent(*1, 7, *0x50) = 1  glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51");
+    script.add(
+        "glXDestroyContext(*1, *0x51)  glXMakeCurrent(*1, 7, *0x50) = 1  \
+        glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51",
+    );
     let first = script.rectangle(5, 5);
     let output = script.save().clean("profile");
     assert_eq!((output.pixels(first), output.pixels(second)), (25, 100));
@@ -66,7 +73,10 @@ fn the_same_names_are_different_objects_in_unshared_contexts() {
 #[test]
 fn another_threads_calls_wait_for_the_end_of_a_primitive() {
     let mut script = Script::glx();
-    script.add("glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  @1 glXMakeCurrent(*1, 8, *0x51) = 1  fake @1 glViewport(0, 0, 40, 40)");
+    script.add(
+        "glXCreateNewContext(*1, *2, 0, NULL, 1) = *0x51  \
+        @1 glXMakeCurrent(*1, 8, *0x51) = 1  fake @1 glViewport(0, 0, 40, 40)",
+    );
     let first = script.add("glBegin(GL_QUADS)");
     let second = script.add("glVertex2i(0, 0)  glVertex2i(1, 0)  @1 glBegin(GL_QUADS)");
     script.add(
@@ -93,7 +103,8 @@ fn a_window_gets_its_size_from_what_is_drawn_to_it() {
         ),
         (
             format!(
-                "{SMALL} glViewport(0, 0, 500, 500) {TARGET} {DRAW} {WINDOW} glClear(0) glViewport(0, 0, 50, 40) {DRAW}"
+                "{SMALL} glViewport(0, 0, 500, 500) {TARGET} {DRAW} {WINDOW} glClear(0) \
+                 glViewport(0, 0, 50, 40) {DRAW}"
             ),
             "",
             (50, 40),
@@ -115,7 +126,8 @@ fn a_window_gets_its_size_from_what_is_drawn_to_it() {
         ),
         (
             format!(
-                "glXQueryDrawable(*1, 7, 0x801d, [120]) glXQueryDrawable(*1, 7, 0x801e, [48]) {DRAW}"
+                "glXQueryDrawable(*1, 7, 0x801d, [120]) glXQueryDrawable(*1, 7, 0x801e, [48]) \
+                 {DRAW}"
             ),
             "",
             (120, 48),
@@ -148,7 +160,10 @@ fn a_multisampled_window_is_replayed_as_recorded() {
     for config in [asked, told] {
         let mut script = started(config);
         script.calls.extend(Script::glx().with_square().calls);
-        script.add("glDrawBuffer(GL_BACK)  glReadBuffer(GL_BACK)  glBindFramebuffer(GL_FRAMEBUFFER, 0)  glClear(GL_COLOR_BUFFER_BIT)");
+        script.add(
+            "glDrawBuffer(GL_BACK)  glReadBuffer(GL_BACK)  \
+            glBindFramebuffer(GL_FRAMEBUFFER, 0)  glClear(GL_COLOR_BUFFER_BIT)",
+        );
         let draw = script
             .add("glUniform4f(40, 0.0, 0.0, 10.5, 10.0)  glDrawArrays(GL_TRIANGLE_STRIP, 0, 4)");
         script.add("glReadPixels(0, 0, 4, 4, GL_RGBA, GL_UNSIGNED_BYTE, *0x9000)");
@@ -201,9 +216,11 @@ fn an_srgb_surface_encodes_and_its_pixels_are_counted() {
 fn the_first_clear_is_encoded_once_the_program_asks() {
     let mut script = Script::default();
     script.add(
-        "glXChooseFBConfig(*1, 0, [0x20b2, 1, 0], [1]) = [*2]  glXCreateNewContext(*1, *2, 0x8014, NULL, 1) = *0x50
+        "glXChooseFBConfig(*1, 0, [0x20b2, 1, 0], [1]) = [*2]  \
+         glXCreateNewContext(*1, *2, 0x8014, NULL, 1) = *0x50
          glXMakeCurrent(*1, 7, *0x50) = 1  glViewport(0, 0, 64, 64)
-         glEnable(GL_FRAMEBUFFER_SRGB)  glClearColor(0.5, 0.0, 0.0, 1.0)  glClear(GL_COLOR_BUFFER_BIT)",
+         glEnable(GL_FRAMEBUFFER_SRGB)  glClearColor(0.5, 0.0, 0.0, 1.0)  \
+         glClear(GL_COLOR_BUFFER_BIT)",
     );
     let swap = script.add("glXSwapBuffers(*1, 7)");
     assert_eq!(script.save().picture(swap).count([188, 0, 0]), 64 * 64);
@@ -213,12 +230,15 @@ fn the_first_clear_is_encoded_once_the_program_asks() {
 fn a_pbuffer_keeps_its_size_and_can_be_a_texture() {
     let mut script = Script::gles().with_square();
     let cleared = script.add(
-        "eglCreatePbufferSurface(*1, *2, [0x3057, 8, 0x3056, 4, 0x3038]) = *8  eglMakeCurrent(*1, *8, *8, *0x50) = 1
+        "eglCreatePbufferSurface(*1, *2, [0x3057, 8, 0x3056, 4, 0x3038]) = *8  \
+         eglMakeCurrent(*1, *8, *8, *0x50) = 1
          glViewport(0, 0, 64, 64)  glClearColor(0.0, 1.0, 0.0, 1.0)  glClear(GL_COLOR_BUFFER_BIT)",
     );
     let attached = script.add(
-        "eglMakeCurrent(*1, *7, *7, *0x50) = 1  glBindTexture(GL_TEXTURE_2D, 2)  eglBindTexImage(*1, *8, 0x3084) = 1
-         glBindFramebuffer(GL_FRAMEBUFFER, 2)  glFramebufferTexture2D(GL_FRAMEBUFFER, GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, 2, 0)",
+        "eglMakeCurrent(*1, *7, *7, *0x50) = 1  glBindTexture(GL_TEXTURE_2D, 2)  \
+         eglBindTexImage(*1, *8, 0x3084) = 1
+         glBindFramebuffer(GL_FRAMEBUFFER, 2)  glFramebufferTexture2D(GL_FRAMEBUFFER, \
+         GL_COLOR_ATTACHMENT0, GL_TEXTURE_2D, 2, 0)",
     );
     let trace = script.save();
     assert_eq!(

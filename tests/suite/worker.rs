@@ -176,8 +176,10 @@ fn a_hang_is_ended_and_named() {
     let sound = script.rectangle(2, 2);
     script.swap();
     crate::profiling::costly(&mut script);
-    let endless =
-        script.add("glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)");
+    let endless = script.add(
+        "glUniform4f(40, 0.0, 0.0, 64.0, 64.0)  \
+            glDrawArraysInstanced(GL_TRIANGLE_STRIP, 0, 4, 2000000000)",
+    );
     let output = script.save().attempt("profile --timeout 2 --timing finish");
     assert_eq!(
         output

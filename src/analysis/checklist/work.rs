@@ -26,7 +26,8 @@ impl Checker<'_> {
                 || (record.operation == Operation::Readback
                     && !record.subject().has(WorkFlag::Buffered))
         };
-        let advice = "The CPU waits here until the GPU has caught up. Read into a pixel buffer and fetch it a frame later; use a fence in place of glFinish.";
+        let advice = "The CPU waits here until the GPU has caught up. Read into a pixel buffer \
+            and fetch it a frame later; use a fence in place of glFinish.";
         self.report(
             "stall",
             self.select(stalls, |record| record.cpu_ns),
@@ -42,7 +43,8 @@ impl Checker<'_> {
             |record| record.operation == Operation::Compile || record.compile_ns().is_some(),
             CallRecord::compile_ns,
         );
-        let advice = "Link every program while loading, and draw with it once there, since drivers finish compiling at the first draw.";
+        let advice = "Link every program while loading, and draw with it once there, since \
+            drivers finish compiling at the first draw.";
         self.report(
             "late-compile",
             compiles,
@@ -54,7 +56,8 @@ impl Checker<'_> {
             |record| record.operation == Operation::Upload && record.subject().texels > 0,
             CallRecord::own_cpu_ns,
         );
-        let advice = "Upload while loading. For what must stream, send only what has changed, through a pixel buffer.";
+        let advice = "Upload while loading. For what must stream, send only what has changed, \
+            through a pixel buffer.";
         self.report(
             "late-upload",
             uploads,
@@ -66,7 +69,8 @@ impl Checker<'_> {
             |record| record.subject().has(WorkFlag::ChangesUsed),
             |record| record.cpu_ns,
         );
-        let advice = "The driver must wait for the earlier draw or copy the object. Change it before its first use, orphan the buffer, or take turns between several.";
+        let advice = "The driver must wait for the earlier draw or copy the object. \
+            Change it before its first use, orphan the buffer, or take turns between several.";
         self.report(
             "changed-after-use",
             changes,
@@ -81,7 +85,8 @@ impl Checker<'_> {
             "failed",
             failed,
             "Draws and other work that failed with a GL error",
-            "They did nothing here, so the frames may cost less than the real ones. The warnings say why.",
+            "They did nothing here, so the frames may cost less than the real ones. \
+             The warnings say why.",
         );
         let clients = self.select(
             |record| record.subject().has(WorkFlag::ClientArrays),
@@ -119,7 +124,8 @@ impl Checker<'_> {
                 "tiny-draws",
                 tiny,
                 "Tiny draws",
-                "Each costs more to issue than to draw. Merge those that share state, or use instancing.",
+                "Each costs more to issue than to draw. Merge those that share state, or use \
+                 instancing.",
             );
         }
 
@@ -203,7 +209,8 @@ impl Checker<'_> {
             title,
             "Draw opaque things from front to back, and trim or merge large blended layers.",
         );
-        let advice = "A tiled GPU stores the target and loads it again each time. Order the passes so that each target is drawn in one go.";
+        let advice = "A tiled GPU stores the target and loads it again each time. \
+            Order the passes so that each target is drawn in one go.";
         self.report(
             "target-revisited",
             revisits,
@@ -234,7 +241,8 @@ impl Checker<'_> {
                 && !reset.contains(&depth(record))
                 && !reset.contains(&None)
         };
-        let advice = "The test runs against old depth, and fast depth hardware stays off. Clear it each frame, or turn the test off.";
+        let advice = "The test runs against old depth, and fast depth hardware stays off. \
+            Clear it each frame, or turn the test off.";
         self.report(
             "depth-not-cleared",
             self.select(stale, |_| None),
@@ -259,7 +267,8 @@ impl Checker<'_> {
                     && texture.size.area() / TEXELS_PER_PIXEL >= pixels
             })
         };
-        let advice = "Unless it is an atlas, sampling it so sparsely misses the cache and shimmers. Generate mipmaps and use a mipmap filter.";
+        let advice = "Unless it is an atlas, sampling it so sparsely misses the cache and \
+            shimmers. Generate mipmaps and use a mipmap filter.";
         self.report(
             "no-mipmaps",
             self.select(minifies, |record| record.gpu_ns),

@@ -104,11 +104,17 @@ impl Comparison<'_> {
                 .map(|mismatch| format!("Mismatch: {mismatch}"))
                 .collect();
         }
-        let of_time = self.time_verdict(MISS).zip(self.gates.time.map(Cell::Share)).map(|(verdict, threshold)| match verdict {
-            Verdict::Regressed => format!("This is a regression of more than {threshold}"),
-            Verdict::Passed => format!("A regression of {threshold} in time is ruled out"),
-            _ => format!("A regression of {threshold} is neither found nor ruled out; allow more runs or use a quieter machine"),
-        });
+        let of_time = self
+            .time_verdict(MISS)
+            .zip(self.gates.time.map(Cell::Share))
+            .map(|(verdict, threshold)| match verdict {
+                Verdict::Regressed => format!("This is a regression of more than {threshold}"),
+                Verdict::Passed => format!("A regression of {threshold} in time is ruled out"),
+                _ => format!(
+                    "A regression of {threshold} is neither found nor ruled out; \
+                allow more runs or use a quieter machine"
+                ),
+            });
         self.exact_failures()
             .iter()
             .map(|failure| format!("This is a regression: {failure}"))

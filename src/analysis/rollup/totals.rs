@@ -4,7 +4,8 @@ use crate::analysis::Study;
 use crate::analysis::table::Cell;
 use crate::profile::CallRecord;
 
-pub(super) const COMMON: &str = "count total_ns share per_call_ns pixels per_pixel_ns worst_call worst_ns cpu_ns wait_ns compile_ns";
+pub(super) const COMMON: &str = "count total_ns share per_call_ns pixels per_pixel_ns worst_call \
+    worst_ns cpu_ns wait_ns compile_ns";
 
 /// The sums over some records. Each is missing until a record has it.
 #[derive(Default, Clone)]

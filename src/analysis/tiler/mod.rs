@@ -167,7 +167,8 @@ impl Log {
             .collect();
         passes.sort_by_key(|job| std::cmp::Reverse(job.time_ns));
         let mut table = Table::new(
-            "frame size tiles formats samples draws total_ns lrz_clear_ns binning_ns restore_and_clear_ns draw_ns resolve_ns",
+            "frame size tiles formats samples draws total_ns lrz_clear_ns binning_ns \
+             restore_and_clear_ns draw_ns resolve_ns",
         );
         for job in passes.iter().take(top) {
             let formats = (!job.formats.is_empty()).then(|| job.formats.join(" + "));

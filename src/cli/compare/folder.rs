@@ -15,8 +15,8 @@ use crate::output::junit::{Case, Outcome};
 use crate::output::printable;
 use crate::output::report::comparison::Entry;
 
-const COLUMNS: &str = "trace verdict before_ns after_ns change change_low change_high pictures_differ note \
-    program call before_warnings after_warnings before_driver after_driver";
+const COLUMNS: &str = "trace verdict before_ns after_ns change change_low change_high \
+    pictures_differ note program call before_warnings after_warnings before_driver after_driver";
 const NOTE_COLUMN: usize = 8;
 const DRIVER_COLUMNS: usize = 2;
 

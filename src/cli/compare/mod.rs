@@ -61,7 +61,13 @@ pub struct Arguments {
     fail_above: Option<f64>,
     /// Fail if a count grows by more than this, such as draws=0%,pixels=5%. The counts are calls,
     /// draws, vertices, pixels, uploaded and compiles
-    #[arg(long, value_name = "COUNT=PERCENT", value_delimiter = ',', value_parser = count_gate, group = "gate")]
+    #[arg(
+        long,
+        value_name = "COUNT=PERCENT",
+        value_delimiter = ',',
+        value_parser = count_gate,
+        group = "gate"
+    )]
     count_above: Vec<(Count, f64)>,
     /// How far a colour may differ, out of 255, for one trace under two environments
     #[arg(long, value_name = "LEVELS", default_value = "2")]
@@ -79,7 +85,12 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
     /// Replay each side exactly N times, however long that takes
-    #[arg(long, value_name = "N", conflicts_with = "time_limit", value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(
+        long,
+        value_name = "N",
+        conflicts_with = "time_limit",
+        value_parser = clap::value_parser!(u32).range(1..)
+    )]
     runs: Option<u32>,
     /// [default: html for a file that ends in .html, and else text]
     #[arg(long, value_enum)]
@@ -228,7 +239,8 @@ impl Arguments {
             && self.replace_shader.is_none()
         {
             return Err(Usage(
-                "give AFTER, or --before-env or --after-env to run BEFORE under two environments, or --replace-shader"
+                "give AFTER, or --before-env or --after-env to run BEFORE under two environments, \
+                 or --replace-shader"
                     .into(),
             )
             .into());

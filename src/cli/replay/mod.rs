@@ -84,7 +84,8 @@ impl Arguments {
             .any(|name| std::env::var_os(name).is_some())
         {
             say(
-                "note: Mesa's GPU log will have no frames, since only the swap of a real window ends one",
+                "note: Mesa's GPU log will have no frames, since only the swap of a real window \
+                 ends one",
             );
         }
         if self.profiling.list_metrics {

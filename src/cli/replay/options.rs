@@ -147,8 +147,19 @@ pub struct Snapshots {
     #[arg(short, long)]
     pub mrt: bool,
     /// Number snapshots by their calls, and not from 0
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, num_args = 0..=1, require_equals = true)]
-    #[arg(default_value = "yes", default_missing_value = "yes", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(
+        long,
+        value_name = "BOOL",
+        action = ArgAction::Set,
+        num_args = 0..=1,
+        require_equals = true
+    )]
+    #[arg(
+        default_value = "yes",
+        default_missing_value = "yes",
+        value_parser = BoolishValueParser::new(),
+        hide_possible_values = true
+    )]
     pub call_nos: bool,
 }
 
@@ -194,7 +205,8 @@ impl Refused {
         let reasons = [
             (
                 self.dump_state.is_some(),
-                "--dump-state is not supported: glprof dumps no state; `glprof explain` shows a draw's",
+                "--dump-state is not supported: glprof dumps no state; \
+                 `glprof explain` shows a draw's",
             ),
             (
                 self.dump_format.is_some(),
@@ -211,7 +223,8 @@ impl Refused {
             ),
             (
                 self.msaa_no_resolve,
-                "--msaa-no-resolve is not supported: it is part of dumping state, and snapshots are always resolved",
+                "--msaa-no-resolve is not supported: it is part of dumping state, and snapshots \
+                 are always resolved",
             ),
         ];
         reasons

@@ -81,8 +81,9 @@ pub struct Cutter {
     spent_ns: u64,
     cut_cost_ns: u64,
     first_start_ns: Option<u64>,
-    /// When the latest segment whose results are in has ended, and how long the latest skimmed one took.
+    /// When the latest segment whose results are in has ended.
     latest_end_ns: u64,
+    /// How long the latest skimmed one took.
     skimmed_ns: Option<u64>,
     /// By kind.
     sightings: Vec<u32>,

@@ -12,8 +12,8 @@ use crate::replay::Context;
 /// How many frames the CPU may run ahead of the GPU, as a swap chain would allow.
 const FRAMES_AHEAD: usize = 2;
 
-/// Once llvmpipe has had 64 batches queued, it waits for each before it takes the next, for as long as
-/// the context lives (`lp_setup_get_empty_scene`). Some are left for the program's changes of target.
+/// Once llvmpipe has had 64 batches queued, it waits for each before it takes the next, for as long
+/// as the context lives (`lp_setup_get_empty_scene`). Some are left for changes of target.
 const MOST_BATCHES_AHEAD: usize = 48;
 
 #[inline]

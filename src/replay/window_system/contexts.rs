@@ -408,7 +408,7 @@ impl Contexts {
         Ok(())
     }
 
-    /// Gives the current context the size that the trace has been told for a drawable, if it draws there.
+    /// It takes effect only in the drawable that the current context draws to.
     pub(super) fn apply_told_size(&mut self, handle: u64) {
         if let Some(context) = &mut self.current {
             self.drawables.apply_told_size(handle, context);
