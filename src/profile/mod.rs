@@ -12,9 +12,9 @@ mod side_jobs;
 mod timing;
 mod tracker;
 
-pub use census::{Census, Waste};
 pub use data::about::{About, Replayed, ShaderCache, TimeLine, TraceIdentity};
 pub use data::catalog::{Catalog, Group, Program, Subject, Surface, Target, Texture, WorkFlag};
+pub use data::census::{Census, Waste};
 pub use data::places::{Place, Places};
 pub use data::record::{CallRecord, DriverInfo, Extra, FrameRecord, Memory, Spread, Status};
 pub use data::resource::{Resource, ResourceKind};

@@ -1,76 +1,14 @@
 //! Applies a command's rules: recorded values become slots, and new names are learned afterwards.
 
-use super::rule::{Count, MOST_BY_NAME, Rule};
+use super::rule::{Count, Rule};
 use super::special::uniforms;
 use super::warning::{Handled, needless, refuse, require};
 use super::{Field, Step};
-use crate::gl::{Class, MAX_PARAMETERS, Type};
-use crate::trace::{Value, Values, View};
+use crate::gl::{Class, Type};
+use crate::trace::{Value, View};
 
 /// The most memory that is set aside for the driver to write to.
 const MAX_OUTPUT: u64 = 1 << 31;
-
-/// Aligned memory for each parameter, good until the next call.
-#[derive(Default)]
-pub(super) struct Scratch {
-    memory: [Vec<u64>; MAX_PARAMETERS],
-    texts: Vec<u8>,
-}
-
-impl Scratch {
-    /// At least `length` bytes, and never fewer than an enum can ask for. They hold old data.
-    #[inline]
-    pub fn room(&mut self, position: usize, length: usize) -> &mut [u8] {
-        let memory = &mut self.memory[position];
-        let words = length.div_ceil(8).max(MOST_BY_NAME);
-        if memory.len() < words {
-            // Fresh zeroed pages cost nothing until they are written.
-            *memory = vec![0; words.next_power_of_two()];
-        }
-        bytemuck::cast_slice_mut(&mut memory[..words])
-    }
-
-    #[inline]
-    pub fn copy(&mut self, position: usize, bytes: &[u8]) -> u64 {
-        let room = self.room(position, bytes.len() + 1);
-        room[..bytes.len()].copy_from_slice(bytes);
-        room[bytes.len()] = 0;
-        room.as_mut_ptr() as u64
-    }
-
-    #[inline]
-    pub fn fill<T: bytemuck::Pod>(
-        &mut self,
-        position: usize,
-        values: impl ExactSizeIterator<Item = T>,
-    ) -> u64 {
-        let room = self.room(position, values.len() * size_of::<T>());
-        let elements: &mut [T] = bytemuck::cast_slice_mut(room);
-        elements
-            .iter_mut()
-            .zip(values)
-            .for_each(|(element, value)| *element = value);
-        room.as_mut_ptr() as u64
-    }
-
-    /// The address of recorded numbers as a C array.
-    #[inline]
-    pub fn numbers(&mut self, position: usize, base: Type, elements: Values) -> u64 {
-        match (base, base.size()) {
-            (Type::F32, _) => self.fill(position, elements.map(Value::float)),
-            (Type::F64, _) => self.fill(position, elements.map(Value::double)),
-            (_, 1) => self.fill(position, elements.map(|value| value.bits() as u8)),
-            (_, 2) => self.fill(position, elements.map(|value| value.bits() as u16)),
-            (_, 4) => self.fill(position, elements.map(|value| value.bits() as u32)),
-            _ => self.fill(position, elements.map(Value::bits)),
-        }
-    }
-
-    /// The first `count` elements that were put at a position.
-    pub fn elements<T: bytemuck::Pod>(&mut self, position: usize, count: usize) -> &mut [T] {
-        &mut bytemuck::cast_slice_mut(&mut self.memory[position])[..count]
-    }
-}
 
 /// What a pointer argument held in the recording.
 pub(super) enum Pointer<'a> {
@@ -100,7 +38,7 @@ impl Step<'_> {
     /// Fills the slots.
     #[inline]
     pub(super) fn convert(&mut self) -> Handled {
-        let rules = &self.plan.rules;
+        let rules = &self.prototype.rules;
         for (position, (rule, value)) in rules.iter().zip(self.call.arguments()).enumerate() {
             self.slots[position] = match rule.number(value) {
                 Some(number) => number,
@@ -198,7 +136,7 @@ impl Step<'_> {
             Count::ByName => 1,
             Count::Counted(position, times) => {
                 let bits = self.call.argument(position.into()).bits();
-                let value = match self.plan.command.parameters[usize::from(position)].base {
+                let value = match self.prototype.command.parameters[usize::from(position)].base {
                     Type::I32 => (bits as i32).max(0) as u64,
                     Type::U32 => (bits as u32).into(),
                     _ => (bits as i64).max(0) as u64,
@@ -209,7 +147,10 @@ impl Step<'_> {
     }
 
     fn live_name(&mut self, class: Class, recorded: u64) -> Handled<u64> {
-        match self.context.live_name(class, recorded, self.plan.command) {
+        match self
+            .context
+            .live_name(class, recorded, self.prototype.command)
+        {
             Some(live) => Ok(live),
             None => refuse("its sync object or handle was never made, or has been deleted"),
         }
@@ -279,7 +220,7 @@ impl Step<'_> {
     /// Notes the names that the call has created or deleted.
     pub(super) fn learn_names(&mut self) {
         for (position, (rule, value)) in self
-            .plan
+            .prototype
             .rules
             .iter()
             .zip(self.call.arguments())
@@ -304,7 +245,7 @@ impl Step<'_> {
                 _ => {}
             }
         }
-        if let Some(class) = self.plan.result {
+        if let Some(class) = self.prototype.result {
             self.context
                 .add_name(class, self.call.result().bits(), self.result);
         }

@@ -4,22 +4,9 @@
 //! Asking after every such call would leave the driver's thread idle. So it is asked once for each
 //! form of call: its arguments, and the state that a refusal can depend on.
 
-use rustc_hash::FxHashSet;
-
 use super::Step;
+use super::context::Form;
 use crate::gl::{Shape, Type};
-
-/// The command and the state, and then the arguments.
-pub(super) type Form = [u32; 10];
-
-#[derive(Default)]
-pub(super) struct AcceptedForms(FxHashSet<Form>);
-
-impl AcceptedForms {
-    pub fn add(&mut self, form: Form) {
-        self.0.insert(form);
-    }
-}
 
 impl Step<'_> {
     /// Its form, unless the driver has accepted that before.
@@ -31,7 +18,7 @@ impl Step<'_> {
             self.context.list.is_none(),
         ];
         let mut form = Form::default();
-        form[0] = self.plan.id.index() as u32;
+        form[0] = self.prototype.id.index() as u32;
         form[1] = state
             .into_iter()
             .fold(arrays.stack.len() as u32, |bits, flag| {
@@ -39,7 +26,7 @@ impl Step<'_> {
             });
         for ((word, parameter), slot) in form[2..]
             .iter_mut()
-            .zip(self.plan.command.parameters)
+            .zip(self.prototype.command.parameters)
             .zip(self.slots.iter())
         {
             // Of an offset or an address, only the sign can matter.
@@ -50,6 +37,6 @@ impl Step<'_> {
                 *slot as u32
             };
         }
-        (!self.context.accepted.0.contains(&form)).then_some(form)
+        (!self.context.accepted_forms.contains(&form)).then_some(form)
     }
 }

@@ -2,16 +2,16 @@
 
 #![allow(unsafe_code)]
 
+use super::plan::CallPlan;
 use super::special::{programs, ranges};
 use super::warning::{Handled, Trouble, trouble};
 use super::{Issue, Observer, Operation, Problem, Step};
 use crate::gl::{DriverError, EntryPoint};
 
 #[inline(always)]
-pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
-    let plan = step.plan;
+pub(super) fn issue(step: &mut Step, plan: &CallPlan, observer: &mut impl Observer) -> Handled {
     let special = &plan.special;
-    let Some(entry) = step.context.driver.entry(plan.id) else {
+    let Some(entry) = step.context.driver.entry(plan.prototype.id) else {
         special.if_missing(step)?;
         observer.succeeded(step);
         return Ok(());
@@ -37,7 +37,7 @@ pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
 
     let is_made = was_in_primitive || !shown || observer.start(step) == Issue::Call;
     if is_made {
-        invoke(step, entry);
+        invoke(step, plan, entry);
     }
     if !step.context.in_primitive && shown {
         observer.stop(step.context);
@@ -46,7 +46,7 @@ pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
         restore(step);
     }
     if !is_made {
-        undo_omitted(step);
+        undo_omitted(step, plan);
         return Ok(());
     }
     if step.context.in_primitive {
@@ -72,20 +72,20 @@ pub(super) fn issue(step: &mut Step, observer: &mut impl Observer) -> Handled {
             }
             // A threaded driver's error may be an earlier call's.
             late => {
-                new_form.inspect(|form| step.context.accepted.add(*form));
+                step.context.accepted_forms.extend(new_form);
                 if let Some(error) = earlier_error.or(late) {
-                    return follow_up(step, observer, shown).and(report(error));
+                    return follow_up(step, plan, observer, shown).and(report(error));
                 }
             }
         }
     }
-    follow_up(step, observer, shown)
+    follow_up(step, plan, observer, shown)
 }
 
 /// What was noted before the call must not pass for the driver's state.
 #[cold]
-fn undo_omitted(step: &mut Step) {
-    step.plan.special.failed.inspect(|failed| failed(step));
+fn undo_omitted(step: &mut Step, plan: &CallPlan) {
+    plan.special.failed.inspect(|failed| failed(step));
     if !step.operation.is_gpu_work() {
         step.context.arrays.mark_stale();
     }
@@ -103,31 +103,31 @@ fn report(error: DriverError) -> Handled {
 }
 
 #[inline(always)]
-fn invoke(step: &mut Step, entry: EntryPoint) {
-    if step
-        .plan
-        .special
-        .instead
-        .is_none_or(|instead| !instead(step))
-    {
+fn invoke(step: &mut Step, plan: &CallPlan, entry: EntryPoint) {
+    if plan.special.instead.is_none_or(|instead| !instead(step)) {
         // SAFETY: the rules and the special case have given every pointer enough memory, in the
         // batch, the scratch space or the context.
-        step.result = unsafe { step.plan.command.invoke(entry, step.slots) };
+        step.result = unsafe { step.prototype.command.invoke(entry, step.slots) };
     }
-    if let Some(in_primitive) = step.plan.special.sets_in_primitive {
+    if let Some(in_primitive) = plan.special.sets_in_primitive {
         step.context.in_primitive = in_primitive;
     }
 }
 
 #[inline(always)]
-fn follow_up(step: &mut Step, observer: &mut impl Observer, shown: bool) -> Handled {
-    if step.plan.changes_names {
+fn follow_up(
+    step: &mut Step,
+    plan: &CallPlan,
+    observer: &mut impl Observer,
+    shown: bool,
+) -> Handled {
+    if plan.changes_names {
         step.learn_names();
     }
     if !step.context.realigned.is_empty() {
         ranges::write_back(step);
     }
-    let after = step.plan.special.after.map_or(Ok(()), |after| after(step));
+    let after = plan.special.after.map_or(Ok(()), |after| after(step));
     if shown {
         observer.succeeded(step);
     }

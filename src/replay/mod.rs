@@ -48,6 +48,7 @@ mod repeat;
 mod replayer;
 mod rule;
 mod run;
+mod scratch;
 mod special;
 mod step;
 mod unsupported;

@@ -1,5 +1,6 @@
 //! The hooks around calls and frames.
 
+use super::window_system::SwitchWatcher;
 use super::{Context, Contexts, Step, Warning};
 use crate::gl::{Buffer, Display, Picture};
 use crate::trace::{Batch, Call};
@@ -93,6 +94,16 @@ pub trait Observer {
 
     /// The replay is over, whatever the reason.
     fn finish(&mut self, contexts: &mut Contexts) {}
+}
+
+impl<O: Observer> SwitchWatcher for O {
+    fn before_leaving(&mut self, context: &Context) {
+        self.leaving(context);
+    }
+
+    fn before_retiring(&mut self, context: &Context) {
+        self.retiring(context);
+    }
 }
 
 /// Two observers, the second nested inside the first: it is the closer to each call.

@@ -1,22 +1,18 @@
 //! Everything about replaying a command that can be settled once, at its first call.
 
-use super::arguments::Scratch;
 use super::rule::{self, Count, Rule, listed};
+use super::scratch::Scratch;
 use super::special::{self, Special};
+use super::step::Prototype;
 use super::{Operation, unsupported};
-use crate::gl::{Class, Command, CommandId, Fields, Slots};
+use crate::gl::{CommandId, Fields, Slots};
 use crate::trace::Call;
 
 pub(super) struct CallPlan {
-    pub id: CommandId,
-    pub command: &'static Command,
-    pub stem: &'static str,
-    pub rules: Box<[Rule]>,
-    pub fields: Fields,
+    pub prototype: Prototype,
     pub special: Special,
     pub operation: Operation,
-    /// The class of the object that it returns.
-    pub result: Option<Class>,
+
     /// Whether it creates or deletes names.
     pub changes_names: bool,
     /// Whether it has no special case and takes only numbers or one short array of them, like
@@ -95,10 +91,6 @@ impl CallPlan {
         };
         let number = |rule: &Rule| matches!(rule, Rule::Integer | Rule::Float | Rule::Double);
         Ok(Self {
-            id,
-            command,
-            stem,
-            fields: Fields::of(command),
             changes_names: result.is_some() || rules.iter().any(changes),
             plain: special.is_none()
                 && result.is_none()
@@ -114,22 +106,28 @@ impl CallPlan {
             ]
             .iter()
             .any(|prefix| stem.starts_with(prefix)),
-            rules,
             operation,
-            result,
+            prototype: Prototype {
+                id,
+                command,
+                stem,
+                rules,
+                fields: Fields::of(command),
+                result,
+            },
         })
     }
 
     /// Fills the slots of a command that is [`plain`](Self::plain), unless its array is amiss.
     #[inline(always)]
     pub fn convert_plain(&self, call: Call, slots: &mut Slots, scratch: &mut Scratch) -> bool {
-        if let [Rule::Array(base, Count::Fixed(count))] = *self.rules {
+        if let [Rule::Array(base, Count::Fixed(count))] = *self.prototype.rules {
             let elements = call.argument(0).elements();
             let whole = elements.len() >= count.into();
             slots[0] = scratch.numbers(0, base, elements);
             return whole;
         }
-        for ((rule, value), slot) in self.rules.iter().zip(call.arguments()).zip(slots) {
+        for ((rule, value), slot) in self.prototype.rules.iter().zip(call.arguments()).zip(slots) {
             *slot = rule.number(value).unwrap_or_default();
         }
         true

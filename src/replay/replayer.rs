@@ -5,9 +5,9 @@
 use std::mem;
 use std::time::Instant;
 
-use super::arguments::Scratch;
 use super::issue::issue;
 use super::plan::{CallPlan, Support};
+use super::scratch::Scratch;
 use super::special::buffers;
 use super::warning::{Trouble, trouble};
 use super::window_system::{self, Contexts};
@@ -74,12 +74,14 @@ impl Function {
         let function = call.function();
         let name = function.name.as_str();
         let action = match CommandId::find(name).map(CallPlan::new) {
-            Some(Ok(plan)) if plan.rules.len() == function.arguments.len() => Action::Gl(plan),
+            Some(Ok(plan)) if plan.prototype.rules.len() == function.arguments.len() => {
+                Action::Gl(plan)
+            }
             Some(Ok(plan)) => Action::Skip(
                 Problem::SkippedCall,
                 format!(
                     "it takes {} arguments, and the trace has {}",
-                    plan.rules.len(),
+                    plan.prototype.rules.len(),
                     function.arguments.len()
                 ),
             ),
@@ -176,11 +178,11 @@ impl<'a, O: Observer> Replayer<'a, O> {
             && let Action::Gl(plan) = &function.action
             && plan.plain
             && let Some(context) = self.contexts.current_on(call.thread())
-            && let Some(entry) = context.driver.entry(plan.id)
+            && let Some(entry) = context.driver.entry(plan.prototype.id)
             && plan.convert_plain(call, &mut self.slots, &mut self.scratch)
         {
             // SAFETY: the command takes only numbers, or an array that is whole.
-            unsafe { plan.command.invoke(entry, &self.slots) };
+            unsafe { plan.prototype.command.invoke(entry, &self.slots) };
             context.primitive_vertices += u64::from(plan.is_vertex);
             return true;
         }
@@ -226,12 +228,12 @@ impl<'a, O: Observer> Replayer<'a, O> {
                         operation: plan.operation,
                         bytes: 0,
                         reads_client_arrays: false,
-                        plan,
+                        prototype: &plan.prototype,
                         slots: &mut self.slots,
                         scratch: &mut self.scratch,
                         result: 0,
                     };
-                    issue(&mut step, self.observer)
+                    issue(&mut step, plan, self.observer)
                 }
                 None => {
                     self.calls_without_context += 1;
@@ -240,7 +242,7 @@ impl<'a, O: Observer> Replayer<'a, O> {
             },
             &Action::WindowSystem(handler) => {
                 self.end_primitive();
-                self.contexts.handle(handler, call, self.observer)?
+                window_system::handle(handler, call, self.contexts, self.observer)?
             }
             Action::CopyToMapping => buffers::copy_to_mapping(self.contexts.process(), call),
             Action::Nothing => Ok(()),

@@ -1,10 +1,21 @@
 //! One call on its way to the driver.
 
-use super::arguments::Scratch;
-use super::plan::CallPlan;
+use super::rule::Rule;
+use super::scratch::Scratch;
 use super::{Context, Field, Operation};
-use crate::gl::{CommandId, Slots, Type};
+use crate::gl::{Class, Command, CommandId, Fields, Slots, Type};
 use crate::trace::{Call, Value};
+
+/// A command, with the rule for each of its parameters.
+pub(super) struct Prototype {
+    pub id: CommandId,
+    pub command: &'static Command,
+    pub stem: &'static str,
+    pub rules: Box<[Rule]>,
+    pub fields: Fields,
+    /// The class of the object that it returns.
+    pub result: Option<Class>,
+}
 
 /// A GL call, with its arguments ready for the driver.
 pub struct Step<'a> {
@@ -15,7 +26,7 @@ pub struct Step<'a> {
     /// The bytes that it uploads or reads back, where that is known.
     pub bytes: u64,
     pub reads_client_arrays: bool,
-    pub(super) plan: &'a CallPlan,
+    pub(super) prototype: &'a Prototype,
     /// The arguments as the driver gets them.
     pub(super) slots: &'a mut Slots,
     pub(super) scratch: &'a mut Scratch,
@@ -25,20 +36,20 @@ pub struct Step<'a> {
 impl<'a> Step<'a> {
     #[inline]
     pub fn command(&self) -> CommandId {
-        self.plan.id
+        self.prototype.id
     }
 
     /// The command's name without its vendor suffix.
     #[inline]
     pub fn stem(&self) -> &'static str {
-        self.plan.stem
+        self.prototype.stem
     }
 
     /// An integer argument as the driver gets it, so with live names.
     #[inline]
     pub fn integer_at(&self, position: usize) -> i64 {
         let slot = self.slots[position];
-        match self.plan.command.parameters[position].base {
+        match self.prototype.command.parameters[position].base {
             Type::I32 => (slot as i32).into(),
             Type::U32 => (slot as u32).into(),
             _ => slot as i64,
@@ -52,7 +63,7 @@ impl<'a> Step<'a> {
 
     /// Gives the driver another object than the trace names.
     pub(crate) fn substitute(&mut self, position: usize, name: u32) {
-        assert_eq!(self.plan.command.parameters[position].base, Type::U32);
+        assert_eq!(self.prototype.command.parameters[position].base, Type::U32);
         self.slots[position] = name.into();
     }
 
@@ -84,7 +95,7 @@ impl<'a> Step<'a> {
 
     #[inline]
     pub(super) fn position(&self, field: Field) -> Option<usize> {
-        self.plan.fields.position(field)
+        self.prototype.fields.position(field)
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 //! Times are only ever shared out within one replay: a time from one replay less a time from
 //! another is mostly noise. The survey gives weights and bounds, and never a part of the time line.
 
+mod cut_cost;
 mod cutting;
 mod passes;
 mod runs;

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Surveyed;
-use super::cutting::cut_factor;
+use super::cut_cost::cut_factor;
 use super::spans::{SegmentReading, SpanReader, SpanTime};
 use super::weights::Weight;
 use crate::profile::{Architecture, CallRecord, Measures, Segment, SegmentEnd, TimedCall, median};

@@ -3,6 +3,7 @@
 pub mod about;
 pub mod calibration;
 pub mod catalog;
+pub mod census;
 pub mod fingerprint;
 pub mod places;
 pub mod record;

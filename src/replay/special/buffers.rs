@@ -2,58 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
-
 use super::Special;
 use crate::gl::constant;
 use crate::replay::arguments::Pointer;
-use crate::replay::context::CommonState;
+use crate::replay::context::{CommonState, Mapping, Owner};
 use crate::replay::warning::{Handled, refuse, require};
-use crate::replay::{ContextId, Field, Operation, Step};
+use crate::replay::{Field, Operation, Step};
 use crate::trace::Call;
-
-/// A share group and a live buffer.
-type Owner = (ContextId, u32);
-
-/// The buffers that are mapped for writing. An entry goes before its memory does.
-#[derive(Default)]
-pub(in crate::replay) struct Mappings {
-    by_recorded_address: BTreeMap<u64, Mapping>,
-    addresses: FxHashMap<Owner, u64>,
-    /// How often any has been written to.
-    pub writes: u64,
-}
-
-struct Mapping {
-    memory: *mut u8,
-    length: u64,
-    owner: Owner,
-}
-
-impl Mappings {
-    fn add(&mut self, address: u64, mapping: Mapping) {
-        self.remove(mapping.owner.0, Some(mapping.owner.1));
-        self.addresses.insert(mapping.owner, address);
-        if let Some(replaced) = self.by_recorded_address.insert(address, mapping) {
-            self.addresses.remove(&replaced.owner);
-        }
-    }
-
-    /// Forgets the mapping of one buffer, or those of a whole share group.
-    pub fn remove(&mut self, group: ContextId, buffer: Option<u32>) {
-        let Some(buffer) = buffer else {
-            self.addresses.retain(|owner, _| owner.0 != group);
-            return self
-                .by_recorded_address
-                .retain(|_, mapping| mapping.owner.0 != group);
-        };
-        if let Some(address) = self.addresses.remove(&(group, buffer)) {
-            self.by_recorded_address.remove(&address);
-        }
-    }
-}
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     Some(match stem.replace("Named", "").as_str() {
@@ -154,7 +109,7 @@ fn allocate(step: &mut Step) -> Handled {
 
 fn unmap(step: &mut Step) -> Handled {
     let mut mappings = step.context.process.mappings.borrow_mut();
-    if !mappings.addresses.is_empty() {
+    if !mappings.is_empty() {
         let (group, buffer) = owner(step);
         mappings.remove(group, Some(buffer));
     }
@@ -192,25 +147,8 @@ pub(in crate::replay) fn copy_to_mapping(process: &CommonState, call: Call) -> H
     }
     let bytes = call.argument(1).bytes().unwrap_or_default();
     require("bytes", bytes.len(), length)?;
-    let mut mappings = process.mappings.borrow_mut();
-    mappings.writes += 1;
-    let found = mappings.by_recorded_address.range(..=address).next_back();
-    let found = found.map(|(start, mapping)| (address - start, mapping));
-    let Some((offset, mapping)) = found.filter(|(offset, mapping)| *offset < mapping.length) else {
-        return refuse("it writes to an address where no buffer is mapped for writing");
-    };
-    if length > mapping.length - offset {
-        return refuse(format!(
-            "it writes {length} bytes at offset {offset} of a mapping of {}",
-            mapping.length
-        ));
-    }
-    // SAFETY: both ranges were checked, and the buffer is still mapped.
-    unsafe {
-        mapping
-            .memory
-            .add(offset as usize)
-            .copy_from_nonoverlapping(bytes.as_ptr(), length as usize)
-    };
-    Ok(())
+    process
+        .mappings
+        .borrow_mut()
+        .write(address, &bytes[..length as usize])
 }

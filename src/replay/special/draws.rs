@@ -314,7 +314,7 @@ fn multiple(step: &mut Step) -> Handled {
             }
         });
     }
-    let spare = step.plan.rules.len();
+    let spare = step.prototype.rules.len();
     let start = if block.is_empty() {
         0
     } else {
@@ -343,7 +343,7 @@ fn multiple(step: &mut Step) -> Handled {
 /// IBM's draws take a mode for each, at a stride in bytes.
 fn multi_mode(step: &mut Step) -> Handled {
     let draws = step.amount(Field::Draws).unwrap_or(0);
-    let stride = step.integer_at(step.plan.rules.len() - 1);
+    let stride = step.integer_at(step.prototype.rules.len() - 1);
     if stride < 0 {
         return refuse("its stride is negative");
     }

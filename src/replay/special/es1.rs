@@ -73,11 +73,11 @@ fn is_scaled(stem: &str, name: u32) -> bool {
 }
 
 fn emulate(step: &Step) -> bool {
-    let Some(target) = counterpart(step.plan.command) else {
+    let Some(target) = counterpart(step.prototype.command) else {
         return false;
     };
     let name = step
-        .plan
+        .prototype
         .command
         .position("pname")
         .map_or(0, |position| step.call.argument(position).bits() as u32);

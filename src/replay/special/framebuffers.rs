@@ -129,7 +129,7 @@ fn is_about_window(step: &Step, binding: u32) -> bool {
 
 fn name_buffer(step: &mut Step, binding: u32) -> Handled {
     if is_about_window(step, binding) {
-        let last = step.plan.rules.len() - 1;
+        let last = step.prototype.rules.len() - 1;
         step.slots[last] = step.context.window_buffer(step.word_at(last)).into();
     }
     Ok(())

@@ -97,9 +97,9 @@ fn control_points(step: &mut Step, strides: &[usize]) -> Handled {
     let span = |stride: &usize| {
         step.integer_at(*stride).max(0) as u64 * (step.integer_at(stride + 1) - 1).max(0) as u64
     };
-    let last = step.plan.rules.len() - 1;
+    let last = step.prototype.rules.len() - 1;
     let needed = components + strides.iter().map(span).sum::<u64>();
-    step.slots[last] = step.array(last, step.plan.command.parameters[last].base, needed)?;
+    step.slots[last] = step.array(last, step.prototype.command.parameters[last].base, needed)?;
     Ok(())
 }
 

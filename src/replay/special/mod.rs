@@ -85,7 +85,7 @@ impl Special {
         if self.optional || self.emulate.is_some_and(|emulate| emulate(step)) {
             return Ok(());
         }
-        let providers: Vec<_> = step.plan.command.providers().collect();
+        let providers: Vec<_> = step.prototype.command.providers().collect();
         trouble(
             Problem::MissingFunction,
             format!("the driver lacks it ({})", providers.join(" or ")),

@@ -167,7 +167,7 @@ fn translate_from_es(step: &mut Step) {
     if step.word(Field::Type) == constant::HALF_FLOAT_OES {
         step.set(Field::Type, glow::HALF_FLOAT.into());
     }
-    if let Some(position) = step.plan.command.position("internalformat") {
+    if let Some(position) = step.prototype.command.position("internalformat") {
         step.slots[position] = match (step.word_at(position), step.word(Field::Type)) {
             (glow::BGRA, _) => glow::RGBA8,
             (glow::RGBA, glow::HALF_FLOAT) => glow::RGBA16F,
@@ -218,7 +218,7 @@ fn pixel_map(step: &mut Step) -> Handled {
         true => step.call.argument(2).bits(),
         false => step.array(
             2,
-            step.plan.command.parameters[2].base,
+            step.prototype.command.parameters[2].base,
             step.integer_at(1).max(0) as u64,
         )?,
     };

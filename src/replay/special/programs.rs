@@ -1,51 +1,10 @@
 //! Shaders and programs: which is in use, and whether they compile and link.
 
-use rustc_hash::FxHashMap;
-
 use super::Special;
 use crate::gl::{Class, Command, Driver};
+use crate::replay::context::Pipeline;
 use crate::replay::warning::{Handled, needless, refuse, trouble};
 use crate::replay::{Context, Field, Operation, Problem, Step};
-
-/// The programs that a context has in use.
-#[derive(Default)]
-pub(in crate::replay) struct Programs {
-    recorded: u32,
-    live: u32,
-    pipeline: u32,
-    /// By live name.
-    pipelines: FxHashMap<u32, Pipeline>,
-    /// Whether a program that did not link here has ever been put to use.
-    pub has_met_unlinked: bool,
-}
-
-#[derive(Default)]
-struct Pipeline {
-    /// The live program that `glUniform` sets.
-    active: u32,
-    /// Recorded names.
-    vertex: u32,
-    fragment: u32,
-    compute: u32,
-}
-
-impl Programs {
-    /// The live program that `glUniform` sets.
-    #[inline]
-    pub(super) fn uniform_target(&self) -> u32 {
-        match self.live {
-            0 => self
-                .pipelines
-                .get(&self.pipeline)
-                .map_or(0, |pipeline| pipeline.active),
-            live => live,
-        }
-    }
-
-    pub fn delete_pipeline(&mut self, live: u32) {
-        self.pipelines.remove(&live);
-    }
-}
 
 impl Context {
     /// The recorded name that `glUseProgram` was last given.

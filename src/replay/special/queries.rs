@@ -66,7 +66,7 @@ fn check_result(step: &mut Step) -> Handled {
     else {
         return Ok(());
     };
-    let live = match step.plan.command.parameters[2].base.size() {
+    let live = match step.prototype.command.parameters[2].base.size() {
         4 => step.scratch.elements::<u32>(2, 1)[0].into(),
         _ => step.scratch.elements::<u64>(2, 1)[0],
     };

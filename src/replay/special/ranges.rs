@@ -4,50 +4,10 @@
 //! Each is served from the start of a buffer of glprof's own, which is brought up to date before a
 //! draw.
 
-use rustc_hash::FxHashMap;
-
 use super::Special;
+use crate::replay::context::{Point, Range};
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Context, Field, Operation, Problem, Step};
-
-/// A target, and an index in it. For `GL_TEXTURE_BUFFER`, that is the live texture.
-type Point = (u32, u32);
-
-#[derive(Default)]
-pub(in crate::replay) struct Realigned {
-    ranges: Vec<Range>,
-    /// Our buffer for each point that has needed one, with its size.
-    copies: FxHashMap<Point, (u32, u64)>,
-    /// The count of writes to mappings when the copies were made, or `None` if anything else may
-    /// have written since.
-    copied_at: Option<u64>,
-    /// What the call in progress has named in place of one of ours.
-    replaced: Option<u32>,
-}
-
-#[derive(Clone, Copy)]
-struct Range {
-    point: Point,
-    buffer: u32,
-    offset: u64,
-    size: u64,
-    copy: u32,
-}
-
-impl Realigned {
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.ranges.is_empty()
-    }
-
-    pub fn mark_stale(&mut self) {
-        self.copied_at = None;
-    }
-
-    pub fn forget_buffer(&mut self, live: u32) {
-        self.ranges.retain(|range| range.buffer != live);
-    }
-}
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     let bind: fn(&mut Step) -> Handled = match stem {

@@ -28,7 +28,7 @@ pub(super) fn find(command: &Command) -> Option<Special> {
 }
 
 fn positions(step: &Step) -> Vec<usize> {
-    let command = step.plan.command;
+    let command = step.prototype.command;
     match command.position("pname") {
         Some(name) if step.word_at(name) == glow::FRAMEBUFFER_DEFAULT_SAMPLES => vec![name + 1],
         _ => COUNTS

@@ -3,38 +3,18 @@
 //! Each is learned from the query by which the program learned it. One that was never asked for is
 //! fixed in the shader's source, and stays as recorded.
 
-use rustc_hash::FxHashMap;
-
 use super::Special;
-use crate::replay::names::Table;
+use crate::replay::context::Interface;
 use crate::replay::warning::{Handled, trouble};
 use crate::replay::{Field, Problem, Step};
 use crate::trace::Value;
 
 /// The largest array whose elements are mapped.
 const MAX_ELEMENTS: u32 = 1 << 20;
-/// Set in every entry of a [`Table`], so that location 0 is told from none.
+/// Set in every entry of a table of locations, so that location 0 is told from none.
 const KNOWN: u64 = 1 << 32;
 /// Set if the program asked for this very location.
 const ASKED: u64 = 1 << 33;
-
-/// What is known of one program.
-#[derive(Default)]
-pub(in crate::replay) struct Interface {
-    locations: Table,
-    /// The length of each uniform array, by the name of its first element.
-    arrays: Option<FxHashMap<String, u32>>,
-    /// By program interface and recorded number.
-    indices: FxHashMap<(u32, u32), u32>,
-    /// The names and locations that `glGetProgramResource*` gave, by recorded index.
-    resources: FxHashMap<u32, (Option<Vec<u8>>, Option<i32>)>,
-}
-
-impl Interface {
-    pub(super) fn relinked(&mut self) {
-        self.arrays = None;
-    }
-}
 
 pub(super) fn find(stem: &str) -> Option<Special> {
     // The driver's answer is got separately, since the recorded index means nothing to it.
@@ -110,7 +90,7 @@ fn with_interface<T>(step: &Step, program: u32, body: impl FnOnce(&mut Interface
 }
 
 fn last_argument<'a>(step: &Step<'a>) -> Value<'a> {
-    step.call.argument(step.plan.rules.len() - 1)
+    step.call.argument(step.prototype.rules.len() - 1)
 }
 
 fn learn_returned(step: &mut Step, interface: u32) -> Handled {

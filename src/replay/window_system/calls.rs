@@ -5,10 +5,10 @@
 use super::drawable::MAX_SIDE;
 use super::formats::{Attributes, Config, DESCRIPTOR_SIZES, Format};
 use super::recorded::LEGACY;
-use super::{Contexts, NAMELESS};
+use super::{Contexts, NAMELESS, SwitchWatcher};
 use crate::gl::{self, Class, ContextRequest, EglImage, Profile, Size};
 use crate::replay::warning::{Handled, trouble};
-use crate::replay::{Observer, Problem};
+use crate::replay::{Error, Problem};
 use crate::trace::{Call, Value};
 
 const EGL_OPENGL_API: u64 = 0x30a2;
@@ -24,10 +24,26 @@ pub(in crate::replay) type Handler = fn(&mut Request) -> Done;
 
 /// A window system's call being handled.
 pub(in crate::replay) struct Request<'a> {
-    pub(super) call: Call<'a>,
-    pub(super) contexts: &'a mut Contexts,
-    pub(super) observer: &'a mut dyn Observer,
-    pub(super) warning: Handled,
+    call: Call<'a>,
+    contexts: &'a mut Contexts,
+    watcher: &'a mut dyn SwitchWatcher,
+    warning: Handled,
+}
+
+pub(in crate::replay) fn handle(
+    handler: Handler,
+    call: Call,
+    contexts: &mut Contexts,
+    watcher: &mut dyn SwitchWatcher,
+) -> Result<Handled, Error> {
+    let mut request = Request {
+        call,
+        contexts,
+        watcher,
+        warning: Ok(()),
+    };
+    handler(&mut request).map_err(|error| Error::Context(call.no(), error))?;
+    Ok(request.warning)
 }
 
 pub(in crate::replay) fn handler(name: &str) -> Option<Handler> {
@@ -171,7 +187,7 @@ fn wgl(name: &str) -> Option<Handler> {
         "wglDeleteContext" => |r| r.destroy_context(0),
         "wglShareLists" => |r| {
             if r.succeeded() {
-                r.contexts.share(r.word(0), r.word(1), r.observer);
+                r.contexts.share(r.word(0), r.word(1), r.watcher);
             }
             Ok(())
         },
@@ -214,7 +230,7 @@ fn cgl(name: &str) -> Option<Handler> {
             };
             if let Some(handle) = r.value(2).pointee().filter(|_| r.call.result().bits() == 0) {
                 r.contexts
-                    .add_context(handle.bits(), request, format, r.word(1), r.observer);
+                    .add_context(handle.bits(), request, format, r.word(1), r.watcher);
             }
             Ok(())
         },
@@ -223,7 +239,7 @@ fn cgl(name: &str) -> Option<Handler> {
         "CGLSetCurrentContext" => |r| match r.call.result().bits() {
             0 => r
                 .contexts
-                .bind(r.call.thread(), r.word(0), r.aliased(0), 0, r.observer),
+                .bind(r.call.thread(), r.word(0), r.aliased(0), 0, r.watcher),
             _ => Ok(()),
         },
         "CGLTexImageIOSurface2D" => |r| r.allocate_surface_texture(),
@@ -367,14 +383,14 @@ impl<'a> Request<'a> {
         if self.succeeded() {
             let format = self.contexts.format(config);
             self.contexts
-                .add_context(self.new_handle(), request, format, share, self.observer);
+                .add_context(self.new_handle(), request, format, share, self.watcher);
         }
         Ok(())
     }
 
     fn destroy_context(&mut self, position: usize) -> Done {
         self.contexts
-            .destroy_context(self.word(position), self.observer);
+            .destroy_context(self.word(position), self.watcher);
         Ok(())
     }
 
@@ -412,7 +428,7 @@ impl<'a> Request<'a> {
         // Releasing leaves a WGL thread without a context even when it fails.
         if self.succeeded() || context == 0 || self.contexts.process().options.ignore_results {
             self.contexts
-                .bind(self.call.thread(), context, draw, read, self.observer)?;
+                .bind(self.call.thread(), context, draw, read, self.watcher)?;
             if let Some((recorded, live)) = self
                 .contexts
                 .current_on(self.call.thread())
@@ -427,7 +443,7 @@ impl<'a> Request<'a> {
     }
 
     fn finish(&mut self) -> Done {
-        self.contexts.switch(self.call.thread(), self.observer)?;
+        self.contexts.switch(self.call.thread(), self.watcher)?;
         if let Some(context) = self.contexts.current_on(self.call.thread()) {
             context.driver.finish();
         }
@@ -436,7 +452,7 @@ impl<'a> Request<'a> {
 
     /// A pbuffer is not to be drawn to while it is a texture, so a copy is as good as a binding.
     fn copy_to_texture(&mut self, handle: u64) -> Done {
-        self.contexts.switch(self.call.thread(), self.observer)?;
+        self.contexts.switch(self.call.thread(), self.watcher)?;
         let source = self
             .contexts
             .drawables
@@ -489,7 +505,7 @@ impl<'a> Request<'a> {
 
     /// Gives a texture the storage that an IOSurface would.
     fn allocate_surface_texture(&mut self) -> Done {
-        self.contexts.switch(self.call.thread(), self.observer)?;
+        self.contexts.switch(self.call.thread(), self.watcher)?;
         let [target, internal_format, format, kind] =
             [1, 2, 5, 6].map(|position| self.word(position) as u32);
         let size = self.size(3);

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::NAMELESS;
-use super::calls::{Handler, Request};
+
 use super::drawable::SharedDrawable;
 use super::drawables::Drawables;
 use super::formats::{Config, Format, Formats};
@@ -16,9 +16,15 @@ use super::recorded::{LEGACY, Recorded};
 
 use crate::gl::{self, ContextRequest, Display, Size};
 use crate::replay::context::{CommonState, ShareGroup};
-use crate::replay::warning::Handled;
-use crate::replay::{Context, ContextId, Error, Observer, Options, Samples};
+
+use crate::replay::{Context, ContextId, Error, Options, Samples};
 use crate::trace::Call;
+
+/// Is told of a context while that is still current.
+pub(in crate::replay) trait SwitchWatcher {
+    fn before_leaving(&mut self, context: &Context);
+    fn before_retiring(&mut self, context: &Context);
+}
 
 #[derive(Clone, Default)]
 pub(super) struct Thread {
@@ -147,29 +153,13 @@ impl Contexts {
     pub(in crate::replay) fn enter(
         &mut self,
         call: Call,
-        observer: &mut dyn Observer,
+        watcher: &mut dyn SwitchWatcher,
     ) -> Result<Option<&mut Context>, Error> {
         if self.thread != Some(call.thread()) {
-            let switched = self.switch(call.thread(), observer);
+            let switched = self.switch(call.thread(), watcher);
             switched.map_err(|error| Error::Context(call.no(), error))?;
         }
         Ok(self.current_on(call.thread()))
-    }
-
-    pub(in crate::replay) fn handle(
-        &mut self,
-        handler: Handler,
-        call: Call,
-        observer: &mut dyn Observer,
-    ) -> Result<Handled, Error> {
-        let mut request = Request {
-            call,
-            contexts: self,
-            observer,
-            warning: Ok(()),
-        };
-        handler(&mut request).map_err(|error| Error::Context(call.no(), error))?;
-        Ok(request.warning)
     }
 
     pub(super) fn thread(&mut self, thread: u32) -> &mut Thread {
@@ -180,7 +170,7 @@ impl Contexts {
     pub(super) fn switch(
         &mut self,
         thread: u32,
-        observer: &mut dyn Observer,
+        watcher: &mut dyn SwitchWatcher,
     ) -> Result<(), gl::Error> {
         let Thread {
             context: Some(id),
@@ -199,7 +189,7 @@ impl Contexts {
                 && address(&current.window.read) == address(&read)
         });
         if !unchanged {
-            self.leave(observer);
+            self.leave(watcher);
             let mut context = match self.idle.remove(&id) {
                 Some(context) => context,
                 None => self.recorded[&id].realise(id, &self.process, draw.as_ref())?,
@@ -216,10 +206,10 @@ impl Contexts {
         Ok(())
     }
 
-    fn leave(&mut self, observer: &mut dyn Observer) {
+    fn leave(&mut self, watcher: &mut dyn SwitchWatcher) {
         self.thread = None;
         if let Some(context) = self.current.take() {
-            observer.leaving(&context);
+            watcher.before_leaving(&context);
             self.idle.insert(context.id, context);
         }
     }
@@ -240,7 +230,7 @@ impl Contexts {
         request: ContextRequest,
         format: Format,
         share: u64,
-        observer: &mut dyn Observer,
+        watcher: &mut dyn SwitchWatcher,
     ) -> ContextId {
         let id = self.next_context;
         self.next_context += 1;
@@ -264,20 +254,20 @@ impl Contexts {
             },
         );
         if let Some(replaced) = self.handles.insert(handle, id) {
-            self.destroy(replaced, observer);
+            self.destroy(replaced, watcher);
         }
         id
     }
 
-    pub(super) fn destroy_context(&mut self, handle: u64, observer: &mut dyn Observer) {
+    pub(super) fn destroy_context(&mut self, handle: u64, watcher: &mut dyn SwitchWatcher) {
         if !self.process.repeating.get()
             && let Some(id) = self.handles.remove(&handle)
         {
-            self.destroy(id, observer);
+            self.destroy(id, watcher);
         }
     }
 
-    fn destroy(&mut self, id: ContextId, observer: &mut dyn Observer) {
+    fn destroy(&mut self, id: ContextId, watcher: &mut dyn SwitchWatcher) {
         self.recorded
             .entry(id)
             .and_modify(|recorded| recorded.destroyed = true);
@@ -286,7 +276,7 @@ impl Contexts {
             .values()
             .chain(self.threads_before_frame.values());
         if users.all(|thread| thread.context != Some(id)) {
-            self.retire(id, observer);
+            self.retire(id, watcher);
             if let Some(Recorded { group, .. }) = self.recorded.remove(&id)
                 && Rc::strong_count(&group) == 1
             {
@@ -299,16 +289,16 @@ impl Contexts {
     }
 
     /// Drops the live context.
-    fn retire(&mut self, id: ContextId, observer: &mut dyn Observer) {
+    fn retire(&mut self, id: ContextId, watcher: &mut dyn SwitchWatcher) {
         if self.idle.contains_key(&id) || self.current().is_some_and(|current| current.id == id) {
-            self.leave(observer);
-            self.visit(id, |context| observer.retiring(context));
+            self.leave(watcher);
+            self.visit(id, |context| watcher.before_retiring(context));
             self.idle.remove(&id);
         }
     }
 
     /// Follows `wglShareLists`, which has the second context give up its objects, if it has any.
-    pub(super) fn share(&mut self, first: u64, second: u64, observer: &mut dyn Observer) {
+    pub(super) fn share(&mut self, first: u64, second: u64, watcher: &mut dyn SwitchWatcher) {
         let Some((&first, &second)) = self.handles.get(&first).zip(self.handles.get(&second))
         else {
             return;
@@ -329,7 +319,7 @@ impl Contexts {
             .map(|(id, _)| *id)
             .collect();
         for id in moved {
-            self.retire(id, observer);
+            self.retire(id, watcher);
             self.recorded
                 .entry(id)
                 .and_modify(|recorded| recorded.group = Rc::clone(&kept));
@@ -367,7 +357,7 @@ impl Contexts {
         context: u64,
         draw: u64,
         read: u64,
-        observer: &mut dyn Observer,
+        watcher: &mut dyn SwitchWatcher,
     ) -> Result<(), gl::Error> {
         if context != 0
             && !self.handles.contains_key(&context)
@@ -380,7 +370,7 @@ impl Contexts {
         }
         let id = (context != 0).then(|| match self.handles.get(&context) {
             Some(id) => *id,
-            None => self.add_context(context, LEGACY, self.format(Config::Handle(0)), 0, observer),
+            None => self.add_context(context, LEGACY, self.format(Config::Handle(0)), 0, watcher),
         });
         let mut drawables = None;
         if let Some(id) = id.filter(|_| draw != 0) {
@@ -401,9 +391,9 @@ impl Contexts {
             context.driver.flush();
         }
         if let Some(released) = released.filter(|released| self.recorded[released].destroyed) {
-            self.destroy(released, observer);
+            self.destroy(released, watcher);
         }
-        self.switch(thread, observer)?;
+        self.switch(thread, watcher)?;
         self.apply_told_size(draw);
         Ok(())
     }
@@ -436,7 +426,7 @@ impl Contexts {
     }
 
     /// Returns to that start.
-    pub(in crate::replay) fn rewind(&mut self, observer: &mut dyn Observer) {
+    pub(in crate::replay) fn rewind(&mut self, watcher: &mut dyn SwitchWatcher) {
         self.process.repeating.set(false);
         for id in self.ids() {
             self.visit(id, Context::rewind);
@@ -449,6 +439,6 @@ impl Contexts {
             .filter(|(_, each)| each.destroyed)
             .map(|(id, _)| *id)
             .collect();
-        doomed.into_iter().for_each(|id| self.destroy(id, observer));
+        doomed.into_iter().for_each(|id| self.destroy(id, watcher));
     }
 }

@@ -8,8 +8,9 @@ mod formats;
 mod recorded;
 mod window;
 
-pub(super) use calls::{Handler, handler};
+pub(super) use calls::{Handler, handle, handler};
 pub use contexts::Contexts;
+pub(super) use contexts::SwitchWatcher;
 pub(super) use window::{StandInStorage, Window};
 
 /// The handle of a context or a drawable whose creation has no result, until a call uses a new one.

@@ -1,15 +1,10 @@
 //! A copy of a window, for a repeated frame that draws over what was there.
 
-use super::stand_in::Renderbuffers;
+use super::state::Backup;
+use super::storage::Renderbuffers;
+
 use crate::gl::Size;
 use crate::replay::Context;
-
-#[derive(Clone, Copy)]
-pub(super) struct Backup {
-    drawable: u64,
-    framebuffer: u32,
-    size: Size,
-}
 
 impl Context {
     fn drawable_id(&self) -> Option<u64> {

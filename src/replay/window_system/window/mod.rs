@@ -4,62 +4,17 @@
 mod backup;
 mod sizing;
 mod stand_in;
+mod state;
+mod storage;
 
-use std::cell::OnceCell;
 use std::mem;
 
-use sizing::Wanted;
-pub(in crate::replay) use stand_in::StandInStorage;
-use stand_in::{ALL_BUFFERS, StandIn, rebind};
+use stand_in::ALL_BUFFERS;
+pub(in crate::replay) use state::Window;
+pub(in crate::replay) use storage::StandInStorage;
 
-use super::drawable::SharedDrawable;
-use crate::gl::{self, Attachment, Buffer, Driver, Picture, WindowBuffers};
+use crate::gl::{self, Attachment, Buffer, Picture, WindowBuffers};
 use crate::replay::{Context, Observer};
-
-#[derive(Default)]
-pub(in crate::replay) struct Window {
-    pub(super) draw: Option<SharedDrawable>,
-    pub(super) read: Option<SharedDrawable>,
-    /// The recorded name of the framebuffer that is drawn to.
-    target: u32,
-    wanted: Option<Wanted>,
-    /// Whether the program has ever set a viewport.
-    has_viewport: bool,
-    drew_blind: bool,
-    /// Whether the context has done GPU work since its last swap.
-    is_in_frame: bool,
-    /// One for each frame that the GPU may not have finished.
-    fences: Vec<u64>,
-    stand_in: Option<StandIn>,
-    /// Whether a read has been sent to the resolved picture.
-    redirected: bool,
-    pbuffer_encodes: OnceCell<bool>,
-    backup: Option<backup::Backup>,
-}
-
-impl Window {
-    /// The live name of the trace's framebuffer 0.
-    #[inline]
-    pub fn framebuffer(&self) -> u32 {
-        self.stand_in
-            .as_ref()
-            .map_or(0, |stand_in| stand_in.framebuffer)
-    }
-
-    fn multisampled(&self) -> Option<&StandIn> {
-        self.stand_in
-            .as_ref()
-            .filter(|stand_in| stand_in.color.storage.samples > 0)
-    }
-
-    /// Deleting a bound framebuffer binds the driver's framebuffer 0.
-    pub fn reread_binding(&mut self, driver: &Driver) {
-        if driver.draw_framebuffer() == 0 {
-            self.target = 0;
-        }
-        rebind(driver, 0, self.framebuffer());
-    }
-}
 
 impl Context {
     /// The recorded name of the framebuffer that is drawn to.

@@ -6,18 +6,10 @@
 
 use std::mem;
 
+use super::state::Wanted;
 use crate::gl::Size;
 use crate::replay::window_system::drawable::{MAX_SIDE, SharedDrawable, Sizing};
 use crate::replay::{Context, Operation};
-
-/// A viewport that is larger than the window, and has not been drawn with.
-#[derive(Clone, Copy)]
-pub(super) struct Wanted {
-    size: Size,
-    /// Whether a framebuffer object has been bound since.
-    pub doubtful: bool,
-    scissor_set: bool,
-}
 
 impl Context {
     pub(in crate::replay) fn viewport_set(&mut self, size: Size, by_tracer: bool) {

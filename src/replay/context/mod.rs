@@ -1,17 +1,23 @@
 //! A live context, with the little of its state that the replay must follow.
 
+mod interface;
+mod mappings;
+mod programs;
+mod realigned;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use interface::Interface;
+pub(super) use mappings::{Mapping, Mappings, Owner};
+pub(super) use programs::{Pipeline, Programs};
+pub(super) use realigned::{Point, Range, Realigned};
+
 use super::Options;
-use super::forms::AcceptedForms;
+
 use super::names::{Caller, Names, Table};
-use super::special::buffers::Mappings;
-use super::special::programs::Programs;
-use super::special::ranges::Realigned;
-use super::special::uniforms::Interface;
 use super::vertex_arrays::{KeptArrays, VertexArrays};
 use super::window_system::{StandInStorage, Window};
 use crate::gl::{Class, Command, Display, Driver, EglContext, EglImage, ErrorWatch, Profile};
@@ -22,6 +28,9 @@ pub type ContextId = u32;
 /// Stands for a name that the trace never made, so that the driver reports it as the recording's
 /// did.
 pub(super) const NO_SUCH_OBJECT: u64 = 0x7fff_fff0;
+
+/// What tells whether the driver accepts a call: the command, the state, and then the arguments.
+pub(super) type Form = [u32; 10];
 
 /// What all contexts have in common.
 pub(super) struct CommonState {
@@ -73,7 +82,7 @@ pub struct Context {
     /// The recorded thread that it is current on.
     pub(super) thread: u32,
     pub(super) errors: ErrorWatch,
-    pub(super) accepted: AcceptedForms,
+    pub(super) accepted_forms: FxHashSet<Form>,
     pub(super) realigned: Realigned,
 
     pub(crate) kept_arrays: KeptArrays,
@@ -127,7 +136,7 @@ impl Context {
             process,
             group,
             thread: 0,
-            accepted: AcceptedForms::default(),
+            accepted_forms: FxHashSet::default(),
             realigned: Realigned::default(),
             kept_arrays: KeptArrays::default(),
             window: Window::default(),
