@@ -24,7 +24,7 @@ use facts::Facts;
 use pace::Pace;
 use rustc_hash::FxHashMap;
 pub use schedule::COARSE_MARGIN;
-use schedule::{Arm, Schedule};
+use schedule::{Arm, Preference, Schedule};
 use serde::{Deserialize, Serialize};
 
 use super::edit::Undo;
@@ -295,9 +295,12 @@ impl Trials {
             .as_ref()
             .filter(|_| candidate.presentation.is_some())
             .map(|real| picture.map_or(1.0, |picture| real.share_beyond(&picture, 0)));
-        let keeps_picture = candidate.change.keeps_picture(pixels_changed);
-        self.schedule
-            .add(candidate.control.is_some(), keeps_picture);
+        let preference = match candidate.change {
+            Change::Together => None,
+            change if change.keeps_picture(pixels_changed) => Some(Preference::KeepsPicture),
+            _ => Some(Preference::TradeOff),
+        };
+        self.schedule.add(candidate.control.is_some(), preference);
         let edits = Rc::new(self.facts.coalesced(&candidate.edits));
         let control = candidate
             .control

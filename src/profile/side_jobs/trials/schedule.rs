@@ -9,6 +9,8 @@ use crate::statistics::{Estimate, MISS};
 const LEAST_SAMPLES: usize = 6;
 /// The best of many changes may have been lucky, so it gets this many even when time is up.
 const LEADER_SAMPLES: usize = 9;
+/// A few samples seldom make a saving sure, but one of this share of the frame is worth more.
+const PROMISING_SHARE: f64 = 0.1;
 const MOST_SAMPLES: usize = 300;
 /// So many changes share one run of the unchanged frame.
 const GROUP: usize = 3;
@@ -24,10 +26,18 @@ pub enum Arm {
     Changed(usize),
 }
 
+/// A change with a higher one is advised first, whatever the savings.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Preference {
+    TradeOff,
+    KeepsPicture,
+}
+
 struct Sampled {
     /// What it is set against.
     control: Arm,
-    keeps_picture: bool,
+    /// `None` if it does not compete with the others.
+    preference: Option<Preference>,
     /// How much less time it took in each group.
     savings_ns: Vec<f64>,
 }
@@ -44,7 +54,7 @@ pub struct Schedule {
 
 impl Schedule {
     /// Changes count from 0.
-    pub fn add(&mut self, has_control: bool, keeps_picture: bool) {
+    pub fn add(&mut self, has_control: bool, preference: Option<Preference>) {
         let control = if has_control {
             Arm::Control(self.changes.len())
         } else {
@@ -52,7 +62,7 @@ impl Schedule {
         };
         self.changes.push(Sampled {
             control,
-            keeps_picture,
+            preference,
             savings_ns: Vec::new(),
         });
     }
@@ -69,19 +79,20 @@ impl Schedule {
         self.changes[change].savings_ns.len()
     }
 
-    /// The change that would be advised first as things stand.
+    /// The change that is likely to be advised first. Once it has its samples, it surely saves.
     fn leader(&self) -> Option<usize> {
-        let saves = |change: &usize| {
-            let saving = self.saving(*change);
-            saving.value > saving.margin(MISS)
+        let promising_ns = PROMISING_SHARE * self.frame_ns();
+        let rank = |change: usize| {
+            let saving = self.saving(change);
+            let least_ns = match self.samples(change) < LEADER_SAMPLES {
+                true => saving.margin(MISS).min(promising_ns),
+                false => saving.margin(MISS),
+            };
+            let preference = self.changes[change].preference?;
+            (saving.value > least_ns).then_some((preference, saving.value as u64, change))
         };
-        let rank = |change: &usize| {
-            (
-                self.changes[*change].keeps_picture,
-                self.saving(*change).value as i64,
-            )
-        };
-        (0..self.changes.len()).filter(saves).max_by_key(rank)
+        let (_, _, leader) = (0..self.changes.len()).filter_map(rank).max()?;
+        Some(leader)
     }
 
     fn needs_more(&self, change: usize, has_time: bool) -> bool {
@@ -178,7 +189,9 @@ mod tests {
     /// and the last a control.
     fn run(changes: &[(f64, f64)], mut runs_in_time: usize, mut seed: u64) -> Schedule {
         let mut schedule = Schedule::default();
-        (0..changes.len()).for_each(|index| schedule.add(index + 1 == changes.len(), true));
+        (0..changes.len()).for_each(|index| {
+            schedule.add(index + 1 == changes.len(), Some(Preference::KeepsPicture))
+        });
 
         for step in 0.. {
             let Some(arm) = schedule.next(runs_in_time > 0) else {
@@ -243,6 +256,14 @@ mod tests {
         let schedule = run(&changes, 0, 1);
         assert_eq!(schedule.leader(), Some(4));
         assert!(schedule.saving(4).margin(MISS) < 1e6);
+    }
+
+    #[test]
+    fn without_time_a_large_saving_is_found_through_noise() {
+        let changes = [(0.0, 2e6), (2.5e6, 2e6), (0.0, 2e6), (0.0, 2e6)];
+        let is_found = |seed: &u64| run(&changes, 0, *seed).leader() == Some(1);
+        let found = (0..200).filter(is_found).count();
+        assert!(found >= 190, "{found} of 200");
     }
 
     #[test]
