@@ -140,7 +140,7 @@ impl Arguments {
         let (results, about) = self
             .replaying
             .measurement(input, request, Shown::BAR)
-            .try_changes(frame, Scope::EachTexture, time_limit)?;
+            .try_changes(frame, Scope::Everything, time_limit)?;
         results
             .warnings
             .iter()

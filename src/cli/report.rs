@@ -1,11 +1,10 @@
 //! `glprof report`.
 
 use std::path::{Path, PathBuf};
-use std::thread;
+
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use rustc_hash::FxHashSet;
 
 use super::caveats::caveats;
 use super::destination::Destination;
@@ -16,13 +15,12 @@ use super::{Usage, say};
 use crate::analysis::highlights::Highlights;
 use crate::analysis::{Study, summary};
 use crate::measure::{Error, Input};
-use crate::output::dump::one_line;
-use crate::output::report::{self, CallTexts, Illustrations};
+
+use crate::output::report::{self, CallNotes, Illustrations};
 use crate::profile::{Measures, Scope};
+use crate::trace::Call;
 
 const TRIAL_TIME: Duration = Duration::from_millis(1500);
-const MOST_CALLS_NAMED: u64 = 50_000_000;
-const LONGEST_LINE: usize = 400;
 
 /// Write one HTML page that opens offline
 #[derive(clap::Args)]
@@ -136,12 +134,14 @@ impl Arguments {
             .frames
             .last()
             .map_or(0, |frame| frame.totals.last_call);
-        let (calls, photos) = thread::scope(|scope| {
-            let calls = scope.spawn(|| call_texts(trace, &quoted, last_call));
-            let photos = measurement.photograph(&highlights.shots, highlights.last_frame);
-            (calls.join().expect("reading does not panic"), photos)
-        });
-        illustrations.calls = calls;
+        let mut calls = CallNotes::new(quoted, last_call);
+        let onlooker = &mut |call: Call| calls.add(call);
+        let photos = measurement.photograph(&highlights.shots, highlights.last_frame, onlooker);
+        if calls.is_empty() {
+            // Damage is the replay's to report.
+            let _ = trace.find_map(|call| (!calls.add(call)).then_some(()));
+        }
+        illustrations.calls = calls.texts;
         match photos {
             Ok((photos, skipped)) => {
                 illustrations.photos = Some(photos);
@@ -202,33 +202,4 @@ fn trial_plan(study: &Study) -> Option<(u64, Scope)> {
         .work()
         .any(|record| record.runs_program())
         .then_some((frame.totals.frame, scope))
-}
-
-fn call_texts(trace: &Input, quoted: &FxHashSet<u64>, last_call: u64) -> CallTexts {
-    let mut texts = CallTexts::default();
-    let last_call = last_call.min(MOST_CALLS_NAMED);
-    texts.functions.resize(last_call as usize + 1, 0);
-    let mut left = texts.functions.len();
-    // Damage is the replay's to report.
-    let _ = trace.find_map(|call| {
-        let index = call.function_index();
-        texts
-            .function_names
-            .resize(texts.function_names.len().max(index + 1), String::new());
-        if texts.function_names[index].is_empty() {
-            texts.function_names[index] = call.name().into();
-        }
-        if let Some(function) = texts.functions.get_mut(call.no() as usize) {
-            *function = u16::try_from(index + 1).unwrap_or(0);
-            left = left.saturating_sub(1);
-        }
-        texts.lines.extend(quoted.contains(&call.no()).then(|| {
-            (
-                call.no(),
-                one_line(call).chars().take(LONGEST_LINE).collect(),
-            )
-        }));
-        (left == 0).then_some(())
-    });
-    texts
 }

@@ -108,7 +108,13 @@ impl Arguments {
         .flatten()
         {
             let kept = input
-                .slice(wanted.clone(), forgetting, self.replaying.frame_end, last)?
+                .slice(
+                    wanted.clone(),
+                    forgetting,
+                    self.replaying.frame_end,
+                    last,
+                    &mut |_| false,
+                )?
                 .kept;
             if tried.replace(kept.len()) == Some(kept.len()) {
                 continue;

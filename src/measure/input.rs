@@ -12,7 +12,7 @@ use md5::{Digest, Md5};
 
 use super::error::{Doing, Error};
 use crate::profile::TraceIdentity;
-use crate::trace::{Batch, Call, Reader};
+use crate::trace::{Batch, Call, ReadAhead, Reader};
 
 pub struct Input {
     pub name: String,
@@ -148,7 +148,7 @@ impl Input {
 
     /// Shows each call to `look`, until that gives something.
     pub fn find_map<T>(&self, mut look: impl FnMut(Call) -> Option<T>) -> Result<Option<T>, Error> {
-        let mut reader = self.reader()?.with_helpers(spare_cores());
+        let mut reader = ReadAhead::new(self.reader()?);
         let mut batch = Batch::default();
         while reader
             .read(&mut batch)

@@ -1,6 +1,6 @@
 //! Replays a trace for its pictures, and checks whether another one draws the same.
 
-use super::skip::{BLACK, Skippable, WHITE};
+use super::skip::{BLACK, Onlooker, Skippable, WHITE};
 use super::{Error, Measurement, Request, SideJob, SideResult};
 use crate::gl::Buffer;
 use crate::profile::{Inspection, Photo, Profile, Shot, Shots, Sight};
@@ -25,8 +25,13 @@ pub enum Likeness {
 
 impl Measurement<'_> {
     /// Replays up to the frame `last` for a report's pictures. Also gives the draws that none of
-    /// their frames needs.
-    pub fn photograph(&self, shots: &Shots, last: u64) -> Result<(Photos, CallBits), Error> {
+    /// their frames needs. `onlooker` sees no call unless those are looked for.
+    pub fn photograph(
+        &self,
+        shots: &Shots,
+        last: u64,
+        onlooker: Onlooker,
+    ) -> Result<(Photos, CallBits), Error> {
         let mut photographing = self.clone();
         let request = &mut photographing.request;
         request.replaying.frames = FrameRange {
@@ -40,7 +45,7 @@ impl Measurement<'_> {
         ));
         // Skips are nearly always safe, so the pictures are taken in one of the two replays that
         // check them.
-        let skippable = photographing.skippable()?;
+        let skippable = photographing.skippable(onlooker)?;
         let (taken, over_white) = self.at_once(
             || photographing.shoot(shots, &skippable),
             || photographing.probe(&skippable, WHITE),

@@ -6,27 +6,36 @@ use super::{Error, Input, Measurement, Request, Runner, SideJob, interrupted};
 use crate::profile::{Inspection, Moments, ShaderCache, Sight};
 use crate::replay::{FrameEnd, FrameRange, Options};
 use crate::state::{CallBits, Forgetting, Slice, Slicer, State, Wanted};
+use crate::trace::Call;
 
 /// With fewer draws and vertices to leave out than this, finding out whether that is safe costs
 /// more than it saves.
 const LEAST_WORTH_PROBING: u64 = 64;
 
+/// Shares a reading of the trace, which takes longer than most uses of it. It is shown each call from
+/// the first, and says whether it wants more.
+pub type Onlooker<'a> = &'a mut dyn FnMut(Call) -> bool;
+
 impl Input {
-    /// Reads no further than the end of the frame `last`.
+    /// Reads to the end of the frame `last`, and on for as long as `onlooker` wants.
     pub fn slice(
         &self,
         wanted: Wanted,
         forgetting: Forgetting,
         frame_end: FrameEnd,
         last: u64,
+        onlooker: Onlooker,
     ) -> Result<Slice, Error> {
         let mut state = State::default();
         let mut slicer = Slicer::new(wanted, forgetting);
         let mut frame = 0;
         let read = self.find_map(|call| {
-            slicer.add(&mut state, call, frame);
+            if frame <= last {
+                slicer.add(&mut state, call, frame);
+            }
             frame += u64::from(frame_end.is(call));
-            (frame > last || interrupted()).then_some(())
+            let wants_more = onlooker(call) || frame <= last;
+            (!wants_more || interrupted()).then_some(())
         });
         match read {
             // A replay tells of the damage, and stops there too.
@@ -68,7 +77,7 @@ impl Measurement<'_> {
         if !self.request.skips {
             return Ok(self);
         }
-        let skippable = self.skippable()?;
+        let skippable = self.skippable(&mut |_| false)?;
         let (black, white) = self.at_once(
             || self.probe(&skippable, BLACK),
             || self.probe(&skippable, WHITE),
@@ -104,7 +113,7 @@ impl Measurement<'_> {
         }
     }
 
-    pub(super) fn skippable(&self) -> Result<Skippable, Error> {
+    pub(super) fn skippable(&self, onlooker: Onlooker) -> Result<Skippable, Error> {
         let Request {
             replaying,
             shader_cache,
@@ -144,6 +153,7 @@ impl Measurement<'_> {
             Forgetting::Windows,
             replaying.frame_end,
             last,
+            onlooker,
         )?;
         let covering = match slice.assumed_windows.len() {
             _ if slice.assumes_more => return Ok(Skippable::default()),

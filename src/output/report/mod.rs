@@ -2,6 +2,7 @@
 //!
 //! The templates escape all text, and the scripts put text into a page only as text.
 
+mod calls;
 pub mod comparison;
 mod gallery;
 mod grid;
@@ -13,8 +14,11 @@ mod subjects;
 mod tables;
 
 use std::collections::BTreeMap;
+use std::thread;
 
 use askama::Template;
+pub use calls::CallNotes;
+use calls::CallTexts;
 use gallery::{Card, FramePictures};
 use grid::Grid;
 use overview::{Bar, Lead, Overview, Tile};
@@ -52,16 +56,6 @@ pub struct Illustrations {
     pub trials: Option<TrialResults>,
     /// Why any of that is missing.
     pub notes: Vec<String>,
-}
-
-#[derive(Default, Serialize)]
-pub struct CallTexts {
-    /// Of some calls, with their arguments.
-    pub lines: BTreeMap<u64, String>,
-    pub function_names: Vec<String>,
-    /// By call number, one more than an index into those.
-    #[serde(skip)]
-    pub functions: Vec<u16>,
 }
 
 #[derive(Template)]
@@ -108,7 +102,7 @@ pub fn page(
     let about = &study.profile.about;
     let subjects = SubjectIndex::of(study);
     let overview = Overview::new(study, &subjects, illustrations.trials.as_ref());
-    let data = Data {
+    let data = || Data {
         trace: shlex::try_quote(&about.trace.file).ok().map(String::from),
         records: Records::of(study, &subjects),
         subjects: subjects.described(highlights),
@@ -119,13 +113,17 @@ pub fn page(
         frame_pictures: gallery::frames(highlights, &subjects),
         gallery: gallery::cards(highlights, &subjects),
     };
-    let findings = checklist::findings(study);
-    let functions: Vec<u8> = illustrations
-        .calls
-        .functions
-        .iter()
-        .flat_map(|index| index.to_le_bytes())
-        .collect();
+
+    let pack_functions = || {
+        let indices = illustrations.calls.functions.iter();
+        packing::bytes(&Vec::from_iter(
+            indices.flat_map(|index| index.to_le_bytes()),
+        ))
+    };
+    let (data, (findings, functions)) = thread::scope(|scope| {
+        let rest = scope.spawn(|| (checklist::findings(study), pack_functions()));
+        (packing::json(&data()), rest.join().expect("neither panics"))
+    });
     packing::render(&Page {
         title: &about.trace.file,
         style: STYLE,
@@ -138,8 +136,8 @@ pub fn page(
         circumstances: summary::circumstances(study).lines().to_vec(),
         statistics: overview.statistics(),
         histogram: overview.histogram(),
-        data: packing::json(&data),
+        data,
         pictures: gallery::pictures(highlights, illustrations.photos.as_deref()),
-        functions: packing::bytes(&functions),
+        functions,
     })
 }

@@ -11,7 +11,7 @@ use crate::analysis::highlights::Highlights;
 use crate::analysis::rollup::{By, Phase};
 use crate::analysis::table::{Cell, Section, counted};
 use crate::analysis::{Study, loading, summary};
-use crate::profile::{Change, Detail, Shot, Trial, TrialResults};
+use crate::profile::{Detail, Shot, Trial, TrialResults};
 
 const HISTOGRAM_ROWS: usize = 14;
 const BAR_PARTS: usize = 6;
@@ -192,7 +192,7 @@ impl<'a> Overview<'a> {
         let savings: Vec<_> = advice
             .ranked()
             .into_iter()
-            .filter(|trial| trial.change != Change::Together && advice.saves(trial))
+            .filter(|trial| advice.saves(trial))
             .collect();
         let best = *savings.first()?;
         let saves = |trial: &Trial| {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::photo::Photo;
@@ -45,6 +46,8 @@ pub struct WantedTexture {
 #[derive(Default)]
 pub struct Photographer {
     shots: Shots,
+    /// Those that any shot is taken at.
+    calls: FxHashSet<u64>,
     pub photos: Vec<(Shot, Photo)>,
     frame: u64,
     /// The call in progress, and the picture before it.
@@ -80,7 +83,13 @@ impl Shots {
 
 impl Photographer {
     pub fn new(shots: Shots) -> Self {
+        let of_targets = shots.wanted.iter().filter_map(|shot| match shot {
+            Shot::Target(call) | Shot::Change(call) => Some(call),
+            Shot::Frame(_) | Shot::Texture(_) => None,
+        });
+        let calls = of_targets.chain(shots.textures.keys()).copied().collect();
         Self {
+            calls,
             shots,
             ..Self::default()
         }
@@ -99,6 +108,9 @@ impl Photographer {
 impl Observer for Photographer {
     fn start(&mut self, step: &mut Step) -> Issue {
         let no = step.call.no();
+        if !self.calls.contains(&no) {
+            return Issue::Call;
+        }
         if self.shots.wanted.contains(&Shot::Change(no)) {
             self.open = Some((no, target(step.context)));
         } else if self.shots.wanted.contains(&Shot::Target(no)) {

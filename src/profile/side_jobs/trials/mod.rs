@@ -54,7 +54,8 @@ pub struct TrialPlan {
 pub enum Scope {
     KeepingPicture,
     TradeOffs,
-    EachTexture,
+    /// Also each costly texture, and the changes that keep the picture together.
+    Everything,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -126,7 +127,8 @@ pub struct Trials {
     queue: VecDeque<(Purpose, Edits)>,
     candidates: Vec<Option<Candidate>>,
     on_trial: Vec<OnTrial>,
-    has_tried_together: bool,
+    /// Whether the changes are still to be made together.
+    will_try_together: bool,
     schedule: Schedule,
     pace: Pace,
     real_picture: Option<Picture>,
@@ -156,6 +158,7 @@ impl Trials {
                 frame: plan.frame,
                 ..TrialResults::default()
             },
+            will_try_together: plan.scope == Scope::Everything,
             plan,
             frames_ended: 0,
             tracker: Tracker::default(),
@@ -168,7 +171,7 @@ impl Trials {
             ),
             candidates: Vec::new(),
             on_trial: Vec::new(),
-            has_tried_together: false,
+
             schedule: Schedule::default(),
             pace: Pace::new(),
             real_picture: None,
@@ -232,7 +235,7 @@ impl Trials {
         if self.plan.scope >= Scope::TradeOffs {
             candidates.extend(self.facts.trade_offs(contexts));
         }
-        if self.plan.scope >= Scope::EachTexture {
+        if self.plan.scope == Scope::Everything {
             candidates.extend(self.facts.tiny_textures(contexts));
         }
         let mut preparation = Edits::default();
@@ -339,10 +342,10 @@ impl Trials {
         if self.queue.is_empty() && awaits_pictures {
             self.queue_pictures();
         }
-        let limit = self.plan.time_limit.mul_f64(if self.has_tried_together {
-            1.0
-        } else {
+        let limit = self.plan.time_limit.mul_f64(if self.will_try_together {
             1.0 - TOGETHER_SHARE
+        } else {
+            1.0
         });
         let (purpose, edits) = match self.queue.pop_front() {
             Some((purpose, edits)) => (purpose, Rc::new(self.facts.coalesced(&edits))),
@@ -355,9 +358,9 @@ impl Trials {
                     Purpose::Timing,
                     self.on_trial[index].control.clone().unwrap_or_default(),
                 ),
-                None if self.has_tried_together => (Purpose::Confirming, Rc::default()),
+                None if !self.will_try_together => (Purpose::Confirming, Rc::default()),
                 None => {
-                    self.has_tried_together = true;
+                    self.will_try_together = false;
                     self.queue_together();
                     return self.choose_next_run();
                 }
