@@ -1,7 +1,6 @@
 //! `glprof report`.
 
 use std::path::{Path, PathBuf};
-
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -15,7 +14,6 @@ use super::{Usage, say};
 use crate::analysis::highlights::Highlights;
 use crate::analysis::{Study, summary};
 use crate::measure::{Error, Input};
-
 use crate::output::report::{self, CallNotes, Illustrations};
 use crate::profile::{Measures, Scope};
 use crate::trace::Call;

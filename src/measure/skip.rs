@@ -12,12 +12,12 @@ use crate::trace::Call;
 /// more than it saves.
 const LEAST_WORTH_PROBING: u64 = 64;
 
-/// Shares a reading of the trace, which takes longer than most uses of it. It is shown each call from
-/// the first, and says whether it wants more.
+/// Shares a reading of the trace, which takes longer than most uses of it. It is shown each call
+/// from the first, and says whether it wants more.
 pub type Onlooker<'a> = &'a mut dyn FnMut(Call) -> bool;
 
 impl Input {
-    /// Reads to the end of the frame `last`, and on for as long as `onlooker` wants.
+    /// Reads to the end of the frame `last` or to an interrupt, and on while `onlooker` wants.
     pub fn slice(
         &self,
         wanted: Wanted,
@@ -29,13 +29,15 @@ impl Input {
         let mut state = State::default();
         let mut slicer = Slicer::new(wanted, forgetting);
         let mut frame = 0;
+        let mut is_slicing = true;
         let read = self.find_map(|call| {
-            if frame <= last {
+            if is_slicing {
                 slicer.add(&mut state, call, frame);
+                frame += u64::from(frame_end.is(call));
+                is_slicing = frame <= last && !interrupted();
             }
-            frame += u64::from(frame_end.is(call));
-            let wants_more = onlooker(call) || frame <= last;
-            (!wants_more || interrupted()).then_some(())
+            let wants_more = onlooker(call) || is_slicing;
+            (!wants_more).then_some(())
         });
         match read {
             // A replay tells of the damage, and stops there too.

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStderr, Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use flate2::read::GzDecoder;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::run::{BINARY, Output, Trace, glprof};
@@ -68,6 +70,21 @@ fn an_interrupt_in_the_first_replay_keeps_its_frames_and_says_what_they_are() {
     );
     let frame_time = &output.json()["frame_time"];
     assert!(frame_time["steady_frames"].as_u64() >= Some(5) && frame_time["gpu_busy"].is_null());
+}
+
+#[test]
+fn an_interrupted_report_still_names_its_calls() {
+    let (trace, child, messages) = started_on_long_trace("report -o page.html");
+    kill_process(Pid::from_child(&child), Signal::INT).unwrap();
+    assert_eq!(ended(child, messages).says("interrupted").code, Some(1));
+    let page = fs::read_to_string(trace.folder.path().join("page.html")).unwrap();
+    let gzipped = regex::Regex::new("H4sI[A-Za-z0-9+/=]+").unwrap();
+    let data = gzipped.find_iter(&page).find_map(|packed| {
+        let bytes = BASE64_STANDARD.decode(packed.as_str()).unwrap();
+        serde_json::from_reader::<_, serde_json::Value>(GzDecoder::new(&bytes[..])).ok()
+    });
+    let names = data.unwrap()["calls"]["function_names"].to_string();
+    assert!(names.contains("glXSwapBuffers"), "{names}");
 }
 
 #[test]

@@ -113,7 +113,6 @@ pub fn page(
         frame_pictures: gallery::frames(highlights, &subjects),
         gallery: gallery::cards(highlights, &subjects),
     };
-
     let pack_functions = || {
         let indices = illustrations.calls.functions.iter();
         packing::bytes(&Vec::from_iter(

@@ -171,7 +171,6 @@ impl Trials {
             ),
             candidates: Vec::new(),
             on_trial: Vec::new(),
-
             schedule: Schedule::default(),
             pace: Pace::new(),
             real_picture: None,
